@@ -1,0 +1,3 @@
+from farm.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""One job on one adapter: inputs, verification, timing and the roof."""

@@ -1,0 +1,1 @@
+"""Typer commands and terminal output. Heavy imports stay inside commands, so that help is instant."""

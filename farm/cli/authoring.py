@@ -1,0 +1,5 @@
+"""Commands for authors of operators and cases."""
+
+import typer
+
+app = typer.Typer()

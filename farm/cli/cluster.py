@@ -1,0 +1,5 @@
+"""Commands that go through Ray or a head."""
+
+import typer
+
+app = typer.Typer()

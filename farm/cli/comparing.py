@@ -1,0 +1,5 @@
+"""Commands that judge and share stored results."""
+
+import typer
+
+app = typer.Typer()

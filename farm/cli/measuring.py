@@ -1,0 +1,5 @@
+"""Commands that measure without Ray."""
+
+import typer
+
+app = typer.Typer()

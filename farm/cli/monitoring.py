@@ -1,0 +1,5 @@
+"""Commands for metrics, schedules and deployment."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that list and show stored runs."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The only importer of Ray: the coordinator and its adapter actors."""

@@ -1,0 +1,1 @@
+"""The only importer of wgpu: adapter identity and running a program."""

@@ -1,0 +1,1 @@
+"""Validated data that every other layer shares."""

@@ -1,0 +1,18 @@
+"""What all models share: strictness and content hashes."""
+
+import hashlib
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+Hash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+Tunables = dict[str, int | float | bool | str]
+
+
+class Model(BaseModel):
+    # Schemas are built on first use, which keeps commands quick to start.
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -1,0 +1,79 @@
+"""Work to be done: jobs, and the submission that carries them."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from farm.model.base import Hash, Model, Tunables, content_hash
+
+Kind = Literal["measure", "ab", "tune"]
+
+
+class Settings(Model):
+    check_only: bool = False
+    # Sampling stops when the median is known this closely, or when the budget is spent.
+    precision: float = Field(default=0.01, gt=0, lt=1)
+    budget_s: float = Field(default=0.5, gt=0, le=3600)
+    # A job that takes longer is killed and recorded as `timeout`.
+    timeout_s: float = Field(default=120, gt=0, le=86400)
+    # The smallest change that an `ab` job tries to tell from no change.
+    min_effect: float = Field(default=0.05, gt=0, lt=1)
+
+
+class Candidate(Model):
+    """One way to run a case."""
+
+    source_hash: Hash
+    # The --kernels folder as the user wrote it, for error messages; None for a built-in operator.
+    folder: str | None = None
+    # None leaves the choice to the operator: its first variant that supports the case.
+    variant: str | None = None
+    tunables: Tunables = {}
+
+
+class Job(Model):
+    """One case on one adapter. The case and the kernels travel as blobs, named by their hashes."""
+
+    kind: Kind = "measure"
+    op: str
+    case: str
+    case_hash: Hash
+    # `measure` has one candidate, `ab` has A then B, and `tune` has every one to try.
+    candidates: tuple[Candidate, ...] = Field(min_length=1)
+    settings: Settings = Settings()
+
+    @model_validator(mode="after")
+    def _candidates_fit_kind(self) -> Self:
+        wanted = {"measure": 1, "ab": 2}.get(self.kind, len(self.candidates))
+        if len(self.candidates) != wanted:
+            raise ValueError(f"a job of kind {self.kind} needs {wanted} candidate(s)")
+        return self
+
+    @property
+    def key(self) -> str:
+        return content_hash(self.model_dump_json(exclude={"settings"}).encode())
+
+    @property
+    def blobs(self) -> set[str]:
+        return {self.case_hash, *(candidate.source_hash for candidate in self.candidates)}
+
+
+class Submission(Model):
+    """A matrix of jobs, before it meets the adapters."""
+
+    jobs: list[Job] = Field(min_length=1)
+    # Selectors as --adapter takes them; none means the default choice.
+    adapters: list[str] = []
+    shard: bool = False
+    tuned: bool = False
+    save_tensors: bool = False
+    # What was asked for, in a few words, such as "suite all".
+    title: str = ""
+    schedule: str | None = None
+
+    @cached_property
+    def experiment(self) -> bool:
+        """Whether this is a one-off whose numbers must stay out of dashboards and history."""
+        special = self.tuned or any(job.kind != "measure" or job.candidates[0].folder for job in self.jobs)
+        return special and self.schedule is None

@@ -1,0 +1,147 @@
+"""A result: one case, in one configuration, on one adapter."""
+
+import math
+import statistics
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AwareDatetime, Field, model_validator
+
+from farm.model.adapter import Adapter
+from farm.model.base import Hash, Model, Tunables
+from farm.model.job import Job
+
+Status = Literal["ok", "wrong", "skipped", "error", "timeout", "crashed"]
+Side = Literal["a", "b"]
+Microseconds = Annotated[float, Field(gt=0)]
+Round = Annotated[list[Microseconds], Field(min_length=1)]
+Rate = Annotated[float, Field(ge=0)]
+
+FAILED: frozenset[Status] = frozenset({"wrong", "error", "timeout", "crashed"})
+
+
+class Samples(Model):
+    """Every raw time, in microseconds."""
+
+    # The headline samples. Round n of `roof` was taken straight after round n of these.
+    rounds: list[Round] = Field(min_length=1)
+    roof: list[Round] = []
+    hot: list[Microseconds] = []
+    selection: list[Microseconds] = []
+
+
+class Mismatch(Model):
+    """The first element that differs. Values are text because JSON has no NaN."""
+
+    check: str
+    tensor: str
+    index: list[int]
+    expected: str
+    actual: str
+
+
+class Trial(Model):
+    """What became of one candidate while tuning."""
+
+    variant: str
+    tunables: Tunables
+    status: Status
+    reason: str | None = None
+    median_us: Microseconds | None = None
+    dropped_early: bool = False
+
+
+class Result(Model):
+    op: str
+    case: str
+    variant: str | None = None
+    tunables: Tunables = {}
+    adapter: Adapter
+    status: Status
+    reason: str | None = None
+    mismatch: Mismatch | None = None
+
+    cache: Literal["cold", "hot"] | None = None
+    timer: Literal["timestamps", "wall"] | None = None
+    median_us: Microseconds | None = None
+    gbps: Rate | None = None
+    gflops: Rate | None = None
+    roof_us: Microseconds | None = None
+    hot_us: Microseconds | None = None
+    # Chooses among a case's configurations. It comes from samples that `median_us` does not use.
+    selection_us: Microseconds | None = None
+    # Each round's median. These outlive the raw samples when a store is thinned.
+    round_us: list[Microseconds] = []
+    roof_round_us: list[Microseconds] = []
+    samples: Samples | None = None
+    traffic_bytes: Annotated[int, Field(ge=0)] | None = None
+
+    case_hash: Hash
+    # The operator's folder, and the shaders and dispatches rendered from it for this case.
+    source_hash: Hash
+    kernel_hash: Hash | None = None
+    versions: dict[str, str] = {}
+    measured_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    side: Side | None = None
+    trials: list[Trial] = []
+
+    @model_validator(mode="after")
+    def _speed_has_evidence(self) -> Self:
+        if self.status != "ok" and not self.reason:
+            raise ValueError(f"a result that is {self.status} needs a reason")
+        if self.median_us is None:
+            speeds = (self.gbps, self.gflops, self.roof_us, self.hot_us, self.selection_us, self.samples)
+            if self.round_us or any(speed is not None for speed in speeds):
+                raise ValueError("a result with no median_us cannot have a speed")
+            return self
+        if self.status != "ok":
+            raise ValueError(f"a result that is {self.status} cannot have a time")
+        if not (self.cache and self.timer and self.round_us):
+            raise ValueError("a time needs its cache mode, its timer and its rounds")
+        if not math.isclose(self.median_us, statistics.median(self.round_us), rel_tol=1e-6):
+            raise ValueError("median_us is not the median of round_us")
+        if self.samples and [statistics.median(times) for times in self.samples.rounds] != self.round_us:
+            raise ValueError("round_us is not the median of each round of samples")
+        return self
+
+    @classmethod
+    def of(cls, job: Job, adapter: Adapter, candidate: int = 0, **fields: Any) -> Self:
+        """A result for one of the job's candidates."""
+        chosen = job.candidates[candidate]
+        identity = {
+            "op": job.op,
+            "case": job.case,
+            "case_hash": job.case_hash,
+            "source_hash": chosen.source_hash,
+            "variant": chosen.variant,
+            "tunables": chosen.tunables,
+            "side": "ab"[candidate] if job.kind == "ab" else None,
+        }
+        return cls.model_validate({**identity, "adapter": adapter, **fields})
+
+    @property
+    def roof_share(self) -> float | None:
+        return self.roof_us / self.median_us if self.roof_us and self.median_us else None
+
+
+def unmeasured(job: Job, adapter: Adapter, status: Status, reason: str) -> list[Result]:
+    """The results that stand for a job which could not be carried out."""
+    count = 2 if job.kind == "ab" else 1
+    return [Result.of(job, adapter, candidate, status=status, reason=reason) for candidate in range(count)]
+
+
+def headlines(results: Iterable[Result]) -> list[Result]:
+    """One result per case, adapter and side: the fastest verified configuration, else a failure, else a skip."""
+
+    def rank(result: Result) -> tuple[int, float]:
+        standing = 0 if result.status == "ok" else 1 if result.status in FAILED else 2
+        return standing, result.selection_us or math.inf
+
+    best: dict[tuple[str, str, str, Side | None], Result] = {}
+    for result in results:
+        key = (result.op, result.case, result.adapter.id, result.side)
+        if key not in best or rank(result) < rank(best[key]):
+            best[key] = result
+    return list(best.values())

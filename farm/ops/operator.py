@@ -1,0 +1,155 @@
+"""An operator: its shapes, reference, tolerance, revealing inputs and variants."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from farm.model.adapter import Capabilities
+from farm.model.tensor import Tensor
+from farm.ops.plan import Plan
+
+Array = NDArray[Any]
+Arrays = Mapping[str, Array]
+Tunables = Mapping[str, Any]
+
+
+class Invalid(Exception):
+    """The operator is not defined for this case. `field` is the case's field at fault, such as `attrs.axis`."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field}: {cause}")
+        self.field = field
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A case as an operator sees it. `problem["x"]` is an input's type and shape."""
+
+    inputs: Mapping[str, Tensor]
+    attrs: Mapping[str, Any]
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.inputs[name]
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """An element passes within `absolute + relative * |expected|`. NaN and infinities must match in kind."""
+
+    relative: float = 0.0
+    # An array gives each element its own bound.
+    absolute: float | Array = 0.0
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Further inputs, chosen to expose a fault that random ones would hide. They are checked, never timed."""
+
+    name: str
+    inputs: Arrays
+    # Replaces the operator's tolerance for these inputs.
+    tolerance: Tolerance | None = None
+
+
+Shapes = Callable[[Problem], Mapping[str, Tensor]]
+Reference = Callable[[Problem, Arrays], Arrays]
+ToleranceRule = Callable[[Problem, Arrays], Tolerance | None]
+Planter = Callable[[Problem, Arrays, np.random.Generator], None]
+Prober = Callable[[Problem, Arrays, np.random.Generator], Iterable[Probe]]
+Traffic = Callable[[Problem], tuple[int, int]]
+Variant = Callable[[Problem, Capabilities, Tunables], Plan]
+Peer = Callable[..., Any]
+F = TypeVar("F", bound=Peer)
+
+
+@dataclass
+class Hooks:
+    """What the decorators of an Operator collect."""
+
+    shapes: Shapes | None = None
+    reference: Reference | None = None
+    tolerance: ToleranceRule | None = None
+    plant: Planter | None = None
+    probes: Prober | None = None
+    traffic: Traffic | None = None
+    variants: dict[str, Variant] = field(default_factory=dict)
+    peers: dict[str, Peer] = field(default_factory=dict)
+
+
+class Operator:
+    """Made once, as `op`, in an operator folder's op.py."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        attrs: Mapping[str, Any] | None = None,
+        parameters: Sequence[str] = (),
+        tunables: Mapping[str, Sequence[Any]] | None = None,
+    ) -> None:
+        """
+        `inputs` and `outputs` name the GPU tensors, in ONNX's order.
+        `attrs` gives each attribute's default, or None where it has none.
+        `parameters` names further, optional inputs whose values shape the plan. They arrive in `Problem.attrs`.
+        `tunables` lists the values that `farm tune` tries; the first of each is the default.
+        """
+        self.name = name
+        self.inputs = tuple(inputs)
+        self.outputs = tuple(outputs)
+        self.attrs = dict(attrs or {})
+        self.parameters = tuple(parameters)
+        self.tunables = {key: tuple(values) for key, values in (tunables or {}).items()}
+        self.hooks = Hooks()
+
+    def shapes(self, function: Shapes) -> Shapes:
+        """Required: each output's type and shape. Raises Invalid for a case that the operator does not define."""
+        self.hooks.shapes = function
+        return function
+
+    def reference(self, function: Reference) -> Reference:
+        """Required: the expected outputs, from NumPy. They may be more precise than the output's type."""
+        self.hooks.reference = function
+        return function
+
+    def variant(self, function: Variant) -> Variant:
+        """At least one: a planner, named after its function. The first that supports a case runs it."""
+        self.hooks.variants[function.__name__] = function
+        return function
+
+    def tolerance(self, function: ToleranceRule) -> ToleranceRule:
+        """How far outputs may be from the reference. Without one they must match bit for bit."""
+        self.hooks.tolerance = function
+        return function
+
+    def plant(self, function: Planter) -> Planter:
+        """Edit the timed inputs in place. Inputs whose values the case gives are read-only."""
+        self.hooks.plant = function
+        return function
+
+    def probes(self, function: Prober) -> Prober:
+        """Yield further inputs to check, given the timed ones."""
+        self.hooks.probes = function
+        return function
+
+    def traffic(self, function: Traffic) -> Traffic:
+        """The bytes that must be read and written, where that is less than every input and output."""
+        self.hooks.traffic = function
+        return function
+
+    def peer(self, library: str) -> Callable[[F], F]:
+        """The same operator in `torch` or `cupy`, for `farm peers`.
+
+        The function takes (library module, problem) and returns a function from the inputs to the output.
+        """
+
+        def register(function: F) -> F:
+            self.hooks.peers[library] = function
+            return function
+
+        return register

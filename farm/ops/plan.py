@@ -1,0 +1,64 @@
+"""A plan: scratch buffers and ordered dispatches, as plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from farm.model.tensor import Tensor
+
+
+class Unsupported(Exception):
+    """This variant cannot run this problem on this adapter. The message says why."""
+
+
+def require(condition: object, reason: str) -> None:
+    """Leave the problem to the next variant unless the condition holds."""
+    if not condition:
+        raise Unsupported(reason)
+
+
+@dataclass(frozen=True)
+class Binding:
+    buffer: str
+    name: str
+    element: str | None
+    writable: bool
+
+
+def read(buffer: str, element: str | None = None, *, name: str | None = None) -> Binding:
+    """Bind an input, output or scratch buffer as a read-only array of `element` (default: its own type)."""
+    return Binding(buffer, name or buffer, element, writable=False)
+
+
+def write(buffer: str, element: str | None = None, *, name: str | None = None) -> Binding:
+    """Bind an output or scratch buffer as a read-write array of `element` (default: its own type)."""
+    return Binding(buffer, name or buffer, element, writable=True)
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    shader: str
+    bindings: Sequence[Binding]
+    groups: int
+    threads: int
+    constants: Mapping[str, Any]
+
+
+def dispatch(shader: str, bindings: Sequence[Binding], *, groups: int, threads: int, **constants: Any) -> Dispatch:
+    """Call the shader's `fn main(group: u32, thread: u32)` in `groups` workgroups of `threads` threads.
+
+    Constants are template variables. Those that are numbers or booleans are WGSL constants too.
+    """
+    return Dispatch(shader, bindings, int(groups), int(threads), constants)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Dispatches run in order, and each sees what the earlier ones wrote. Scratch starts with garbage in it."""
+
+    dispatches: Sequence[Dispatch]
+    scratch: Mapping[str, Tensor] = field(default_factory=dict)
+
+
+def ceil_div(numerator: int, denominator: int) -> int:
+    return -(-numerator // denominator)

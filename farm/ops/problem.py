@@ -1,0 +1,49 @@
+"""From a case to the problem that its operator sees."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from farm.model.case import Case, TensorSpec
+from farm.model.tensor import Tensor
+from farm.ops.operator import Invalid, Operator, Problem
+
+# Parameters index a tensor's axes, so a handful is all that any case needs.
+MAX_PARAMETER_VALUES = 1024
+
+
+def pose(operator: Operator, case: Case) -> Problem:
+    """Raises Invalid if the case lacks an input, or gives a parameter no fixed values."""
+    for name in operator.inputs:
+        if name not in case.inputs:
+            raise Invalid("inputs", f"{operator.name} needs an input named {name!r}")
+    known = {*operator.attrs, *operator.parameters}
+    attrs: dict[str, Any] = dict.fromkeys(operator.parameters) | operator.attrs
+    attrs |= {name: value for name, value in case.args.items() if name in known} | case.attrs
+    attrs |= {name: _values(name, case.inputs[name]) for name in operator.parameters if name in case.inputs}
+    return Problem({name: case.inputs[name].tensor for name in operator.inputs}, attrs)
+
+
+def output_tensors(operator: Operator, problem: Problem) -> dict[str, Tensor]:
+    assert operator.hooks.shapes
+    outputs = operator.hooks.shapes(problem)
+    return {name: Tensor(outputs[name].dtype, tuple(map(int, outputs[name].shape))) for name in operator.outputs}
+
+
+def traffic(operator: Operator, problem: Problem) -> tuple[int, int]:
+    """The bytes that the operator must read, and must write."""
+    if operator.hooks.traffic:
+        return operator.hooks.traffic(problem)
+    return _total_bytes(problem.inputs), _total_bytes(output_tensors(operator, problem))
+
+
+def _total_bytes(tensors: Mapping[str, Tensor]) -> int:
+    return sum(tensor.nbytes for tensor in tensors.values())
+
+
+def _values(name: str, spec: TensorSpec) -> Any:
+    if not spec.given:
+        raise Invalid(f"inputs.{name}", "shapes the plan, so it needs `data` or a constant `value`")
+    if spec.tensor.size > MAX_PARAMETER_VALUES:
+        raise Invalid(f"inputs.{name}.shape", f"has more than {MAX_PARAMETER_VALUES} values")
+    values = spec.data if spec.data is not None else [spec.value or 0] * spec.tensor.size
+    return values if spec.shape or not values else values[0]

@@ -1,0 +1,74 @@
+"""A program: a plan made ready for one adapter, with its shaders rendered."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from farm.model.base import content_hash
+from farm.model.tensor import Tensor
+
+ENTRY_POINT = "farm_entry"
+# Every buffer is padded to a whole vec4, so that the last one can be loaded.
+PADDING = 16
+# An output is bound with this many guard bytes after it, to catch a write past its end.
+GUARD = 256
+
+
+class View(NamedTuple):
+    """The bytes of a buffer behind one binding. Its place in `Step.views` is its binding number."""
+
+    buffer: str
+    offset: int
+    size: int
+    writable: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    shader: str
+    wgsl: str
+    # For each line of `wgsl`, the `file:line` that it came from.
+    origins: Sequence[str]
+    views: Sequence[View]
+    grid: tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Program:
+    variant: str
+    inputs: Mapping[str, Tensor]
+    outputs: Mapping[str, Tensor]
+    scratch: Mapping[str, Tensor]
+    steps: Sequence[Step]
+
+    def describe(self) -> dict[str, Any]:
+        """Everything needed to run it, as JSON data."""
+        groups = {"inputs": self.inputs, "outputs": self.outputs, "scratch": self.scratch}
+        return {
+            "entry_point": ENTRY_POINT,
+            "buffers": {
+                name: {
+                    "role": role,
+                    "dtype": t.dtype,
+                    "shape": list(t.shape),
+                    "bytes": bound_bytes(t, role != "inputs"),
+                }
+                for role, tensors in groups.items()
+                for name, t in tensors.items()
+            },
+            "steps": [
+                {"shader": s.shader, "wgsl": s.wgsl, "grid": list(s.grid), "views": [v._asdict() for v in s.views]}
+                for s in self.steps
+            ],
+        }
+
+    @property
+    def hash(self) -> str:
+        return content_hash(json.dumps(self.describe()).encode())
+
+
+def bound_bytes(tensor: Tensor, guarded: bool) -> int:
+    """How much of a tensor's buffer a shader can reach. Never zero: binding an empty buffer aborts wgpu."""
+    padded = max(PADDING, -(-tensor.nbytes // PADDING) * PADDING)
+    return padded + GUARD * guarded

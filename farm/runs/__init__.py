@@ -1,0 +1,1 @@
+"""From a user's request to jobs on adapters, and running them without Ray."""

@@ -1,0 +1,1 @@
+"""The head's HTTP API, schedules and Prometheus exporter."""

@@ -1,0 +1,1 @@
+"""The SQLite store: one module of queries per group of tables."""

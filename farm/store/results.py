@@ -1,0 +1,57 @@
+"""Results and their raw samples."""
+
+import json
+from collections.abc import Sequence
+
+from farm.model.result import Result
+from farm.store.database import Store
+
+
+def record_results(store: Store, job_id: int, results: Sequence[Result]) -> bool:
+    """Store a job's results and mark it done. False, with nothing stored, if it was done already."""
+    with store.transaction():
+        claimed = store.query("UPDATE jobs SET done = 1 WHERE id = ? AND done = 0 RETURNING run", [job_id])
+        if not claimed:
+            return False
+        for result in results:
+            _insert(store, claimed[0][0], job_id, result)
+    return True
+
+
+def load_results(store: Store, run_id: str, *, samples: bool = False) -> list[Result]:
+    """A run's results, in the order of its jobs."""
+    rows = store.query(
+        "SELECT results.document, samples.document FROM results"
+        " LEFT JOIN samples ON ? AND samples.result = results.id WHERE run = ? ORDER BY job, id",
+        [samples, run_id],
+    )
+    return [
+        Result.model_validate({**json.loads(document), "samples": json.loads(raw)})
+        if raw
+        else Result.model_validate_json(document)
+        for document, raw in rows
+    ]
+
+
+def status_counts(store: Store, run_id: str) -> dict[str, int]:
+    return dict(store.query("SELECT status, count(*) FROM results WHERE run = ? GROUP BY status", [run_id]))
+
+
+def _insert(store: Store, run_id: str, job_id: int, result: Result) -> None:
+    row = {
+        "run": run_id,
+        "job": job_id,
+        "adapter": result.adapter.id,
+        "card": result.adapter.card,
+        "op": result.op,
+        "case_name": result.case,
+        "status": result.status,
+        "median_us": result.median_us,
+        "selection_us": result.selection_us,
+        "measured_at": result.measured_at.timestamp(),
+        "document": result.model_dump_json(exclude={"samples"}),
+    }
+    sql = f"INSERT INTO results ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
+    [(result_id,)] = store.query(sql, list(row.values()))
+    if result.samples:
+        store.query("INSERT INTO samples VALUES (?, ?)", [result_id, result.samples.model_dump_json()])
