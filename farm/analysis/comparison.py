@@ -1,0 +1,34 @@
+"""A comparison: one case on one adapter, before and after."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from farm.analysis.differences import Difference
+from farm.model.adapter import Adapter
+from farm.model.base import Model
+
+# Worst first.
+Verdict = Literal["broken", "slower", "unclear", "missing", "fixed", "faster", "same"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+class Comparison(Model):
+    op: str
+    case: str
+    # The new side's adapter; the base's if the case has no new result.
+    adapter: Adapter
+    verdict: Verdict
+    # New time over base time, and its 90% interval.
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+    base_us: float | None = None
+    new_us: float | None = None
+    # Why, for anything but a plain timing verdict. For `unclear`, also what would settle it.
+    reason: str | None = None
+    differences: list[Difference]
+    roof_drifted: bool = False
+
+
+def worst_first(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    return sorted(comparisons, key=lambda each: (VERDICTS.index(each.verdict), -(each.ratio or math.inf)))

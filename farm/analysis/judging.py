@@ -1,0 +1,117 @@
+"""From pairs of results to verdicts."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from farm.analysis.comparison import Comparison, Verdict, worst_first
+from farm.analysis.drift import roof_drift, roof_drifted
+from farm.analysis.noise import Noise, log_ratio, roof_change
+from farm.analysis.pairing import Pair
+from farm.bench.evidence import MIN_ROUNDS, Estimate, Variance, median_variance, paired_estimate, significant
+from farm.model.base import Tunables
+from farm.model.errors import InputError
+
+
+class Evidence(NamedTuple):
+    estimate: Estimate
+    # What would narrow the interval.
+    advice: str
+    # How far the machine's speed may have hidden a change.
+    masked: float = 0.0
+
+
+def separate_evidence(pair: Pair, noise: Noise) -> Evidence:
+    """For two sides that were measured at different times."""
+    base, new = pair.base, pair.new
+    change, machine = log_ratio(base.median_us, new.median_us), roof_change(base, new)
+    within = [median_variance(base.round_us), median_variance(new.round_us)]
+    before, after = noise.of(base), noise.of(new)
+    # On one adapter, both sides' noise is one estimate, not two independent ones.
+    shared = base.adapter.id == new.adapter.id
+    between = Variance(before.value + after.value, before.freedom) if shared else Variance.total(before, after)
+    drift = math.log1p(max(roof_drift(base), roof_drift(new)))
+    excused = max(drift, abs(machine) if machine * change > 0 else 0.0)
+    estimate = Estimate(change, Variance.total(between, *within), excused)
+
+    spread = f"±{math.sqrt(between.value / 2):.1%}"
+    if max(drift, abs(machine)) ** 2 > estimate.variance.value:
+        moved = f"drifted by {math.expm1(drift):.0%}" if drift > abs(machine) else f"moved {math.expm1(machine):+.0%}"
+        advice = f"the roof {moved}; measure again on a quiet machine, or use `farm ab`"
+    elif sum(part.value for part in within) > between.value:
+        advice = "the rounds scatter; measure with a larger --budget"
+    elif noise.is_measured(base.adapter) and noise.is_measured(new.adapter):
+        advice = f"runs differ by {spread}; use a quieter machine, or `farm ab`"
+    else:
+        advice = f"noise between runs is assumed to be {spread}; repeat the runs to measure it, or use `farm ab`"
+    return Evidence(estimate, advice, abs(machine) if pair.differences else 0.0)
+
+
+def interleaved_evidence(pair: Pair, noise: Noise) -> Evidence:
+    """For the two sides of an `ab` run, where the rounds of each configuration are paired."""
+    advice = "the budget ended first; raise --budget"
+    first, second = _paired(pair, pair.base.tunables), _paired(pair, pair.new.tunables)
+    if first and pair.base.tunables == pair.new.tunables:
+        return Evidence(first, advice)
+    separate = separate_evidence(pair, noise).estimate
+    if first and second:
+        # The change from best to best lies between the changes at each side's best configuration.
+        gap = Variance(((first.change - second.change) / 2) ** 2, first.variance.freedom)
+        bracket = Estimate((first.change + second.change) / 2, Variance.total(first.variance, second.variance, gap))
+        if bracket.variance.value < separate.variance.value:
+            return Evidence(bracket, advice)
+    return Evidence(separate, "the sides are best in different configurations; pin the case's tunables")
+
+
+def _paired(pair: Pair, tunables: Tunables) -> Estimate | None:
+    a, b = (
+        next((result.round_us for result in side if result.tunables == tunables), [])
+        for side in (pair.base_results, pair.new_results)
+    )
+    return paired_estimate(a, b, pair.new.adapter.software) if len(a) == len(b) >= MIN_ROUNDS else None
+
+
+def judge(pairs: Sequence[Pair], weigh: Callable[[Pair], Evidence], min_effect: float) -> list[Comparison]:
+    """Worst first. The timed pairs are one family, so that more cases do not mean more false alarms."""
+    if not 0 < min_effect < 1:
+        raise InputError(f"the minimum effect is a fraction between 0 and 1, such as 0.05, not {min_effect}")
+    comparisons = [_comparison(pair, *pair.ruling) for pair in pairs if pair.ruling]
+    timed = [(pair, weigh(pair)) for pair in pairs if not pair.ruling]
+    passes = significant([evidence.estimate.p_value for _, evidence in timed])
+    for (pair, evidence), passed in zip(timed, passes, strict=True):
+        estimate = evidence.estimate
+        verdict, reason = _timing_verdict(evidence, passed, min_effect)
+        if verdict != "slower" and (old := pair.repaired):
+            verdict, reason = "fixed", f"one configuration was {old.status}: {old.reason}"
+        interval = tuple(map(math.exp, estimate.interval()))
+        comparisons.append(_comparison(pair, verdict, reason, ratio=math.exp(estimate.change), interval=interval))
+    return worst_first(comparisons)
+
+
+def _timing_verdict(evidence: Evidence, passed: bool, min_effect: float) -> tuple[Verdict, str | None]:
+    verdict = evidence.estimate.verdict(min_effect, passed)
+    if verdict == "same" and evidence.masked > math.log1p(min_effect):
+        return "unclear", evidence.advice
+    if verdict != "unclear":
+        return verdict, None
+    if passed:
+        return verdict, f"a real change, but too near {min_effect * 100:g}% to call; lower --min-effect"
+    return verdict, evidence.advice
+
+
+def _comparison(pair: Pair, verdict: Verdict, reason: str | None, **timing: Any) -> Comparison:
+    base = pair.base if pair.base_results else None
+    new = pair.new if pair.new_results else None
+    sides = [side for side in (base, new) if side]
+    return Comparison(
+        op=sides[-1].op,
+        case=sides[-1].case,
+        adapter=sides[-1].adapter,
+        verdict=verdict,
+        base_us=base.median_us if base else None,
+        new_us=new.median_us if new else None,
+        reason=reason,
+        differences=pair.differences,
+        roof_drifted=any(map(roof_drifted, sides)),
+        **timing,
+    )

@@ -1,0 +1,89 @@
+"""Lines up two sets of results case by case, and settles the verdicts that need no statistics."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from farm.analysis.comparison import Verdict
+from farm.analysis.differences import INCOMPARABLE, Difference, configuration, differences
+from farm.analysis.matching import match_adapters
+from farm.bench.evidence import MIN_ROUNDS
+from farm.model.result import FAILED, Result, headlines
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Every configuration of one case on each side. One side may be empty."""
+
+    base_results: Sequence[Result]
+    new_results: Sequence[Result]
+
+    @cached_property
+    def base(self) -> Result:
+        return headlines(self.base_results)[0]
+
+    @cached_property
+    def new(self) -> Result:
+        return headlines(self.new_results)[0]
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        return differences(self.base, self.new) if self.base_results and self.new_results else []
+
+    @cached_property
+    def ruling(self) -> tuple[Verdict, str] | None:
+        """The verdict and its reason, unless it is for the times to decide."""
+        if failure := self._new_failure():
+            which = f" with {configuration(failure)}" if len(self.new_results) > 1 else ""
+            return "broken", f"{failure.status}{which}: {failure.reason}"
+        if not self.new_results or not self.base_results:
+            return "missing", f"only in the {'new' if self.new_results else 'base'} results"
+        base, new = self.base, self.new
+        if new.status in FAILED:
+            return "missing", f"fails on both sides; {new.status}: {new.reason}"
+        if new.status == "skipped":
+            return "missing", f"skipped: {new.reason}"
+        if base.status in FAILED:
+            return "fixed", f"was {base.status}: {base.reason}"
+        if base.status == "skipped":
+            return "missing", f"the base was skipped: {base.reason}"
+        if base.median_us is None or new.median_us is None:
+            return "unclear", "right on both sides, but not timed on both; measure without --check-only"
+        if unlike := [each.what for each in self.differences if each.what in INCOMPARABLE]:
+            return "unclear", f"not the same {' or '.join(unlike)}; measure the base again in the same way"
+        if min(len(base.round_us), len(new.round_us)) < MIN_ROUNDS:
+            return "unclear", f"fewer than {MIN_ROUNDS} rounds; measure with a larger --budget"
+        return None
+
+    @property
+    def repaired(self) -> Result | None:
+        """A configuration that failed in the base and is right now."""
+        right = [result.tunables for result in self.new_results if result.status == "ok"]
+        return next((old for old in self.base_results if old.status in FAILED and old.tunables in right), None)
+
+    def _new_failure(self) -> Result | None:
+        def known(failure: Result) -> bool:
+            # A wrong output is news even where the base crashed.
+            alike = {"wrong"} if failure.status == "wrong" else FAILED
+            return any(old.status in alike and old.tunables == failure.tunables for old in self.base_results)
+
+        fresh = [result for result in self.new_results if result.status in FAILED and not known(result)]
+        return min(fresh, key=lambda result: result.status != "wrong", default=None)
+
+
+def pair_up(base: Sequence[Result], new: Sequence[Result]) -> list[Pair]:
+    matches = match_adapters((result.adapter for result in base), (result.adapter for result in new))
+    before = by_case(base)
+    pairs = [
+        Pair(before.pop((matches.get(adapter, ""), op, case), []), results)
+        for (adapter, op, case), results in by_case(new).items()
+    ]
+    return pairs + [Pair(results, []) for results in before.values()]
+
+
+def by_case(results: Iterable[Result]) -> dict[tuple[str, str, str], list[Result]]:
+    """By adapter id, operator and case."""
+    groups: dict[tuple[str, str, str], list[Result]] = {}
+    for result in results:
+        groups.setdefault((result.adapter.id, result.op, result.case), []).append(result)
+    return groups

@@ -1,0 +1,73 @@
+"""Accepted baselines: for each case and adapter, the result that later ones are held to."""
+
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from farm.model.result import Result, headlines
+from farm.store.database import Store
+
+
+class Baseline(NamedTuple):
+    run: str
+    result: Result
+    accepted_at: datetime
+    note: str
+
+
+def accept_baselines(
+    store: Store, run_id: str, wanted: Callable[[Result], bool] = lambda _: True, note: str = ""
+) -> list[Result]:
+    """Make the run's verified and timed headlines the baselines of their cases, and return them."""
+    rows = store.query("SELECT id, document FROM results WHERE run = ? AND median_us IS NOT NULL ORDER BY id", [run_id])
+    stored = [(row, Result.model_validate_json(document)) for row, document in rows]
+    row_of = {id(result): row for row, result in stored}
+    accepted = [result for result in headlines(result for _, result in stored) if not result.side and wanted(result)]
+    now = time.time()
+    store.execute_many(
+        "INSERT INTO baselines (adapter, card, backend, vendor, op, case_name, result, accepted_at, note)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((result.adapter.id, *_inherited_key(result), row_of[id(result)], now, note) for result in accepted),
+    )
+    return accepted
+
+
+def accept_first_baselines(store: Store, run_id: str) -> list[Result]:
+    """Accept the run's results for the cases that have no baseline yet, not even an inherited one."""
+    with store.transaction():
+        taken = {_inherited_key(baseline.result) for baseline in list_baselines(store)}
+        return accept_baselines(store, run_id, lambda result: _inherited_key(result) not in taken, "first result")
+
+
+def list_baselines(store: Store, *, replaced: bool = False) -> list[Baseline]:
+    """In the order of their acceptance; with `replaced`, those that no longer hold too."""
+    rows = store.query(
+        f"SELECT run, document, accepted_at, note FROM {'baselines' if replaced else 'current_baselines'} AS accepted"
+        " JOIN results ON results.id = accepted.result ORDER BY accepted.id"
+    )
+    return [
+        Baseline(run, Result.model_validate_json(document), datetime.fromtimestamp(accepted_at, UTC), note)
+        for run, document, accepted_at, note in rows
+    ]
+
+
+def baselines_for(store: Store, results: Iterable[Result]) -> dict[tuple[str, str, str], Result]:
+    """Baselines by these results' adapter id, operator and case.
+
+    An adapter with none of its own inherits the newest from the same card, back end and vendor,
+    so that a new driver is held to the old one's times.
+    """
+    own, inherited = {}, {}
+    for baseline in list_baselines(store):
+        own[_own_key(baseline.result)] = inherited[_inherited_key(baseline.result)] = baseline.result
+    found = {_own_key(result): own.get(_own_key(result)) or inherited.get(_inherited_key(result)) for result in results}
+    return {key: result for key, result in found.items() if result}
+
+
+def _own_key(result: Result) -> tuple[str, str, str]:
+    return result.adapter.id, result.op, result.case
+
+
+def _inherited_key(result: Result) -> tuple[str, ...]:
+    return result.adapter.card, result.adapter.backend, result.adapter.vendor, result.op, result.case

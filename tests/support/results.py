@@ -1,0 +1,53 @@
+"""Made-up results and stored runs, for tests of what is done with results once they exist."""
+
+import statistics
+from datetime import UTC, datetime
+
+from farm.model.adapter import Adapter
+from farm.model.base import content_hash
+from farm.model.job import Candidate, Job
+from farm.model.result import Result
+from farm.model.run import Run
+from farm.store.results import record_results
+from farm.store.runs import create_run, pending_jobs
+
+WOBBLE = (1.0, 1.002, 0.998, 1.001, 0.999, 1.003, 0.997, 1.0, 1.0)
+
+
+def adapter(card="gpu0", driver="1.0", vendor="Acme", **fields):
+    identity = {"id": f"{card}/{vendor}/{driver}", "card": card, "host": "host", "vendor": vendor, "driver": driver}
+    return Adapter(**{**identity, "device": f"{vendor} GPU", "backend": "Vulkan", **fields})
+
+
+def result(case="case", us=10.0, *, on=None, kernel="kernel", roof=5.0, rounds=None, status="ok", **fields):
+    known = {
+        "op": "Op",
+        "case": case,
+        "adapter": on or adapter(),
+        "status": status,
+        "case_hash": content_hash(case.encode()),
+        "source_hash": content_hash(kernel.encode()),
+        "kernel_hash": content_hash(kernel.encode()),
+    }
+    if status != "ok":
+        return Result(**{**known, "reason": f"it is {status}", **fields})
+    rounds = rounds or [us * wobble for wobble in WOBBLE]
+    times = {"median_us": statistics.median(rounds), "round_us": rounds, "selection_us": statistics.median(rounds)}
+    roofs = {"roof_us": roof, "roof_round_us": [roof] * len(rounds)}
+    return Result(**{**known, **times, **roofs, "cache": "cold", "timer": "timestamps", **fields})
+
+
+def store_run(store, name, results, **fields):
+    """Store a finished run with one job per result, and return its id."""
+    work = {}
+    for each in results:
+        candidate = Candidate(source_hash=each.source_hash, tunables=each.tunables)
+        job = Job(op=each.op, case=each.case, case_hash=each.case_hash, candidates=(candidate,))
+        work.setdefault(each.adapter.id, []).append((job, each))
+    run = Run(**{"run": name, "state": "done", "created_at": datetime.now(UTC), **fields})
+    with store.transaction():
+        create_run(store, run, [(jobs[0][1].adapter, [job for job, _ in jobs]) for jobs in work.values()])
+        ordered = [each for jobs in work.values() for _, each in jobs]
+        for stored, each in zip(pending_jobs(store, name), ordered, strict=True):
+            record_results(store, stored.id, [each])
+    return name
