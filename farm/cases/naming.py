@@ -1,0 +1,65 @@
+"""Which operator a name, or a file that gives no name, stands for."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from farm.cases.checks import check_attribute_names, check_case, check_tensor_names
+from farm.cases.findings import Finding
+from farm.model.case import Case
+from farm.model.spelling import suggestion
+from farm.ops.loader import load_operator
+from farm.ops.source import Source
+
+# A file's first cases say as much about its operator as all of them.
+_CASES_COMPARED = 50
+
+
+def find_operator(name: str, known: Iterable[str]) -> str | None:
+    """The known operator that `name` spells, in any letter case and with or without ONNX's domain."""
+    matches = [each for each in known if _plain(each) == _plain(name)]
+    return name if name in matches else next(iter(matches), None)
+
+
+def unknown_operator(name: str, known: Iterable[str]) -> str:
+    hint = suggestion(name.rpartition(".")[2], known)
+    return f"unknown operator {name!r} (add your own with --kernels DIR); {hint}"
+
+
+def operator_named(path: Path, stated: str | None, known: Iterable[str]) -> str | None:
+    """The name that a file's `op`, its folder or its own name gives, whether or not that operator is known."""
+    folder = path.absolute().parent
+    if stated is not None:
+        return stated
+    if (folder / "op.py").is_file() or folder.name.lower().startswith(("ai.onnx.", "com.microsoft.")):
+        return folder.name
+    return find_operator(folder.name, known) or find_operator(path.stem, known)
+
+
+def infer_operator(
+    cases: Sequence[Case], sources: Mapping[str, Source], asked: Sequence[str]
+) -> tuple[str | None, list[Finding]]:
+    """The operator that the cases fit best. Those `asked` for with --op win a tie."""
+    fits = {name: _fit(source, cases[:_CASES_COMPARED]) for name, source in sources.items()}
+    best = [name for name, fit in fits.items() if fit == max(fits.values()) and fit[0]]
+    chosen = [name for name in best if name in asked] or best or list(asked)
+    if len(chosen) == 1:
+        guess = Finding("op", f"not given; taken as {chosen[0]} from the tensor names and attributes", warning=True)
+        return chosen[0], [] if chosen[0] in asked else [guess]
+    doubt = f"fit {' and '.join(best)} alike" if best else f"fit none of {', '.join(sources)}"
+    return None, [Finding("op", f'not given, and the tensor names and attributes {doubt}; add "op" or pass --op')]
+
+
+def _fit(source: Source, cases: Sequence[Case]) -> tuple[int, int, int]:
+    """How many cases have the operator's tensors; of those, how many have only its attributes, and are valid."""
+    operator = load_operator(source)
+    named = [case for case in cases if not any(check_tensor_names(operator, case))]
+    return (
+        len(named),
+        sum(not any(check_attribute_names(operator, case)) for case in named),
+        sum(all(finding.warning for finding in check_case(source, operator, case)) for case in named),
+    )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.casefold()).removeprefix("ai.onnx.")

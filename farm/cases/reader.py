@@ -1,0 +1,130 @@
+"""Reads one case file, and finds everything that is wrong with it."""
+
+import math
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from farm.cases import document, fields
+from farm.cases.checks import check_case, check_metrics, check_tunables
+from farm.cases.findings import Finding, field_name
+from farm.cases.naming import find_operator, infer_operator, operator_named, unknown_operator
+from farm.cases.values import check_values
+from farm.model.case import Case, CaseFile, TunableSpace
+from farm.model.limits import MAX_MATRIX_JOBS, MAX_NAME_LENGTH
+from farm.ops.loader import load_operator
+from farm.ops.source import Source
+
+
+@dataclass
+class Reading:
+    """A file's content. It may be run only if every finding is a warning."""
+
+    path: Path
+    op: str | None = None
+    tunable_space: TunableSpace = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def note(self, findings: Iterable[Finding], case: str | int | None = None) -> None:
+        self.findings += [replace(finding, case=case, file=str(self.path)) for finding in findings]
+
+
+def read_case_file(path: Path, sources: Mapping[str, Source], ops: Sequence[str] = ()) -> Reading | None:
+    """None if the file is for an operator other than `ops`, which are names in `sources`."""
+    reading = Reading(path)
+    try:
+        header, entries = _read_outline(reading)
+    except document.Unreadable as error:
+        reading.note([Finding("", str(error))])
+        return reading
+    if (name := operator_named(path, header.op, sources)) is not None:
+        reading.op = find_operator(name, sources)
+        if ops and reading.op not in ops:
+            return None
+        if reading.op is None:
+            reading.note([Finding("op", unknown_operator(name, sources))])
+    _read_cases(reading, entries)
+    if name is None and reading.cases:
+        reading.op, doubts = infer_operator(reading.cases, sources, ops)
+        if ops and reading.op and reading.op not in ops:
+            return None
+        reading.note(doubts)
+    _check(reading, sources)
+    return reading
+
+
+def configurations(space: TunableSpace, pinned: Container[str]) -> int:
+    """How many configurations a case has, or some number past the matrix limit."""
+    counts = [len(values) for name, values in space.items() if len(values) > 1 and name not in pinned]
+    return math.prod(counts[: MAX_MATRIX_JOBS.bit_length()])
+
+
+def _read_outline(reading: Reading) -> tuple[CaseFile, dict[int, Any]]:
+    """The file's own fields, and by their place the cases that are worth validating."""
+    data = document.parse(document.read_text(reading.path))
+    if not isinstance(data, dict):
+        raise document.Unreadable('should be an object, like {"cases": [...]}')
+    listed = isinstance(data.get("cases"), list)
+    entries = data["cases"] if listed else []
+    own = {**data, "cases": []} if listed else dict(data)
+    header, findings = (None, []) if any(document.faults(own)) else fields.validate(CaseFile, own)
+    reading.note(findings)
+    if header is None:
+        stated = data.get("op")
+        header = CaseFile.model_construct(op=stated if isinstance(stated, str) else None, cases=[])
+    # A value listed twice would run twice under one name.
+    reading.tunable_space = {name: list(dict.fromkeys(values)) for name, values in header.tunable_space.items()}
+    _refuse_large_matrix(reading.tunable_space, entries)
+    if listed and not entries:
+        reading.note([Finding("cases", "is empty")])
+
+    sound = dict(enumerate(entries))
+    for location, cause in document.faults(data):
+        match location:
+            case ("cases", int(index), *inside):
+                reading.note([Finding(field_name(tuple(inside)), cause)], _label(entries[index], index))
+                if cause != document.DUPLICATE_KEY:
+                    sound.pop(index, None)
+            case _:
+                reading.note([Finding(field_name(location), cause)])
+    return header, sound
+
+
+def _refuse_large_matrix(space: TunableSpace, entries: list[Any]) -> None:
+    jobs = 0
+    for entry in entries:
+        pinned = entry.get("tunables") if isinstance(entry, dict) else None
+        jobs += configurations(space, pinned if isinstance(pinned, dict) else ())
+        if jobs > MAX_MATRIX_JOBS:
+            raise document.Unreadable(f"cases times tunableSpace is past the limit of {MAX_MATRIX_JOBS:,} jobs")
+
+
+def _read_cases(reading: Reading, entries: Mapping[int, Any]) -> None:
+    places: dict[str | int, int] = {}
+    for index, entry in entries.items():
+        label = _label(entry, index)
+        if (first := places.setdefault(label, index)) != index:
+            reading.note([Finding("name", f"duplicate case name: cases {first + 1} and {index + 1} have it")], label)
+        case, findings = fields.validate(Case, entry)
+        reading.note(findings, label)
+        if case:
+            reading.cases.append(case)
+
+
+def _check(reading: Reading, sources: Mapping[str, Source]) -> None:
+    source = sources[reading.op] if reading.op else None
+    operator = load_operator(source) if source else None
+    if operator:
+        reading.note(check_tunables(operator, reading.tunable_space, "tunableSpace"))
+    for case in reading.cases:
+        reading.note(check_values(case), case.name)
+        reading.note(
+            check_case(source, operator, case) if source and operator else check_metrics(case, None), case.name
+        )
+
+
+def _label(entry: Any, index: int) -> str | int:
+    name = entry.get("name") if isinstance(entry, dict) else None
+    return name if isinstance(name, str) and 0 < len(name) <= MAX_NAME_LENGTH else index + 1

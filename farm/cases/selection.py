@@ -1,0 +1,120 @@
+"""Which cases a command runs."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from farm.cases.findings import Finding, raise_errors, warnings_of
+from farm.cases.locations import default_files, is_conformance, named_files, operator_folders
+from farm.cases.naming import find_operator, unknown_operator
+from farm.cases.reader import Reading, configurations, read_case_file
+from farm.model.case import Case, TunableSpace
+from farm.model.errors import InputError
+from farm.model.limits import MAX_MATRIX_JOBS
+from farm.model.spelling import suggestion
+from farm.ops.source import Source
+
+SUITES = ("all", "smoke", "edge", "stress", "primary", "conformance")
+
+
+class Selected(NamedTuple):
+    op: str
+    case: Case
+    tunable_space: TunableSpace
+
+
+class Selection(NamedTuple):
+    cases: list[Selected]
+    warnings: list[str]
+
+
+def select_cases(
+    sources: Mapping[str, Source],
+    paths: Sequence[Path] = (),
+    suite: str | None = None,
+    ops: Sequence[str] = (),
+    globs: Sequence[str] = (),
+    kernels: Sequence[Path] = (),
+) -> Selection:
+    """The checked cases that the arguments ask for. Raises one InputError that lists every problem.
+
+    With no paths, cases come from the shipped files and from those in the `kernels` folders, whose case
+    replaces a shipped one of its name. With neither a suite nor operators, `kernels` picks its own operators.
+    """
+    if suite is not None and suite not in SUITES:
+        raise InputError(f"--suite: unknown suite {suite!r}; {suggestion(suite, SUITES)}")
+    if not (paths or suite or ops):
+        changed = [name for name, source in sources.items() if source.folder]
+        ops = [*changed, *(name for name, _ in operator_folders(sources, kernels))]
+    suite = suite or (None if paths else "all")
+    readings, findings = read_case_files(sources, paths, suite, ops, kernels)
+    raise_errors(findings)
+
+    offered = {
+        (reading.op, case.name): (reading, Selected(reading.op, case, reading.tunable_space))
+        for reading in readings
+        for case in reading.cases
+        if reading.op and _in_suite(case, suite)
+    }
+    among = f"suite {suite}" if suite else "the files given"
+    among += f" for {', '.join(dict.fromkeys(ops))}" if ops else ""
+    if not offered:
+        raise InputError(f"there is no case in {among}")
+    for glob in globs:
+        if not any(_matches(name, glob) for _, name in offered):
+            raise InputError(f"--case {glob!r} matches no case in {among}; {suggestion(glob, (n for _, n in offered))}")
+    chosen = [each for (_, name), each in offered.items() if not globs or any(_matches(name, g) for g in globs)]
+    if sum(configurations(each.tunable_space, each.case.tunables) for _, each in chosen) > MAX_MATRIX_JOBS:
+        raise InputError(f"cases times tunables is past the limit of {MAX_MATRIX_JOBS:,} jobs; select fewer")
+
+    # Warnings about cases that will not run would bury the others.
+    running = {(str(reading.path), label) for reading, each in chosen for label in (each.case.name, None)}
+    read = {str(reading.path) for reading in readings}
+    relevant = [each for each in findings if (each.file, each.case) in running or each.file not in read]
+    return Selection([each for _, each in chosen], warnings_of(relevant))
+
+
+def read_case_files(
+    sources: Mapping[str, Source],
+    paths: Sequence[Path] = (),
+    suite: str | None = None,
+    ops: Sequence[str] = (),
+    kernels: Sequence[Path] = (),
+) -> tuple[list[Reading], list[Finding]]:
+    """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them."""
+    names = [_known_operator(name, sources) for name in ops]
+    if paths:
+        files, findings = named_files(paths)
+    else:
+        files, findings = [path for op, path in default_files(sources, kernels) if not names or op in names], []
+    wanted = [path for path in files if suite is None or is_conformance(path) == (suite == "conformance")]
+    readings = [reading for path in wanted if (reading := read_case_file(path, sources, names))]
+    findings += [finding for reading in readings for finding in reading.findings]
+    return readings, findings + (_shared_names(readings) if paths else [])
+
+
+def _known_operator(name: str, sources: Mapping[str, Source]) -> str:
+    if known := find_operator(name, sources):
+        return known
+    raise InputError(f"--op: {unknown_operator(name, sources)}")
+
+
+def _shared_names(readings: Sequence[Reading]) -> list[Finding]:
+    """Results are known by operator and case name, so two files cannot both use one."""
+    homes: dict[tuple[str, str], Path] = {}
+    return [
+        Finding("name", f"duplicate case name: {home} has it too", case=case.name, file=str(reading.path))
+        for reading in readings
+        for case in reading.cases
+        if reading.op and (home := homes.setdefault((reading.op, case.name), reading.path)) != reading.path
+    ]
+
+
+def _in_suite(case: Case, suite: str | None) -> bool:
+    return case.bench.primary if suite == "primary" else suite in (None, "all", "conformance", case.preset)
+
+
+def _matches(name: str, glob: str) -> bool:
+    # A name with brackets in it does not match itself as a pattern.
+    return name == glob or fnmatchcase(name, glob)

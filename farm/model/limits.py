@@ -1,0 +1,11 @@
+"""Limits on input, far above real use. Past one, input is refused before anything is allocated."""
+
+MAX_FILE_BYTES = 32 << 20
+MAX_NESTING = 32
+MAX_NAME_LENGTH = 200
+MAX_FORMULA_LENGTH = 1000
+MAX_RANK = 32
+# More than any card holds. A tensor under this that an adapter cannot hold is a skip there.
+MAX_TENSOR_BYTES = 256 << 30
+# Cases times configurations, for one adapter.
+MAX_MATRIX_JOBS = 100_000
