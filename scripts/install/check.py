@@ -1,0 +1,63 @@
+"""The body of ./check."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+
+from scripts.install.conda import conda_prefix
+from scripts.install.driver import SYSTEM_DRIVER, conda_lavapipe
+from scripts.install.environment import find_uv, sync_environment
+from scripts.install.steps import ROOT, TOOLS, VENV, InstallError, run, say
+from scripts.install.system import install_packages, missing_debian_packages, run_as_root
+
+_DEBIAN_PACKAGES = [
+    *SYSTEM_DRIVER["apt-get"],
+    "libgl1-mesa-dri",
+    # The browser opens reports, and brings SwiftShader.
+    "chromium",
+    "chromium-common",
+    "fonts-dejavu-core",
+    # Separate hosts on one machine, and a record of whom they contact.
+    "iproute2",
+    "nftables",
+    "strace",
+    "prometheus",
+    "systemd",
+    "tzdata",
+]
+# These often come from elsewhere, so they are looked for by command.
+_DEBIAN_COMMANDS = {"git": "git", "node": "nodejs", "npm": "npm"}
+_LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+
+
+def main(arguments: Sequence[str]) -> int:
+    _install()
+    if list(arguments) == ["--install-only"]:
+        return 0
+    commands = [["pytest", *arguments]] if arguments else [*_LINTERS, ["pytest", "-n", "2", "--dist", "loadfile"]]
+    path = os.pathsep.join(map(str, [VENV / "bin", TOOLS / "bin", os.environ["PATH"], find_uv().parent, "/usr/sbin"]))
+    failed = []
+    for command in commands:
+        say(" ".join(command))
+        if subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": path}).returncode:
+            failed.append(" ".join(command))
+    if failed:
+        say(f"Failed: {'; '.join(failed)}")
+    return 1 if failed else 0
+
+
+def _install() -> None:
+    if not shutil.which("dpkg-query"):
+        raise InstallError("error: the tests use Debian's drivers and servers; run ./check on Debian 12 or later")
+    missing = missing_debian_packages(_DEBIAN_PACKAGES)
+    missing += [package for command, package in _DEBIAN_COMMANDS.items() if not shutil.which(command)]
+    if missing:
+        install_packages("what the tests need", {"apt-get": missing})
+    if "prometheus" in missing:
+        # The tests start their own, so it should not come up at the next boot either.
+        run_as_root("systemctl", "--quiet", "disable", "prometheus.service")
+    sync_environment(development=True)
+    conda_lavapipe()
+    conda_prefix("checkers", "docker-compose", "actionlint")
+    run("bash", "scripts/install-deploy-checkers.sh")
