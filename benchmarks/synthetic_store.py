@@ -1,9 +1,11 @@
-"""Builds a store with as many made-up results as a benchmark needs."""
+"""Fills a store without measuring: with given results, or with as many made-up ones as a benchmark needs."""
 
 import json
 import random
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from farm.model.adapter import Adapter
 from farm.model.base import content_hash
@@ -11,11 +13,26 @@ from farm.model.job import Candidate, Job
 from farm.model.result import Result
 from farm.model.run import Run
 from farm.store.database import Store
-from farm.store.runs import create_run
+from farm.store.results import record_results
+from farm.store.runs import create_run, pending_jobs
 
 CASES = 78
 _ROUNDS = (1.0, 1.004, 0.997, 1.002, 0.995, 1.001, 0.999, 1.006, 1.0, 0.998, 1.0)
 _SOURCE = content_hash(b"source")
+
+
+def store_run(store: Store, name: str, results: Sequence[Result], **fields: Any) -> str:
+    """Store a finished run with one job per result, and return its id."""
+    by_adapter: dict[str, list[Result]] = {}
+    for result in results:
+        by_adapter.setdefault(result.adapter.id, []).append(result)
+    run = Run.model_validate({"run": name, "state": "done", "created_at": datetime.now(UTC), **fields})
+    with store.transaction():
+        create_run(store, run, [(own[0].adapter, [_job_of(result) for result in own]) for own in by_adapter.values()])
+        ordered = [result for own in by_adapter.values() for result in own]
+        for stored, result in zip(pending_jobs(store, name), ordered, strict=True):
+            record_results(store, stored.id, [result])
+    return name
 
 
 def build_store(path: Path, results: int = 1_000_000, adapters: int = 100) -> list[str]:
@@ -50,6 +67,11 @@ def build_store(path: Path, results: int = 1_000_000, adapters: int = 100) -> li
                     ),
                 )
     return ids
+
+
+def _job_of(result: Result) -> Job:
+    candidate = Candidate(source_hash=result.source_hash, tunables=result.tunables)
+    return Job(op=result.op, case=result.case, case_hash=result.case_hash, candidates=(candidate,))
 
 
 def _columns(result: Result, document: dict[str, object], factor: float, when: datetime) -> tuple[object, ...]:

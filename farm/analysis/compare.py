@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 
-from farm.analysis.comparison import Comparison
+from farm.analysis.comparison import MIN_EFFECT, Comparison
 from farm.analysis.judging import interleaved_evidence, judge, separate_evidence
 from farm.analysis.noise import Noise
 from farm.analysis.pairing import Pair, by_case, pair_up
 from farm.model.errors import InputError
-from farm.model.job import Settings
 from farm.model.result import Result
 from farm.store.baselines import baselines_for
 from farm.store.database import Store
 from farm.store.repeats import Repeats, stored_repeats
 from farm.store.results import load_results
 from farm.store.runs import find_run
-
-MIN_EFFECT: float = Settings.model_fields["min_effect"].default
 
 
 def compare_results(

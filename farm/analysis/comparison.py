@@ -7,10 +7,12 @@ from typing import Literal, get_args
 from farm.analysis.differences import Difference
 from farm.model.adapter import Adapter
 from farm.model.base import Model
+from farm.model.job import Settings
 
 # Worst first.
 Verdict = Literal["broken", "slower", "unclear", "missing", "fixed", "faster", "same"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+MIN_EFFECT: float = Settings.model_fields["min_effect"].default
 
 
 class Comparison(Model):

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from farm.bench.evidence import Variance
 from farm.model.adapter import Adapter
@@ -32,7 +33,7 @@ class Noise:
     def __init__(
         self, adapters: Iterable[Adapter], repeats: Repeats, unchanged: Iterable[tuple[Result, Result]] = ()
     ) -> None:
-        self._prior = {each.id: _PRIOR["software" if each.software else "hardware"] for each in adapters}
+        self._prior = {adapter.id: _prior(adapter) for adapter in adapters}
         self._of_adapter: dict[str, list[Variance]] = defaultdict(list)
         self._of_case: dict[tuple[str, str, str], list[Variance]] = defaultdict(list)
         for series, times in repeats.items():
@@ -50,6 +51,7 @@ class Noise:
             adapter: _pool([Variance(prior**2, _PRIOR_WEIGHT), *self._of_adapter[adapter]])
             for adapter, prior in self._prior.items()
         }
+        self._evidence = {adapter: sum(each.freedom for each in self._of_adapter[adapter]) for adapter in self._prior}
 
     def of(self, result: Result) -> Variance:
         """The variance of the logarithm of this result's time, from one run to the next."""
@@ -59,7 +61,18 @@ class Noise:
 
     def is_measured(self, adapter: Adapter) -> bool:
         """Whether measurements outweigh the assumption."""
-        return sum(each.freedom for each in self._of_adapter[adapter.id]) >= _PRIOR_WEIGHT
+        return self._evidence[adapter.id] >= _PRIOR_WEIGHT
+
+
+def noise_along(times: Sequence[float], adapter: Adapter) -> Variance:
+    """The noise in a history that may hold real steps: from the changes between neighbours, less the largest."""
+    changes = sorted((log_ratio(before, after) for before, after in pairwise(times)), key=abs)[:-1]
+    parts = [Variance(_prior(adapter) ** 2, _PRIOR_WEIGHT)]
+    if len(changes) > 1:
+        spread = _spread(changes, _prior(adapter) * math.sqrt(2))
+        parts.append(Variance(spread.value / 2, spread.freedom))
+    # Neighbouring changes share a run, so each is worth about two thirds of a degree of freedom.
+    return Variance(max(_pool(parts), _FLOOR**2), _ADAPTER_FREEDOM + len(changes) * 2 / 3)
 
 
 def roof_change(base: Result, new: Result) -> float:
@@ -71,6 +84,10 @@ def roof_change(base: Result, new: Result) -> float:
 def log_ratio(base: float | None, new: float | None) -> float:
     assert base and new
     return math.log(new / base)
+
+
+def _prior(adapter: Adapter) -> float:
+    return _PRIOR["software" if adapter.software else "hardware"]
 
 
 def _between(pairs: Sequence[tuple[Result, Result]], prior: float) -> Variance:

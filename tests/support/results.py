@@ -1,15 +1,13 @@
 """Made-up results and stored runs, for tests of what is done with results once they exist."""
 
 import statistics
-from datetime import UTC, datetime
 
+from benchmarks.synthetic_store import store_run
 from farm.model.adapter import Adapter
 from farm.model.base import content_hash
-from farm.model.job import Candidate, Job
 from farm.model.result import Result
-from farm.model.run import Run
-from farm.store.results import record_results
-from farm.store.runs import create_run, pending_jobs
+
+__all__ = ["adapter", "result", "store_run"]
 
 WOBBLE = (1.0, 1.002, 0.998, 1.001, 0.999, 1.003, 0.997, 1.0, 1.0)
 
@@ -35,19 +33,3 @@ def result(case="case", us=10.0, *, on=None, kernel="kernel", roof=5.0, rounds=N
     times = {"median_us": statistics.median(rounds), "round_us": rounds, "selection_us": statistics.median(rounds)}
     roofs = {"roof_us": roof, "roof_round_us": [roof] * len(rounds)}
     return Result(**{**known, **times, **roofs, "cache": "cold", "timer": "timestamps", **fields})
-
-
-def store_run(store, name, results, **fields):
-    """Store a finished run with one job per result, and return its id."""
-    work = {}
-    for each in results:
-        candidate = Candidate(source_hash=each.source_hash, tunables=each.tunables)
-        job = Job(op=each.op, case=each.case, case_hash=each.case_hash, candidates=(candidate,))
-        work.setdefault(each.adapter.id, []).append((job, each))
-    run = Run(**{"run": name, "state": "done", "created_at": datetime.now(UTC), **fields})
-    with store.transaction():
-        create_run(store, run, [(jobs[0][1].adapter, [job for job, _ in jobs]) for jobs in work.values()])
-        ordered = [each for jobs in work.values() for _, each in jobs]
-        for stored, each in zip(pending_jobs(store, name), ordered, strict=True):
-            record_results(store, stored.id, [each])
-    return name

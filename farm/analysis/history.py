@@ -1,0 +1,126 @@
+"""Each case's times on each adapter, the steps in them, and what changed at each step."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import pairwise
+
+from farm.analysis.comparison import MIN_EFFECT, Verdict
+from farm.analysis.differences import Difference, differences
+from farm.analysis.noise import noise_along
+from farm.analysis.steps import find_levels
+from farm.bench.evidence import FALSE_ALARM_RATE
+from farm.model.adapter import Adapter
+from farm.model.base import Model
+
+from farm.model.result import FAILED, Status
+from farm.store.database import Store
+from farm.store.history import Entry, case_entries, known_adapters, load_result, measured_cases
+
+RUNS = 100
+
+
+class Point(Model):
+    run: str
+    measured_at: datetime
+    status: Status
+    median_us: float | None
+
+
+class Step(Model):
+    """`run` is the first after the step."""
+
+    run: str
+    measured_at: datetime
+    verdict: Verdict
+    # Of the levels on either side, and how many runs the new level has held for.
+    ratio: float | None = None
+    runs: int | None = None
+    differences: list[Difference]
+
+
+class History(Model):
+    op: str
+    case: str
+    # The latest; the history runs on through earlier drivers of the same card and back end.
+    adapter: Adapter
+    points: list[Point]
+    steps: list[Step]
+
+
+def find_histories(
+    store: Store,
+    wanted: Callable[[Adapter, str, str], bool] = lambda *_: True,
+    *,
+    runs: int = RUNS,
+    min_effect: float = MIN_EFFECT,
+) -> list[History]:
+    """`wanted` takes an adapter, an operator and a case. `runs` is how far back to look on each card."""
+    adapters = known_adapters(store)
+    by_card: dict[str, list[Adapter]] = {}
+    for adapter in adapters.values():
+        by_card.setdefault(adapter.card, []).append(adapter)
+    lines = [
+        (op, case, line)
+        for card, op, case in measured_cases(store)
+        if (chosen := {adapter.id for adapter in by_card.get(card, []) if wanted(adapter, op, case)})
+        for line in _lines(case_entries(store, card, op, case, runs), adapters)
+        if any(entry.adapter in chosen for entry in line)
+    ]
+    histories = []
+    for op, case, line in lines:
+        adapter = adapters[line[-1].adapter]
+        steps = [*_timing_steps(store, line, adapter, min_effect, FALSE_ALARM_RATE / len(lines)), *_faults(store, line)]
+        points = [Point(run=e.run, measured_at=_when(e), status=e.status, median_us=e.median_us) for e in line]
+        steps.sort(key=lambda step: step.measured_at)
+        histories.append(History(op=op, case=case, adapter=adapter, points=points, steps=steps))
+    return histories
+
+
+def _lines(entries: Sequence[Entry], adapters: Mapping[str, Adapter]) -> list[list[Entry]]:
+    """One entry per run. A driver continues another's line, unless one run measured them side by side."""
+    by_adapter: dict[str, dict[str, Entry]] = {}
+    for entry in entries:
+        own = by_adapter.setdefault(entry.adapter, {})
+        own[entry.run] = min(own.get(entry.run, entry), entry, key=_precedence)
+    lines: list[tuple[tuple[str, str], dict[str, Entry]]] = []
+    for name, own in by_adapter.items():
+        family = (adapters[name].backend, adapters[name].vendor)
+        earlier = next((line for kind, line in lines if kind == family and line.keys().isdisjoint(own)), None)
+        if earlier is None:
+            lines.append((family, own))
+        else:
+            earlier.update(own)
+    return [sorted(line.values(), key=lambda entry: entry.measured_at) for _, line in lines]
+
+
+def _precedence(entry: Entry) -> tuple[bool, float]:
+    """A failure in any configuration outranks the fastest one."""
+    return entry.status not in FAILED, entry.selection_us or math.inf
+
+
+def _timing_steps(
+    store: Store, line: Sequence[Entry], adapter: Adapter, min_effect: float, error_rate: float
+) -> Iterator[Step]:
+    timed = [entry for entry in line if entry.median_us]
+    times = [entry.median_us for entry in timed if entry.median_us]
+    if len(times) > 1:
+        for before, after in pairwise(find_levels(times, noise_along(times, adapter), min_effect, error_rate)):
+            ratio = after.time / before.time
+            step = _step(store, timed[after.start - 1], timed[after.start], "slower" if ratio > 1 else "faster")
+            yield step.model_copy(update={"ratio": ratio, "runs": after.runs})
+
+
+def _faults(store: Store, line: Sequence[Entry]) -> Iterator[Step]:
+    for before, after in pairwise(line):
+        if (before.status in FAILED) != (after.status in FAILED):
+            yield _step(store, before, after, "broken" if after.status in FAILED else "fixed")
+
+
+def _step(store: Store, before: Entry, after: Entry, verdict: Verdict) -> Step:
+    changed = differences(load_result(store, before.id), load_result(store, after.id))
+    return Step(run=after.run, measured_at=_when(after), verdict=verdict, differences=changed)
+
+
+def _when(entry: Entry) -> datetime:
+    return datetime.fromtimestamp(entry.measured_at, UTC)

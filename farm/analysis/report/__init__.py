@@ -1,0 +1,1 @@
+"""The one-file HTML report: Python gathers the data, and the page's script draws it."""

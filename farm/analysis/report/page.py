@@ -1,0 +1,19 @@
+"""Puts the data, the scripts and the styles into one HTML file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from farm.analysis.output_file import write_whole
+from farm.analysis.report.content import gather
+from farm.store.database import Store
+
+
+def write_report(store: Store, references: Iterable[str], path: Path) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = templates.get_template("page.html").render(data=gather(store, references), plotly=get_plotlyjs())
+    write_whole(path, page.encode())

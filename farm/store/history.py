@@ -1,0 +1,44 @@
+"""A case's results over time, without experiments and without reading their documents."""
+
+from typing import NamedTuple
+
+from farm.model.adapter import Adapter
+from farm.model.result import Result, Status
+from farm.store.database import Store
+
+
+class Entry(NamedTuple):
+    id: int
+    run: str
+    adapter: str
+    status: Status
+    median_us: float | None
+    selection_us: float | None
+    measured_at: float
+
+
+def measured_cases(store: Store) -> list[tuple[str, str, str]]:
+    """Every card, operator and case that has a result."""
+    return store.query("SELECT DISTINCT card, op, case_name FROM results ORDER BY card, op, case_name")
+
+
+def known_adapters(store: Store) -> dict[str, Adapter]:
+    rows = store.query("SELECT adapter, document, max(rowid) FROM run_adapters GROUP BY adapter")
+    return {name: Adapter.model_validate_json(document) for name, document, _ in rows}
+
+
+def case_entries(store: Store, card: str, op: str, case: str, runs: int) -> list[Entry]:
+    """The results of the latest `runs` runs of this case on this card, oldest first."""
+    rows = store.query(
+        "WITH entries AS MATERIALIZED (SELECT id, run, adapter, status, median_us, selection_us, measured_at"
+        " FROM results JOIN runs USING (run)"
+        " WHERE card = ? AND op = ? AND case_name = ? AND NOT experiment AND status != 'skipped')"
+        " SELECT * FROM entries WHERE run IN (SELECT run FROM entries GROUP BY run ORDER BY max(measured_at) DESC"
+        " LIMIT ?) ORDER BY measured_at",
+        [card, op, case, runs],
+    )
+    return [Entry(*row) for row in rows]
+
+
+def load_result(store: Store, result_id: int) -> Result:
+    return Result.model_validate_json(store.query("SELECT document FROM results WHERE id = ?", [result_id])[0][0])
