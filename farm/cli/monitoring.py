@@ -1,5 +1,47 @@
 """Commands for metrics, schedules and deployment."""
 
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from farm.model.errors import InputError
+
 app = typer.Typer()
+
+
+@app.command()
+def metrics(
+    history: Annotated[
+        bool, typer.Option("--history", help="Print every stored run as OpenMetrics, for promtool to backfill.")
+    ] = False,
+    days: Annotated[float | None, typer.Option(min=0, help="With --history: only the last so many days.")] = None,
+) -> None:
+    """Print what /metrics serves to Prometheus, once."""
+    from farm.service.metrics.backfill import write_history
+    from farm.service.metrics.exposition import exposition
+    from farm.store.database import Store
+
+    if days is not None and not history:
+        raise InputError("--days needs --history")
+    with Store() as store:
+        if history:
+            write_history(store, sys.stdout.buffer, 0 if days is None else time.time() - days * 86400)
+        else:
+            sys.stdout.buffer.write(exposition(store))
+
+
+@app.command()
+def deploy(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
+    force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
+) -> None:
+    """Write out the dashboards, the alerts and the files that deploy a farm."""
+    from farm.service.deployment import write_deployment
+
+    write_deployment(folder, force)
+    typer.echo(f"Wrote {folder / 'deploy'}, {folder / 'grafana'} and a copy of the package to build images from.")
+    typer.echo(f"To start a farm, run this in {folder / 'deploy'}:")
+    typer.echo("  GRAFANA_PASSWORD=... docker compose up --build --wait")

@@ -1,0 +1,66 @@
+# keep_firing_for (Prometheus 2.42 or later) holds an alert through a restart of the head, so it notifies once.
+groups:
+  - name: farm
+    rules:
+      - alert: FarmRegression
+        expr: farm_case_regression_ratio
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.op }} {{ $labels.case }} takes {{ $value | printf "%.2f" }} times its baseline
+            on {{ $labels.host }} ({{ $labels.device }}, {{ $labels.driver }})
+
+      - alert: FarmWrongOutput
+        # After a day it is no longer news. The dashboards list it until it is fixed.
+        expr: >-
+          time() - farm_case_wrong_since_timestamp_seconds < 24 * 3600
+          and on (card, device, driver, backend) (farm_adapter_current == 1)
+        keep_firing_for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.op }} {{ $labels.case }} has a wrong output
+            on {{ $labels.host }} ({{ $labels.device }}, {{ $labels.driver }})
+
+      - alert: FarmSweepMissed
+        # A sweep has an hour to start or be made up for, and twelve to finish.
+        expr: >-
+          (time() - farm_schedule_due_timestamp_seconds > 3600 unless farm_schedule_running == 1)
+          or time() - farm_schedule_due_timestamp_seconds > 12 * 3600
+        for: 5m
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Schedule {{ $labels.schedule }} is overdue; `farm schedule list` says why
+
+      - alert: FarmMachineOffline
+        expr: max by (host) (farm_adapter_up) == 0
+        # Long enough for a reboot.
+        for: 10m
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Machine {{ $labels.host }} is offline
+
+      - alert: FarmAdapterQuarantined
+        expr: farm_adapter_quarantined == 1
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.device }} ({{ $labels.driver }}) on {{ $labels.host }} keeps failing and is quarantined
+
+      - alert: FarmHeadDown
+        # The other alerts have no data while this one fires.
+        expr: up{job="farm"} == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The head {{ $labels.instance }} does not answer, so no sweep is running

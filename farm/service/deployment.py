@@ -1,0 +1,59 @@
+"""Writes out the dashboards and the deploy files, with the package for their images to be built from."""
+
+import json
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+import farm
+from farm.model.errors import InputError
+from farm.model.paths import shipped
+
+_SHIPPED = ("kernels", "cases", "grafana", "deploy")
+_PYPROJECT = """\
+# Lets deploy/Dockerfile install the copy of the package that lies beside this file.
+[project]
+name = "farm"
+version = "{version}"
+dependencies = {dependencies}
+scripts = {{ farm = "farm.cli.app:main" }}
+
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+"""
+
+
+def write_deployment(folder: Path, overwrite: bool = False) -> None:
+    """Nothing is written if a file that is there would change, unless `overwrite` allows it."""
+    files = {folder / path: content for path, content in _files()}
+    try:
+        changed = [path for path, content in files.items() if path.exists() and path.read_bytes() != content]
+        if changed and not overwrite:
+            others = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
+            raise InputError(f"{changed[0]}{others} would be overwritten; choose another folder, or give --force")
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{error.filename or folder}: cannot be written: {error.strerror}") from error
+
+
+def _files() -> Iterator[tuple[Path, bytes]]:
+    for name in ("deploy", "grafana"):
+        yield from _tree(shipped(name), Path(name))
+    yield from _tree(Path(farm.__file__).parent, Path("farm"))
+    for name in _SHIPPED:
+        yield from _tree(shipped(name), Path("farm/data", name))
+    # A container can join this machine's head only with the very same Ray.
+    needed = [each for each in metadata.requires("farm") or () if "extra ==" not in each]
+    dependencies = json.dumps([*needed, f"ray=={metadata.version('ray')}"], indent=4)
+    yield Path("pyproject.toml"), _PYPROJECT.format(version=farm.__version__, dependencies=dependencies).encode()
+
+
+def _tree(source: Path, target: Path) -> Iterator[tuple[Path, bytes]]:
+    for path in sorted(source.rglob("*")):
+        inside = path.relative_to(source)
+        # Hidden files are the user's own, such as an .env with passwords.
+        if path.is_file() and not any(part.startswith(".") or part == "__pycache__" for part in inside.parts):
+            yield target / inside, path.read_bytes()

@@ -1,0 +1,1 @@
+"""Prometheus metrics, read from the store so that a restart loses nothing."""

@@ -1,0 +1,76 @@
+"""Schedules and their sweeps."""
+
+from datetime import datetime
+from typing import Any
+
+from farm.model.errors import InputError
+from farm.model.schedule import Schedule, Sweep
+from farm.store.database import Store
+
+
+def insert_schedule(store: Store, schedule: Schedule) -> None:
+    added = store.query(
+        "INSERT OR IGNORE INTO schedules VALUES (?, ?) RETURNING name", [schedule.name, schedule.model_dump_json()]
+    )
+    if not added:
+        raise InputError(f"there is a schedule named {schedule.name!r} already; remove it first")
+
+
+def list_schedules(store: Store) -> list[Schedule]:
+    rows = store.query("SELECT document FROM schedules ORDER BY name")
+    return [Schedule.model_validate_json(document) for (document,) in rows]
+
+
+def find_schedule(store: Store, name: str) -> Schedule:
+    rows = store.query("SELECT document FROM schedules WHERE name = ?", [name])
+    if not rows:
+        raise InputError(f"no schedule is named {name!r} in {store.path}; `farm schedule list` lists them")
+    return Schedule.model_validate_json(rows[0][0])
+
+
+def update_schedule(store: Store, name: str, **changes: Any) -> Schedule:
+    with store.transaction():
+        schedule = find_schedule(store, name).model_copy(update=changes)
+        store.query("UPDATE schedules SET document = ? WHERE name = ?", [schedule.model_dump_json(), name])
+    return schedule
+
+
+def remove_schedule(store: Store, name: str) -> None:
+    """Remove a schedule with its sweeps and findings. Its runs stay."""
+    with store.transaction():
+        find_schedule(store, name)
+        store.query("DELETE FROM schedules WHERE name = ?", [name])
+
+
+def save_sweep(store: Store, sweep: Sweep) -> None:
+    store.query(
+        "INSERT INTO sweeps VALUES (?, ?, ?, ?) ON CONFLICT (sweep) DO UPDATE"
+        " SET finished = excluded.finished, document = excluded.document",
+        [sweep.sweep, sweep.schedule, sweep.finished_at is not None, sweep.model_dump_json()],
+    )
+
+
+def last_sweep(store: Store, schedule: str, *, finished: bool) -> Sweep | None:
+    """The schedule's latest finished sweep, or the one in progress."""
+    rows = store.query(
+        "SELECT document FROM sweeps WHERE schedule = ? AND finished = ? ORDER BY rowid DESC LIMIT 1",
+        [schedule, finished],
+    )
+    return Sweep.model_validate_json(rows[0][0]) if rows else None
+
+
+def sweep_counts(store: Store, schedule: str) -> dict[str, int]:
+    counts = store.query(
+        "SELECT json_extract(document, '$.state'), count(*) FROM sweeps WHERE schedule = ? AND finished GROUP BY 1",
+        [schedule],
+    )
+    return {"succeeded": 0, "failed": 0} | dict(counts)
+
+
+def run_titled(store: Store, schedule: str, title: str, since: datetime) -> str | None:
+    """The id of the run that a schedule submitted under this title."""
+    rows = store.query(
+        "SELECT run FROM runs WHERE created_at >= ? AND schedule = ? AND json_extract(document, '$.title') = ?",
+        [since.timestamp(), schedule, title],
+    )
+    return str(rows[0][0]) if rows else None

@@ -1,0 +1,75 @@
+from scripts.dashboards.parts import ADAPTER, CHANGE, ROOF, SOURCE, Column, dashboard, lines, table, variable, words
+
+CHOSEN = '{op="$op", case="$case", host=~"$host", device=~"$device"}'
+LEGEND = "{{host}} {{device}} {{driver}} {{backend}}"
+FIRST = 'farm_adapter_first_measured_timestamp_seconds{host=~"$host"}'
+
+
+def _history(metric: str, labels: str = ADAPTER) -> str:
+    # Backfilled samples are sparse and have no job or instance label. A replaced driver's line ends.
+    points = f"max by ({labels}) (last_over_time(farm_case_{metric}{CHOSEN}[$__rate_interval]))"
+    return f"({points} unless on ({ADAPTER}) (farm_adapter_current == 0))"
+
+
+DRIVER_CHANGES = {
+    "name": "Driver changes",
+    "datasource": SOURCE,
+    "enable": True,
+    "iconColor": "purple",
+    "expr": f"1000 * ({FIRST} > on (card, backend) group_left () min by (card, backend) ({FIRST}))",
+    "useValueForTime": True,
+    "titleFormat": "New driver on {{host}}",
+    "textFormat": "{{device}}: {{driver}}",
+}
+
+DASHBOARD = dashboard(
+    "farm-case",
+    "One case",
+    "One case over time on every adapter, against the roof. Purple lines mark a card's first result with a new driver.",
+    [
+        variable("op", "Operator", "farm_case_measured_timestamp_seconds"),
+        variable("case", "Case", 'farm_case_measured_timestamp_seconds{op="$op"}'),
+        variable("host", "Host", 'farm_case_measured_timestamp_seconds{op="$op", case="$case"}', many=True),
+        variable("device", "Device", 'farm_case_measured_timestamp_seconds{op="$op", case="$case"}', many=True),
+    ],
+    [
+        lines(
+            "Time against the roof",
+            "The median time, and the time of a plain copy with the same traffic. A gap means no verified time.",
+            {
+                LEGEND + " ({{cache}})": _history("duration_seconds", f"{ADAPTER}, cache"),
+                "roof: " + LEGEND: f"{_history('duration_seconds')} * {_history('roof_ratio')}",
+            },
+            "s",
+            width=24,
+        ),
+        lines(
+            "Share of the roof",
+            "The roof's time over the case's. At 100% the kernel is as fast as a plain copy.",
+            {LEGEND: _history("roof_ratio")},
+            "percentunit",
+        ),
+        lines(
+            "Bandwidth",
+            "Bytes by the case's own formula, over its time.",
+            {LEGEND: _history("bandwidth_bytes_per_second")},
+            "Bps",
+        ),
+        table(
+            "Latest on each adapter",
+            "Replaced drivers included. Noise is the spread between rounds, relative to the time.",
+            ADAPTER,
+            [
+                Column("Median", f"farm_case_duration_seconds{CHOSEN}", "s"),
+                Column("Share of roof", f"farm_case_roof_ratio{CHOSEN}", "percentunit", ROOF),
+                Column("Over baseline", f"farm_case_baseline_ratio{CHOSEN}", "suffix:×", CHANGE),
+                Column("Noise", f"farm_case_noise_ratio{CHOSEN}", "percentunit"),
+                Column("Output", f"farm_case_correct{CHOSEN}", "none", words(("wrong", "red"), ("right", "green"))),
+                Column("Age", f"time() - farm_case_measured_timestamp_seconds{CHOSEN}", "dtdurations"),
+            ],
+            descending=False,
+        ),
+    ],
+    [DRIVER_CHANGES],
+    since="now-30d",
+)
