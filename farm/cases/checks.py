@@ -103,7 +103,7 @@ def check_metrics(case: Case, moved: int | None) -> Iterator[Finding]:
 
 def _check_given_once(operator: Operator, case: Case) -> Iterator[Finding]:
     for name in (*operator.attrs, *operator.parameters):
-        places = {"args": case.args.get(name), "attrs": case.attrs.get(name)}
+        places: dict[str, Any] = {"args": case.args.get(name), "attrs": case.attrs.get(name)}
         if spec := case.inputs.get(name):
             places["inputs"] = spec.value if spec.data is None else spec.data
         given = [(group, v if isinstance(v, list) else [v]) for group, v in places.items() if v is not None]

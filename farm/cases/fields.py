@@ -39,7 +39,7 @@ def validate(model: type[M], data: Any) -> tuple[M | None, list[Finding]]:
         return model.model_validate(data), []
     except ValidationError as failure:
         errors = failure.errors(include_url=False)
-    unknown = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]
+    unknown: list[Location] = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]
     if not unknown:
         return None, list(dict.fromkeys(map(_explained, errors)))
     for *parents, name in unknown:
@@ -47,8 +47,9 @@ def validate(model: type[M], data: Any) -> tuple[M | None, list[Finding]]:
         for key in parents:
             holder = holder[key]
         del holder[name]
+    warnings = [_unknown(_owner(model, location), location) for location in unknown]
     valid, findings = validate(model, data)
-    return valid, [*findings, *(_unknown(_owner(model, location), location) for location in unknown)]
+    return valid, findings + warnings
 
 
 def _owner(root: type[Model], location: Location) -> type[Model]:

@@ -11,7 +11,7 @@ from farm.ops.source import Source
 
 BENCH, TEST = "bench.json", "test.json"
 _JSON = (".json", ".jsonc", ".json5")
-_PROSE = (".txt", ".md")
+CASE_SUFFIXES = (*_JSON, ".txt", ".md")
 
 
 def is_conformance(path: Path) -> bool:
@@ -61,7 +61,7 @@ def _candidates(folder: Path) -> list[Path]:
     return [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in _JSON + _PROSE
+        if path.suffix.lower() in CASE_SUFFIXES
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and path.is_file()
     ]

@@ -1,0 +1,84 @@
+"""`farm cases`: commands that work on case files. None of them needs a GPU."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farm.cli import options
+
+app = typer.Typer(name="cases", help="Check case files, or derive them from a model.", no_args_is_help=True)
+
+
+@app.command()
+def check(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Case files or folders. Default: the shipped and --kernels cases."),
+    ] = None,
+    ops: options.Ops = None,
+    kernels: options.Kernels = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List everything that is wrong with case files."""
+    from farm.cases.review import review_files
+
+    review = review_files(paths or [], ops or [], kernels)
+    if as_json:
+        typer.echo(json.dumps(review.describe(), indent=2))
+    else:
+        for file in review.files:
+            typer.echo(f"{file.path}: {file.op}, {_counted(file.cases, 'case')}")
+    for warning in review.conclude(strict=strict):
+        typer.echo(f"warning: {warning}", err=True)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a case file, for an editor."""
+    from farm.cases.schema import case_file_schema
+
+    typer.echo(json.dumps(case_file_schema(), indent=2))
+
+
+@app.command("from-model")
+def from_model(
+    model: Annotated[Path, typer.Argument(help="An ONNX model. Its weights are not needed.")],
+    dimensions: Annotated[
+        list[str] | None,
+        typer.Option("--dim", metavar="NAME=SIZE", help="Size an open dimension, by its name or a prefix of it."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Default: the model's name and `-cases`.")
+    ] = None,
+    kernels: options.Kernels = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace case files that are there already.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write cases with a model's own shapes and attributes."""
+    from farm.cases.from_model.derive import NO_OPERATOR, derive_cases
+    from farm.model.errors import FarmError
+    from farm.ops.source import find_sources
+
+    folder = output or Path(f"{model.stem}-cases")
+    written, uncovered = derive_cases(model, dimensions or [], find_sources(kernels), folder, overwrite=force)
+    if as_json:
+        lists = {"written": [each._asdict() for each in written], "uncovered": [each._asdict() for each in uncovered]}
+        typer.echo(json.dumps(lists, indent=2))
+    else:
+        for file in written:
+            counts = f"{_counted(file.cases, 'case')} from {_counted(file.nodes, 'node')}"
+            typer.echo(" ".join([f"Wrote {file.path}: {counts}.", *file.notes]))
+        for left in uncovered:
+            if left.reason != NO_OPERATOR:
+                typer.echo(f"Not covered: {left.op} ({left.nodes}): {left.reason}")
+        if unknown := [f"{left.op} ({left.nodes})" for left in uncovered if left.reason == NO_OPERATOR]:
+            typer.echo(f"Not covered, for want of an operator: {', '.join(unknown)}")
+    if not written:
+        raise FarmError(f"{model}: no node could be made a case; add operators with --kernels DIR")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
