@@ -1,1 +1,6 @@
-"""The only importer of Ray: the coordinator and its adapter actors."""
+"""The coordinator and its actors: the only layer that imports Ray."""
+
+import logging
+
+# Silent unless the program asks for logs, as `farm serve` does.
+logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -1,0 +1,139 @@
+"""How many results a second the coordinator handles, and how its time and memory grow with the number of jobs.
+
+Ray, the actors, the card locks, validation and the store are real. Only the measurement is a stand-in.
+"""
+
+import argparse
+import multiprocessing
+import os
+import secrets
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from farm.cluster.coordinator import Coordinator
+from farm.cluster.policy import Policy
+from farm.cluster.ray_node import NodeSpec, RayNode
+from farm.model.adapter import Adapter, Capabilities, Offer
+from farm.model.base import content_hash
+from farm.model.fleet import Machine
+from farm.model.job import Candidate, Job, Submission
+from farm.model.result import Result, Samples
+from farm.store.blobs import add_blobs
+from farm.store.database import Store
+from farm.store.results import status_counts
+
+BLOB = b"{}"
+MIN_RESULTS_PER_S = 500
+# Ten times the jobs may cost this many times as much per job, for the noise of a shared machine.
+LINEAR_SLACK = 1.2
+
+
+class Figures(NamedTuple):
+    jobs: int
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+    store_mib: float
+
+
+class StandIn:
+    """Answers at once, with as many raw samples as a real result carries."""
+
+    def __init__(self, offer: Offer, fetch: Callable[[str], bytes]) -> None:
+        self._adapter = offer.adapter
+        rounds = [[round(7 + (turn * 15 + n) * 0.032, 3) for n in range(15)] for turn in range(6)]
+        medians = [statistics.median(times) for times in rounds]
+        self._fields = {
+            "status": "ok",
+            "cache": "cold",
+            "timer": "timestamps",
+            "median_us": statistics.median(medians),
+            "round_us": medians,
+            "roof_us": statistics.median(medians),
+            "roof_round_us": medians,
+            "samples": Samples(rounds=rounds, roof=rounds, hot=rounds[0], selection=rounds[1]),
+        }
+
+    def run(self, job: Job, save_tensors: Path | None = None) -> list[Result]:
+        return [Result.of(job, self._adapter, 0, **self._fields)]
+
+
+def stand_in_offer(number: int) -> Offer:
+    name = f"card{number}"
+    adapter = Adapter(id=name, card=name, host="bench", vendor="none", device=name, driver="none", backend="Vulkan")
+    return Offer(adapter=adapter, capabilities=Capabilities(), lock=name)
+
+
+def submission_of(cases: int) -> Submission:
+    candidates = (Candidate(source_hash=content_hash(BLOB)),)
+    jobs = [Job(op="Op", case=f"case{n}", case_hash=content_hash(BLOB), candidates=candidates) for n in range(cases)]
+    return Submission(jobs=jobs)
+
+
+def measure(jobs: int, adapters: int) -> Figures:
+    process = psutil.Process()
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
+        os.environ["FARM_LOCK_DIR"] = folder
+        add_blobs(store, [BLOB])
+        with (
+            RayNode(NodeSpec(secrets.token_hex(32))) as node,
+            node.connected(),
+            Coordinator(store, Policy(), head=True, measurer=StandIn) as coordinator,
+        ):
+            offers = [stand_in_offer(number) for number in range(adapters)]
+            coordinator.fleet.admit(Machine(name="bench", instance="", node=node.info.id, offers=offers), local=True)
+
+            def sweep(cases: int) -> tuple[str, int]:
+                run, peak = coordinator.submit(submission_of(cases)).run, 0
+                while not coordinator.progress(run).ended:
+                    peak = max(peak, process.memory_info().rss)
+                    time.sleep(0.2)
+                return run, peak
+
+            # Starts the actors, which would otherwise flatter the longer sweep.
+            sweep(20)
+            started, cpu = time.monotonic(), time.process_time()
+            run, peak = sweep(jobs // adapters)
+            seconds, cpu = time.monotonic() - started, time.process_time() - cpu
+        stored = status_counts(store, run)
+        if stored != {"ok": jobs // adapters * adapters}:
+            raise SystemExit(f"the store holds {stored}")
+        return Figures(stored["ok"], seconds, cpu, peak / 2**20, store.path.stat().st_size / 2**20)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--adapters", type=int, default=8)
+    options = parser.parse_args()
+    print("| Jobs | Time | Results a second | Coordinator CPU per result | Peak memory | Store |")
+    print("|---|---|---|---|---|---|")
+    rows = []
+    for jobs in sorted(options.jobs):
+        # A process for each size, so that one's memory does not count towards the next.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            row = pool.submit(measure, jobs, options.adapters).result()
+        rows.append(row)
+        print(
+            f"| {row.jobs:,} | {row.seconds:.1f} s | {row.jobs / row.seconds:.0f} |"
+            f" {1000 * row.cpu_seconds / row.jobs:.2f} ms | {row.peak_mib:.0f} MiB | {row.store_mib:.0f} MiB |",
+            flush=True,
+        )
+    first, last = rows[0], rows[-1]
+    growth = {"time": last.seconds / first.seconds, "memory": last.peak_mib / first.peak_mib}
+    print(f"\n{last.jobs / first.jobs:g}x the jobs:", ", ".join(f"{n:.1f}x the {what}" for what, n in growth.items()))
+    if min(row.jobs / row.seconds for row in rows) < MIN_RESULTS_PER_S:
+        raise SystemExit(f"missed: fewer than {MIN_RESULTS_PER_S} results a second")
+    if max(growth.values()) > LINEAR_SLACK * last.jobs / first.jobs:
+        raise SystemExit("missed: growth is worse than linear")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""The two commands that make a farm."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farm.cli import options
+from farm.cli.monitoring_options import KeepSamplesDays, Webhook
+
+app = typer.Typer()
+
+Name = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="This machine's name. Default: its host name.")
+]
+Icds = Annotated[
+    list[Path] | None,
+    typer.Option("--icd", metavar="FILE", help="Also offer the Vulkan driver of this ICD file. Repeatable."),
+]
+Labels = Annotated[
+    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="For --adapter to select by. Repeatable.")
+]
+RayPorts = Annotated[
+    str | None, typer.Option("--ray-ports", metavar="FIRST-LAST", help="Keep Ray to these ports, for a firewall.")
+]
+
+
+@app.command()
+def serve(
+    listen: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="This machine's address, so that others can reach it.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="PORT", help="For the API and /metrics.")] = 8470,
+    ray_ports: RayPorts = None,
+    token_file: options.TokenFile = None,
+    name: Name = None,
+    icds: Icds = None,
+    labels: Labels = None,
+    no_adapters: Annotated[bool, typer.Option("--no-adapters", help="Offer none of this machine's adapters.")] = False,
+    wait: Annotated[
+        int, typer.Option(min=0, metavar="SECONDS", help="How long a run waits for an offline or quarantined adapter.")
+    ] = 600,
+    offline_after: Annotated[
+        int, typer.Option(min=2, metavar="SECONDS", help="How long a machine may be silent before it is offline.")
+    ] = 20,
+    webhook: Webhook = None,
+    keep_samples_days: KeepSamplesDays = None,
+) -> None:
+    """Be the head of a farm: the queue, the store, schedules and /metrics."""
+    with _as_service():
+        from farm.cluster.policy import Policy
+        from farm.service import head
+        from farm.service.address import port_range
+        from farm.service.machine import ThisMachine
+        from farm.service.monitoring import MonitoringOptions
+        from farm.service.token import token_path
+
+        chosen = head.HeadOptions(
+            listen=listen,
+            port=port,
+            ray_ports=port_range(ray_ports),
+            token_file=token_path(token_file),
+            machine=None if no_adapters else ThisMachine(name, icds or [], labels or []),
+            policy=Policy(wait_s=wait, offline_after_s=offline_after),
+            monitoring=MonitoringOptions(webhook, keep_samples_days),
+        )
+        head.serve(chosen, typer.echo)
+        logging.getLogger(__name__).error("Ray has died, so the head starts again")
+        os.execv(sys.executable, sys.orig_argv)
+
+
+@app.command()
+def join(
+    address: Annotated[
+        str, typer.Argument(metavar="HEAD", help="HOST, HOST:PORT or a URL, as `farm serve` prints it.")
+    ],
+    token_file: options.TokenFile = None,
+    name: Name = None,
+    icds: Icds = None,
+    labels: Labels = None,
+    ray_ports: RayPorts = None,
+) -> None:
+    """Offer this machine's adapters to a head, and rejoin whenever contact is lost."""
+    with _as_service():
+        from farm.service import member
+        from farm.service.address import head_url, port_range
+        from farm.service.machine import ThisMachine
+        from farm.service.token import read_token, token_path
+
+        machine = ThisMachine(name, icds or [], labels or [])
+        member.join(head_url(address), read_token(token_path(token_file)), machine, port_range(ray_ports))
+
+
+@contextlib.contextmanager
+def _as_service() -> Iterator[None]:
+    """Log to stderr, and take Ctrl-C and SIGTERM as the normal way to stop."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger("farm").addHandler(handler)
+    logging.getLogger("farm").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        yield

@@ -1,0 +1,75 @@
+"""The Ray actor: one process that measures on one adapter."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Protocol
+
+from farm.bench.card_lock import hold_card
+from farm.cluster.ray_node import REAL_HOME
+from farm.cluster.reply import Reply
+from farm.model.adapter import Offer
+from farm.model.job import Job
+from farm.model.result import Result
+
+TENSOR_CHUNK_BYTES = 4 << 20
+
+
+class Measures(Protocol):
+    def run(self, job: Job, save_tensors: Path | None = None) -> list[Result]: ...
+
+
+OpenMeasurer = Callable[[Offer, Callable[[str], bytes]], Measures]
+
+
+def open_measurer(offer: Offer, fetch: Callable[[str], bytes]) -> Measures:
+    # Imported here, because the head imports this module and must never load a GPU driver.
+    from farm.bench.measurer import Measurer
+
+    return Measurer(offer, fetch)
+
+
+class AdapterActor:
+    """`open` and `run` each follow a call of `acquire`, which lets the head leave the wait out of a deadline."""
+
+    def __init__(self, offer: Offer, open_measurer: OpenMeasurer) -> None:
+        self._offer = offer
+        self._open_measurer = open_measurer
+        self._blobs: dict[str, bytes] = {}
+        self._held: list[ExitStack] = []
+        # Inside the node's own folder, which is removed with the node.
+        self._tensors = Path(tempfile.mkdtemp(dir=Path.home()))
+        os.environ["HOME"] = os.environ[REAL_HOME]
+
+    def ping(self) -> None:
+        pass
+
+    def acquire(self) -> None:
+        held = ExitStack()
+        held.enter_context(hold_card(self._offer))
+        self._held.append(held)
+
+    def open(self) -> None:
+        with self._held.pop():
+            self._measurer = self._open_measurer(self._offer, self._blobs.__getitem__)
+
+    def run(self, job: str, blobs: dict[str, bytes], save_tensors: bool) -> str:
+        """A `Reply` as JSON. The head validates it; the operator code in this process could have altered any check."""
+        self._blobs.update(blobs)
+        with self._held.pop():
+            results = self._measurer.run(Job.model_validate_json(job), self._tensors if save_tensors else None)
+        files = self._tensors.rglob("*.npz") if save_tensors else ()
+        tensors = [path.relative_to(self._tensors).as_posix() for path in files]
+        return Reply.model_construct(results=results, tensors=tensors).model_dump_json(warnings=False)
+
+    def take_tensor(self, name: str, offset: int) -> bytes:
+        """A piece of a saved file. The file is removed once a short piece shows that all of it was read."""
+        path = self._tensors / name
+        with path.open("rb") as file:
+            file.seek(offset)
+            piece = file.read(TENSOR_CHUNK_BYTES)
+        if len(piece) < TENSOR_CHUNK_BYTES:
+            path.unlink()
+        return piece

@@ -1,0 +1,85 @@
+"""The jobs that are waiting, and whose turn it is."""
+
+import itertools
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(slots=True)
+class Task:
+    """A stored job, with the faults that it has met since its run was taken up."""
+
+    job_id: int
+    adapter: str
+    run: "ActiveRun"
+    crashes: int = 0
+    machine_losses: int = 0
+
+
+class ActiveRun:
+    def __init__(self, run_id: str, pending: Iterable[tuple[int, str]], tensors: Path | None) -> None:
+        self.id = run_id
+        self.tensors = tensors
+        self.waiting: defaultdict[str, deque[Task]] = defaultdict(deque)
+        for job_id, adapter in pending:
+            self.waiting[adapter].append(Task(job_id, adapter, self))
+        # By adapter: the jobs without a result, when it last served this run, and since when it has been unusable.
+        self.left = Counter({adapter: len(tasks) for adapter, tasks in self.waiting.items()})
+        self.last_turn: dict[str, int] = {}
+        self.blocked_since: dict[str, float] = {}
+        # Why its results cannot be kept, as when the disk is full.
+        self.problem: str | None = None
+        self.closed = False
+
+
+class JobQueue:
+    """On each adapter the runs take turns, a job each, so a short run never waits for the end of a long one."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._runs: dict[str, ActiveRun] = {}
+        self._turns = itertools.count(1)
+
+    def add(self, run: ActiveRun) -> None:
+        with self._changed:
+            self._runs[run.id] = run
+            self._changed.notify_all()
+
+    def remove(self, run_id: str) -> None:
+        with self._changed:
+            if run := self._runs.pop(run_id, None):
+                run.closed = True
+                run.waiting.clear()
+
+    def get(self, run_id: str) -> ActiveRun | None:
+        return self._runs.get(run_id)
+
+    def runs(self) -> list[ActiveRun]:
+        with self._changed:
+            return list(self._runs.values())
+
+    def take(self, adapter: str) -> Task | None:
+        with self._changed:
+            ready = [run for run in self._runs.values() if run.waiting.get(adapter) and not run.problem]
+            if not ready:
+                return None
+            run = min(ready, key=lambda run: run.last_turn.get(adapter, 0))
+            run.last_turn[adapter] = next(self._turns)
+            return run.waiting[adapter].popleft()
+
+    def put_back(self, task: Task) -> None:
+        """To the end, so that one job which keeps failing does not hold up the rest."""
+        with self._changed:
+            task.run.waiting[task.adapter].append(task)
+
+    def finish(self, task: Task) -> None:
+        with self._changed:
+            task.run.left[task.adapter] -= 1
+
+    def wait(self, timeout_s: float) -> None:
+        """Sleep until a run is added."""
+        with self._changed:
+            self._changed.wait(timeout_s)

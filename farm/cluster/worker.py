@@ -1,0 +1,114 @@
+"""The head's handle on one actor. It turns Ray's many failures into three."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from farm.cluster.actor import TENSOR_CHUNK_BYTES, AdapterActor, OpenMeasurer
+from farm.cluster.reply import Reply, check_reply, parse_reply
+from farm.model.adapter import Offer
+from farm.model.job import Job
+
+# How soon a wait notices that its job was cancelled or its machine lost.
+POLL_S = 0.2
+
+
+class Died(Exception):
+    """The process crashed, lost its device, or could not be reached."""
+
+
+class Hung(Exception):
+    """The process did not answer by its deadline."""
+
+
+class Abandoned(Exception):
+    """The caller no longer wants the answer."""
+
+
+class Worker:
+    """After any exception the actor's state is unknown, and the only thing left to do is `kill`."""
+
+    def __init__(self, node: str, offer: Offer, open_measurer: OpenMeasurer) -> None:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        placement = NodeAffinitySchedulingStrategy(node, soft=False)
+        self._actor = _actor_class().options(num_cpus=0, scheduling_strategy=placement).remote(offer, open_measurer)
+        self._adapter = offer.adapter
+        self._blobs: set[str] = set()
+        self.blob_bytes = 0
+        self.opened = False
+
+    def ping(self, timeout_s: float, abandoned: Callable[[], bool]) -> None:
+        _wait(self._actor.ping.remote(), timeout_s, abandoned)
+
+    def open(self, timeout_s: float, abandoned: Callable[[], bool]) -> None:
+        self._with_card(self._actor.open, (), timeout_s, abandoned)
+        self.opened = True
+
+    def run(
+        self, job: Job, fetch: Callable[[str], bytes], tensors: Path | None, abandoned: Callable[[], bool]
+    ) -> Reply:
+        """The checked answer to a job, with its tensors copied into the folder `tensors`. May raise `Malformed`."""
+        blobs = {name: fetch(name) for name in job.blobs - self._blobs}
+        self._blobs.update(blobs)
+        self.blob_bytes += sum(map(len, blobs.values()))
+        arguments = (job.model_dump_json(), blobs, tensors is not None)
+        reply = parse_reply(self._with_card(self._actor.run, arguments, job.settings.timeout_s, abandoned))
+        check_reply(reply, job, self._adapter)
+        if tensors:
+            for name in reply.tensors:
+                self._copy_tensor(name, tensors / name, job.settings.timeout_s, abandoned)
+        return reply
+
+    def kill(self) -> None:
+        import ray
+
+        # ray.cancel cannot interrupt a call that is stuck in a driver.
+        ray.kill(self._actor)
+
+    def _with_card(
+        self, method: Any, arguments: tuple[Any, ...], timeout_s: float, abandoned: Callable[[], bool]
+    ) -> Any:
+        # Both are sent at once and run in order, so a head that dies in between cannot leave the card locked.
+        acquired, answer = self._actor.acquire.remote(), method.remote(*arguments)
+        _wait(acquired, math.inf, abandoned)
+        return _wait(answer, timeout_s, abandoned)
+
+    def _copy_tensor(self, name: str, path: Path, timeout_s: float, abandoned: Callable[[], bool]) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        with partial.open("wb") as file:
+            written = TENSOR_CHUNK_BYTES
+            while written == TENSOR_CHUNK_BYTES:
+                written = file.write(_wait(self._actor.take_tensor.remote(name, file.tell()), timeout_s, abandoned))
+        partial.replace(path)
+
+
+@cache
+def _actor_class() -> Any:
+    import ray
+
+    return ray.remote(AdapterActor)
+
+
+def _wait(reference: Any, timeout_s: float, abandoned: Callable[[], bool]) -> Any:
+    import ray
+
+    deadline = time.monotonic() + timeout_s
+    while True:
+        try:
+            return ray.get(reference, timeout=POLL_S)
+        except ray.exceptions.GetTimeoutError:
+            if abandoned():
+                raise Abandoned from None
+            if time.monotonic() > deadline:
+                raise Hung(f"no answer within {timeout_s:g} s") from None
+        except ray.exceptions.RayTaskError as error:
+            raise Died(f"{type(error.cause).__name__}: {error.cause}") from None
+        except ray.exceptions.OutOfMemoryError:
+            raise Died("its machine ran out of memory") from None
+        except ray.exceptions.RayError:
+            raise Died("its process died") from None

@@ -1,0 +1,36 @@
+"""Cases for the operator in unruly/, each of which does one of its acts."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+KERNELS = Path(__file__).with_name("unruly")
+
+
+class Script:
+    """A case file of `label: act`, and what the workers noted while they ran it."""
+
+    def __init__(self, folder: Path, acts: Mapping[str, str], size: int = 100) -> None:
+        self.notes = folder / "notes"
+        self.notes.mkdir(parents=True, exist_ok=True)
+        tensor = {"dtype": "float32", "shape": [size]}
+        cases = [
+            {
+                "name": label,
+                "attrs": {"act": act, "notes": str(self.notes), "label": label},
+                "inputs": {"x": tensor},
+                "outputs": {"y": tensor},
+            }
+            for label, act in acts.items()
+        ]
+        self.path = folder / f"{next(iter(acts))}.json"
+        self.path.write_text(json.dumps({"op": "Unruly", "cases": cases}))
+        self.arguments = [str(self.path), "--kernels", str(KERNELS), "--budget", "0.01"]
+
+    def workers(self, label: str) -> list[int]:
+        """The ids of the processes that began this case, in order."""
+        note = self.notes / label
+        return list(dict.fromkeys(map(int, note.read_text().split()))) if note.exists() else []
+
+    def open_gate(self, label: str) -> None:
+        (self.notes / f"{label}.open").touch()
