@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from farm.model.adapter import Adapter
+from farm.model.adapter import Adapter, Capabilities
 from farm.model.base import Hash, Model, Tunables
 from farm.model.job import Job
 
@@ -81,6 +81,7 @@ class Result(Model):
     # The operator's folder, and the shaders and dispatches rendered from it for this case.
     source_hash: Hash
     kernel_hash: Hash | None = None
+    capabilities: Capabilities | None = None
     versions: dict[str, str] = {}
     measured_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 

@@ -6,7 +6,6 @@ from farm.model.tensor import Tensor
 from farm.ops.plan import Binding, require
 from farm.ops.program import View
 
-_OWN_ELEMENT = {"float32": "f32", "float16": "f16", "int32": "i32", "uint32": "u32", "bool": "u32"}
 _ELEMENT = re.compile(r"(?:vec(?P<lanes>[24])<(?P<vector>[fiu]32|f16)>|(?P<atomic>atomic<[iu]32>)|[fiu]32|f16)")
 # WebGPU lets no adapter demand a coarser binding offset.
 _OFFSET_ALIGNMENT = 256
@@ -21,7 +20,7 @@ def declare(
     Only the calls work across windows.
     """
     name = binding.name
-    element = binding.element or _OWN_ELEMENT[tensor.dtype]
+    element = binding.element or tensor.wgsl
     kind = _ELEMENT.fullmatch(element)
     if not kind:
         raise ValueError(f"cannot bind {name} as {element!r}: use a scalar, a vec2, a vec4 or an atomic")

@@ -19,7 +19,7 @@ from farm.ops.source import Source
 from farm.ops.template import render, without_comments
 from farm.ops.workgroup_memory import workgroup_bytes
 
-_SUBGROUP_BUILTINS = ("subgroup_id", "subgroup_size", "subgroup_invocation_id")
+_SUBGROUP_BUILTINS = ("subgroup_id", "num_subgroups", "subgroup_size", "subgroup_invocation_id")
 
 
 def build_program(
@@ -94,7 +94,7 @@ def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs:
         views += windows
     require(len(views) <= gpu.max_bindings, f"needs {len(views)} bindings; the adapter allows {gpu.max_bindings}")
     grid = _fold(each.groups, gpu.max_groups_per_dimension)
-    generated += _entry_point(each, grid, subgroups)
+    generated += _entry_point(each, grid, words)
 
     lines += generated
     origins += [f"{source.shown(f'{source.name}/{each.shader}')} (generated code)"] * len(generated)
@@ -128,8 +128,8 @@ def _fold(groups: int, limit: int) -> tuple[int, int, int]:
     return ceil_div(groups, y * z), y, z
 
 
-def _entry_point(each: Dispatch, grid: tuple[int, int, int], subgroups: bool) -> list[str]:
-    builtins = _SUBGROUP_BUILTINS if subgroups else ()
+def _entry_point(each: Dispatch, grid: tuple[int, int, int], words: set[str]) -> list[str]:
+    builtins = [name for name in _SUBGROUP_BUILTINS if name in words]
     parameters = "".join(f", @builtin({name}) own_{name}: u32" for name in builtins)
     group = "id.x" if grid[1:] == (1, 1) else f"id.x + {grid[0]}u * (id.y + {grid[1]}u * id.z)"
     return [

@@ -31,9 +31,53 @@ class Problem:
 
     inputs: Mapping[str, Tensor]
     attrs: Mapping[str, Any]
+    given_in: Mapping[str, str] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Tensor:
         return self.inputs[name]
+
+    def integers(self, attr: str) -> list[int] | None:
+        """An attribute that holds whole numbers, or one of them. None if it was not given."""
+        value = self.attrs[attr]
+        if value is None:
+            return None
+        values = value if isinstance(value, list | tuple) else [value]
+        if not all(isinstance(each, int) or (isinstance(each, float) and each.is_integer()) for each in values):
+            raise Invalid(self.place(attr), f"must hold whole numbers, not {value!r}")
+        return [int(each) for each in values]
+
+    def integer(self, attr: str) -> int:
+        values = self.integers(attr)
+        if values is None or len(values) != 1:
+            raise Invalid(self.place(attr), "is required" if values is None else f"must be one number, not {values}")
+        return values[0]
+
+    def flag(self, attr: str) -> bool:
+        if (value := self.integer(attr)) not in (0, 1):
+            raise Invalid(self.place(attr), f"must be 0 or 1, not {value}")
+        return bool(value)
+
+    def axes(self, attr: str, tensor: str) -> list[int] | None:
+        """An attribute that lists distinct axes of an input, made non-negative. None if it was not given."""
+        given, rank = self.integers(attr), len(self[tensor].shape)
+        if given is None:
+            return None
+        for axis in given:
+            if not -rank <= axis < rank:
+                raise Invalid(self.place(attr), f"{tensor} has rank {rank}, so it has no axis {axis}")
+        axes = [axis % rank for axis in given]
+        if len(set(axes)) < len(axes):
+            raise Invalid(self.place(attr), f"{given} names an axis twice")
+        return axes
+
+    def axis(self, attr: str, tensor: str) -> int:
+        """An attribute that names one axis of an input, made non-negative."""
+        self.integer(attr)
+        return (self.axes(attr, tensor) or [])[0]
+
+    def place(self, attr: str) -> str:
+        """Where the case gives an attribute, for Invalid."""
+        return f"{self.given_in.get(attr, 'attrs')}.{attr}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,59 @@
+"""The process behind a Worker. It answers one JSON line with another."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from farm.bench.measurer import DeviceLost, Measurer
+from farm.gpu.adapters import find_adapters
+from farm.gpu.device import Device
+from farm.model.adapter import Offer
+from farm.model.errors import FarmError
+from farm.model.job import Job
+
+
+class Child:
+    def __init__(self) -> None:
+        self._blobs: dict[str, bytes] = {}
+        self._measurer: Measurer | None = None
+
+    def offers(self, host: str, labels: dict[str, str], icd: str | None, thorough: bool) -> list[Any]:
+        found = []
+        for offer, adapter in find_adapters(host, labels, icd, opengl=thorough):
+            if thorough and offer.capabilities.subgroups:
+                offer = offer.model_copy(update={"subgroup_size": Device(adapter).subgroup_size()})
+            found.append(offer.model_dump(mode="json"))
+        return found
+
+    def run(self, offer: Any, job: Any, blobs: dict[str, str], save_tensors: str | None) -> list[Any]:
+        self._blobs = {name: text.encode() for name, text in blobs.items()}
+        self._measurer = self._measurer or Measurer(Offer.model_validate(offer), lambda name: self._blobs[name])
+        results = self._measurer.run(Job.model_validate(job), Path(save_tensors) if save_tensors else None)
+        return [result.model_dump(mode="json") for result in results]
+
+
+def _exit_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
+    # Drivers and operators print; only replies may reach the real stdout.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    child = Child()
+    for line in sys.stdin:
+        request = json.loads(line)
+        try:
+            reply = {"answer": getattr(child, request.pop("call"))(**request)}
+        except FarmError as error:
+            reply = {"lost" if isinstance(error, DeviceLost) else "error": str(error)}
+        print(json.dumps(reply), file=replies, flush=True)

@@ -1,0 +1,52 @@
+"""Carries out jobs on one adapter. Ray's actors and `farm run` both wrap this."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from farm.bench.attempt import Attempt
+from farm.bench.rig import Rig
+from farm.bench.tuning import tune
+from farm.gpu.device import DeviceLost, explained_errors
+from farm.gpu.timer import BadTimestamps
+from farm.model.adapter import Offer
+from farm.model.errors import FarmError
+from farm.model.job import Job
+from farm.model.result import Result, unmeasured
+
+__all__ = ["DeviceLost", "Measurer"]
+
+
+class Measurer:
+    """One per process, because a process chooses its driver once. The caller holds the card's lock."""
+
+    def __init__(self, offer: Offer, fetch: Callable[[str], bytes]) -> None:
+        self.rig = Rig(offer, fetch)
+
+    def run(self, job: Job, save_tensors: Path | None = None) -> list[Result]:
+        """Raises only DeviceLost. Any other failure is a result."""
+        try:
+            with explained_errors():
+                try:
+                    return self._carry_out(job, save_tensors)
+                except BadTimestamps:
+                    self.rig.stopwatch.distrust_timestamps()
+                    return self._carry_out(job, save_tensors)
+        except DeviceLost:
+            raise
+        except FarmError as error:
+            return unmeasured(job, self.rig.adapter, "error", str(error))
+        except Exception as error:
+            return unmeasured(job, self.rig.adapter, "error", f"{type(error).__name__}: {error}")
+
+    def _carry_out(self, job: Job, save_tensors: Path | None) -> list[Result]:
+        if job.kind == "ab":
+            # Imported here because its statistics are slow to load.
+            from farm.bench.interleaving import measure_ab
+
+            return measure_ab(self.rig, job, save_tensors)
+        if job.kind == "tune":
+            return [tune(self.rig, job)]
+        with Attempt(self.rig, job) as attempt:
+            if sampler := attempt.sampler():
+                sampler.take_rounds(job.settings)
+            return [attempt.result(save_tensors)]

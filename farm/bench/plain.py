@@ -1,0 +1,41 @@
+"""Plain copies and reads of memory, for the roof and for evicting the cache."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from farm.model.adapter import Capabilities
+from farm.model.tensor import Tensor
+from farm.ops.lowering import lower
+from farm.ops.plan import Plan, ceil_div, dispatch, read, write
+from farm.ops.program import Program
+from farm.ops.source import Source
+
+Kind = Literal["copy", "read"]
+
+
+class Layout(NamedTuple):
+    threads: int
+    steps: int
+
+
+def plain_program(kind: Kind, nbytes: int, layout: Layout, gpu: Capabilities) -> Program:
+    """A program that reads `nbytes`, rounded up to whole vectors, and for a copy writes them too."""
+    vectors = max(1, ceil_div(nbytes, 16))
+    source = Tensor("uint32", (vectors, 4))
+    step = dispatch(
+        f"{kind}.wgsl",
+        [read("source", "vec4<u32>"), write("sink", "vec4<u32>")],
+        groups=ceil_div(vectors, layout.threads * layout.steps),
+        threads=layout.threads,
+        STEPS=layout.steps,
+        COUNT=vectors,
+    )
+    sink = source if kind == "copy" else Tensor("uint32", (4,))
+    return lower(kind, Plan([step]), _shaders(), {"source": source}, {"sink": sink}, gpu)
+
+
+@cache
+def _shaders() -> Source:
+    paths = (Path(__file__).parent / "shaders").glob("*.wgsl")
+    return Source("shaders", {f"shaders/{path.name}": path.read_text(encoding="utf-8") for path in paths})

@@ -1,0 +1,128 @@
+"""Shows a run's results, and gives the exit code that they earn."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+from rich.table import Table
+
+from farm.cli.terminal import out, print_json, printable, table
+from farm.model.adapter import Adapter
+from farm.model.base import Tunables
+from farm.model.result import FAILED, Result, headlines
+from farm.model.run import Run
+from farm.runs.request import Prepared
+
+
+def finish(run: Run, results: Sequence[Result], as_json: bool) -> NoReturn:
+    show_results(run, results, as_json)
+    raise typer.Exit(exit_code(run, results))
+
+
+def exit_code(run: Run, results: Sequence[Result]) -> int:
+    if any(result.status in FAILED for result in results):
+        return 1
+    return 0 if run.state == "done" and any(result.status == "ok" for result in results) else 3
+
+
+def show_results(run: Run, results: Sequence[Result], as_json: bool) -> None:
+    best = headlines(results)
+    if as_json:
+        chosen = set(map(id, best))
+        documents = [{**result.model_dump(mode="json"), "headline": id(result) in chosen} for result in results]
+        print_json({**run.model_dump(mode="json"), "results": documents})
+        return
+    by_adapter: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        by_adapter[result.adapter.id].append(result)
+    for own in by_adapter.values():
+        _show_adapter(own)
+    ending = "" if run.state == "done" else f" is {run.state}"
+    out.print(f"Run {run.run}{ending}", style="bold")
+
+
+def print_dry_run(prepared: Prepared, as_json: bool) -> None:
+    jobs = [
+        {"op": job.op, "case": job.case, "tunables": job.candidates[0].tunables} for job in prepared.submission.jobs
+    ]
+    if as_json:
+        print_json({"run": None, "results": [], "jobs": jobs})
+        return
+    listing = table("op", "case", "tunables")
+    for job in prepared.submission.jobs:
+        listing.add_row(printable(job.op), printable(job.case), format_tunables(job.candidates[0].tunables))
+    out.print(listing)
+    cases = len({(job.op, job.case) for job in prepared.submission.jobs})
+    out.print(f"{cases} cases, {len(jobs)} jobs for each adapter. Nothing was run.")
+
+
+def describe_adapter(adapter: Adapter) -> str:
+    kind = ", software" if adapter.software else ""
+    return printable(f"{adapter.device} ({adapter.backend}, {adapter.driver}{kind}) on {adapter.host}")
+
+
+def format_tunables(tunables: Tunables) -> str:
+    return printable(" ".join(f"{name}={value}" for name, value in tunables.items()))
+
+
+def format_time(microseconds: float | None) -> str:
+    if microseconds is None:
+        return ""
+    return f"{microseconds:.1f} µs" if microseconds < 1000 else f"{microseconds / 1000:.2f} ms"
+
+
+def _show_adapter(results: Sequence[Result]) -> None:
+    best = headlines(results)
+    failed = {(result.op, result.case) for result in results if result.status in FAILED}
+    out.print(describe_adapter(best[0].adapter), style="bold", soft_wrap=True)
+    for op in dict.fromkeys(result.op for result in best):
+        out.print()
+        out.print(_operator_table(op, [result for result in best if result.op == op], failed))
+    out.print()
+    # A case with no supported configuration is listed once.
+    skips = [result for result in best if result.status == "skipped"]
+    for result in [*skips, *(result for result in results if result.status in FAILED)]:
+        name = " ".join(filter(None, [result.op, result.case, format_tunables(result.tunables), result.side]))
+        style = "yellow" if result.status == "skipped" else "red"
+        out.print(printable(f"{result.status}: {name}: {result.reason}"), style=style, soft_wrap=True)
+    out.print(_summary(best, failed), soft_wrap=True)
+
+
+def _operator_table(op: str, results: Sequence[Result], failed: set[tuple[str, str]]) -> Table:
+    cold = any(result.cache == "cold" for result in results)
+    flops = any(result.gflops is not None for result in results)
+    numbers = (*(["cold"] if cold else []), "hot", "GB/s", *(["GFLOP/s"] if flops else []), "of roof")
+    listing = table(printable(op), *numbers, "variant", numeric=numbers)
+    for result in results:
+        cells = {
+            "cold": format_time(result.median_us if result.cache == "cold" else None),
+            "hot": format_time(result.hot_us),
+            "GB/s": _rate(result.gbps),
+            "GFLOP/s": _rate(result.gflops),
+            "of roof": f"{result.roof_share:.0%}" if result.roof_share else "",
+        }
+        if result.median_us is None:
+            cells[numbers[0]] = result.status
+        notes = [result.variant or "", format_tunables(result.tunables)]
+        notes += ["(wall clock)"] if result.timer == "wall" else []
+        name = result.case + (f" [{result.side}]" if result.side else "")
+        style = "red" if (result.op, result.case) in failed else None
+        listing.add_row(printable(name), *(cells[each] for each in numbers), " ".join(filter(None, notes)), style=style)
+    return listing
+
+
+def _rate(value: float | None) -> str:
+    return "" if value is None else f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _summary(best: Sequence[Result], failed: set[tuple[str, str]]) -> str:
+    fates = Counter("failed" if (result.op, result.case) in failed else result.status for result in best)
+    timed = [result for result in best if result.median_us and (result.op, result.case) not in failed]
+    done = "verified and timed" if timed and len(timed) == fates["ok"] else "verified"
+    parts = [f"{fates['ok']} of {len(best)} cases {done}"]
+    parts += [f"{fates[fate]} {fate}" for fate in ("failed", "skipped") if fates[fate]]
+    if shares := [share for result in timed if (share := result.roof_share)]:
+        parts.append(f"{timed[0].cache} time is {1 / statistics.geometric_mean(shares):.2f}× the roof (geometric mean)")
+    return "; ".join(parts) + "."

@@ -1,0 +1,41 @@
+"""Terminal output. Markup is off, so that users' text stays text."""
+
+import json
+import re
+import sys
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def _console(*, stderr: bool) -> Console:
+    # A pipe or a log file has no width, and names cut short there could not be searched for.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 240
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+out = _console(stderr=False)
+err = _console(stderr=True)
+
+
+def printable(text: str) -> str:
+    """The text without control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def table(*columns: str, numeric: tuple[str, ...] = ()) -> Table:
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in columns:
+        made.add_column(name, justify="right" if name in numeric else "left", overflow="fold", no_wrap=name in numeric)
+    return made
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, allow_nan=False))
+
+
+def warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        err.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)

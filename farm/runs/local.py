@@ -1,0 +1,75 @@
+"""Runs a submission on one adapter of this machine, without Ray."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from farm.bench.card_lock import hold_card
+from farm.bench.discovery import ask_for_offers, discover
+from farm.bench.worker import Worker, WorkerFailed
+from farm.model.adapter import Offer
+from farm.model.job import Job
+from farm.model.result import Result, unmeasured
+from farm.model.run import Run, State
+from farm.runs.assignment import assign, choose_offers, preference
+from farm.runs.request import Prepared
+from farm.store.blobs import add_blobs
+from farm.store.claims import claim_run
+from farm.store.database import Store
+from farm.store.results import record_results
+from farm.store.runs import create_run, find_run, pending_jobs, set_state
+
+
+def run_locally(
+    store: Store,
+    prepared: Prepared,
+    progress: Callable[[int, int], None] | None = None,
+    save_tensors: Path | None = None,
+    worker: Worker | None = None,
+) -> Run:
+    """Each result is committed as it arrives. A fresh `worker` that was started earlier saves its start-up time."""
+    with worker or Worker() as worker:
+        offer = local_offer(worker, prepared.submission.adapters)
+        submission = prepared.submission.model_copy(update={"adapters": []})
+        run = Run.of(submission).model_copy(update={"state": "running"})
+        add_blobs(store, prepared.blobs.values())
+        create_run(store, run, assign(store, submission, [offer]))
+        claim_run(store, run.run)
+        state: State = "incomplete"
+        try:
+            jobs = pending_jobs(store, run.run)
+            for done, stored in enumerate(jobs):
+                if progress:
+                    progress(done, len(jobs))
+                record_results(store, stored.id, _measure(worker, offer, stored.job, prepared.blobs, save_tensors))
+            state = "done"
+        finally:
+            set_state(store, run.run, state)
+    return find_run(store, run.run)
+
+
+def local_offer(worker: Worker, selectors: Sequence[str]) -> Offer:
+    """The best adapter that the selectors match."""
+    offers = [] if selectors else ask_for_offers(worker, thorough=False)
+    # The quick look leaves out OpenGL, which matters only if it may be the one way to a real card.
+    may_have_card = sys.platform != "linux" or any(Path("/dev/dri").glob("renderD*"))
+    if not offers or (may_have_card and all(offer.adapter.software for offer in offers)):
+        worker.close()
+        offers = discover()
+    return min(choose_offers(offers, selectors), key=preference)
+
+
+def _measure(worker: Worker, offer: Offer, job: Job, blobs: Mapping[str, bytes], save_to: Path | None) -> list[Result]:
+    try:
+        with hold_card(offer):
+            answers = worker.call(
+                "run",
+                job.settings.timeout_s,
+                offer=offer.model_dump(mode="json"),
+                job=job.model_dump(mode="json"),
+                blobs={name: blobs[name].decode() for name in job.blobs},
+                save_tensors=str(save_to) if save_to else None,
+            )
+    except WorkerFailed as failure:
+        return unmeasured(job, offer.adapter, failure.status, str(failure))
+    return [Result.model_validate(answer) for answer in answers]

@@ -1,0 +1,16 @@
+// The first pass of a split axis: each tile's total, as [outer, TILES, WIDTH].
+{% include "tile.wgsl" %}
+{% from "_lib/team.wgsl" import team_fold %}
+
+fn add(left: Sum, right: Sum) -> Sum { return left + right; }
+{{ team_fold("Sum", "add", DOWN, 1 if WIDTH == 1 else ACROSS) }}
+
+fn main(group: u32, thread: u32) {
+    let place = place_of(group, thread);
+    var cells = fetch(place, 0u);
+    {% for item in range(1, ITEMS) %}
+    cells += fetch(place, {{ item }}u);
+    {% endfor %}
+    let total = fold_team({{ "dot(cells, Cell(1))" if along and LANES > 1 else "cells" }}, thread, place.member);
+    if place.member == 0u && place.line < LINES { store_totals(total_index(place.line, place.tile), total); }
+}
