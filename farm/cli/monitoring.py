@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from farm.cli import scheduling
 from farm.model.errors import InputError
 
 app = typer.Typer()
+app.add_typer(scheduling.app, name="schedule")
 
 
 @app.command()

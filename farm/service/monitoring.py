@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from filelock import Timeout
 from flask import Flask, Response
 
 from farm.model.errors import FarmError, InputError
 from farm.service.metrics.exposition import CONTENT_TYPE, exposition
-from farm.service.schedules import scheduler_lock
 from farm.service.sweeps import Queue, Sweeper
 from farm.service.webhook import TIMEOUT_S, check_url, deliver_next
 from farm.store.database import Store
@@ -45,11 +43,6 @@ class Monitoring:
         self._store = store
         self._sweeper = Sweeper(store, queue, announce=bool(options.webhook))
         self._stopping = threading.Event()
-        self._lock = scheduler_lock(store)
-        try:
-            self._lock.acquire(timeout=5)
-        except Timeout as error:
-            raise FarmError(f"another head already runs the schedules of {store.path}") from error
         # A scrape reads through a connection of its own, so that it never keeps results from being stored.
         self._reader = Store(store.path)
         self._threads = [self._repeat(self._step_schedules, POLL_S)]
@@ -67,7 +60,6 @@ class Monitoring:
             # Long enough for a webhook call in flight to be recorded, so that it is not made again.
             thread.join(2 * TIMEOUT_S)
         self._reader.close()
-        self._lock.release()
 
     def _step_schedules(self) -> None:
         # One schedule's fault must not keep the others from their turn.

@@ -4,7 +4,6 @@ import re
 from datetime import UTC, datetime
 from typing import Literal
 
-from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import AwareDatetime
 
 from farm.model.base import Model
@@ -43,8 +42,8 @@ def add_schedule(
     timezone: str = "UTC",
     on_new_driver: bool = False,
     now: datetime | None = None,
-) -> list[str]:
-    """Check everything that can be checked before the first firing, and return the case files' warnings."""
+) -> tuple[Schedule, list[str]]:
+    """Check everything that can be checked before the first firing. Returns it with the case files' warnings."""
     if not _NAME.fullmatch(name):
         raise InputError(f"a schedule's name is up to 64 letters, digits, '_', '.' or '-', not {name!r}")
     if cron is None and not on_new_driver:
@@ -63,7 +62,7 @@ def add_schedule(
         known_adapters=[health.offer.adapter.id for health in list_fleet(store)],
     )
     insert_schedule(store, schedule)
-    return warnings
+    return schedule, warnings
 
 
 def pause_schedule(store: Store, name: str) -> None:
@@ -89,19 +88,6 @@ def upcoming(schedule: Schedule, after: datetime) -> datetime | None:
 
 def schedule_statuses(store: Store) -> list[ScheduleStatus]:
     return [_status(store, each, last_sweep(store, each.name, finished=True)) for each in list_schedules(store)]
-
-
-def scheduler_lock(store: Store) -> BaseFileLock:
-    """Held by the head that runs this store's schedules."""
-    return FileLock(store.path.with_name("scheduler.lock"), thread_local=False)
-
-
-def scheduler_is_running(store: Store) -> bool:
-    try:
-        with scheduler_lock(store).acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def _anchored(request: Request) -> Request:

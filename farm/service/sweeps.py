@@ -13,7 +13,7 @@ from farm.model.errors import FarmError
 from farm.model.job import Submission
 from farm.model.run import Run
 from farm.model.schedule import Finding, Reason, Schedule, Sweep
-from farm.runs.assignment import choose_offers
+from farm.runs.assignment import choose_offers, matches
 from farm.runs.request import Request, prepare
 from farm.service import review
 from farm.service.schedules import upcoming
@@ -69,7 +69,7 @@ class Sweeper:
             sweep = sweep.model_copy(update={"error": str(error)})
         else:
             add_blobs(self.store, prepared.blobs.values())
-            changes = {"schedule": schedule.name, "title": f"{schedule.name}: {prepared.submission.title}"}
+            changes = {"schedule": schedule.name, "title": f"{request.title}, sweep {sweep.sweep}"}
             narrowed = _only_on(new) if reason == "new driver" else {}
             submission = Submission.model_validate({**prepared.submission.model_dump(), **changes, **narrowed})
             sweep = sweep.model_copy(update={"submission": submission})
@@ -85,18 +85,29 @@ class Sweeper:
 
     def _chosen(self, request: Request) -> set[str]:
         try:
-            return {offer.adapter.id for offer in choose_offers(self.queue.offers(), request.adapters)}
+            return {offer.adapter.id for offer in choose_offers(self.queue.offers(), self._in_reach(request.adapters))}
         except FarmError:
             # Submitting fails with the same explanation, which the sweep then keeps.
             return set()
 
+    def _in_reach(self, selectors: list[str]) -> list[str]:
+        """Without the selectors whose adapters are all offline, which would fail the sweep on the others too."""
+        online = [offer.adapter for offer in self.queue.offers()]
+        known = [health.offer.adapter for health in list_fleet(self.store)]
+        return [
+            selector
+            for selector in selectors
+            if any(matches(each, selector) for each in online) or not any(matches(each, selector) for each in known)
+        ] or selectors
+
     def _submit(self, sweep: Sweep, now: datetime) -> None:
         if sweep.submission is None:
             return self._end(sweep, now, sweep.error)
-        # The head may have died between submitting the run and noting its id.
-        run = run_titled(self.store, sweep.schedule, sweep.submission.title, sweep.started_at)
+        # The head may have died between submitting the run and noting its id. The title is the sweep's alone.
+        run = run_titled(self.store, sweep.submission.title)
+        submission = sweep.submission.model_copy(update={"adapters": self._in_reach(sweep.submission.adapters)})
         try:
-            run = run or self.queue.submit(sweep.submission).run
+            run = run or self.queue.submit(submission).run
         except StoreError:
             raise
         except FarmError as error:
@@ -155,7 +166,7 @@ def _reason(schedule: Schedule, now: datetime, has_new_driver: bool) -> Reason |
 
 
 def _only_on(adapters: Iterable[str]) -> dict[str, object]:
-    return {"adapters": [glob.escape(adapter) for adapter in sorted(set(adapters))], "shard": False}
+    return {"adapters": [f"id={glob.escape(adapter)}" for adapter in sorted(set(adapters))], "shard": False}
 
 
 def _confirmation(submission: Submission, suspects: Sequence[Finding]) -> Submission:

@@ -1,6 +1,5 @@
 """Schedules and their sweeps."""
 
-from datetime import datetime
 from typing import Any
 
 from farm.model.errors import InputError
@@ -67,10 +66,9 @@ def sweep_counts(store: Store, schedule: str) -> dict[str, int]:
     return {"succeeded": 0, "failed": 0} | dict(counts)
 
 
-def run_titled(store: Store, schedule: str, title: str, since: datetime) -> str | None:
+def run_titled(store: Store, title: str) -> str | None:
     """The id of the run that a schedule submitted under this title."""
     rows = store.query(
-        "SELECT run FROM runs WHERE created_at >= ? AND schedule = ? AND json_extract(document, '$.title') = ?",
-        [since.timestamp(), schedule, title],
+        "SELECT run FROM runs WHERE schedule IS NOT NULL AND json_extract(document, '$.title') = ?", [title]
     )
     return str(rows[0][0]) if rows else None

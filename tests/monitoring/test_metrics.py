@@ -54,7 +54,7 @@ def test_a_case_is_exposed_in_base_units(store):
 
 def test_promtool_is_content_and_awkward_names_stay_text(store):
     name = 'a "b" \\ {c},\nm{d} é'
-    odd = adapter(driver="", device=name)
+    odd = adapter(driver=name, device=name)
     store_run(store, "r1", [result(name, on=odd, gbps=1), result("w", status="wrong"), result("s", status="skipped")])
     save_fleet(store, [health(odd)])
     text = farm("metrics").stdout
@@ -152,6 +152,19 @@ def test_a_replaced_driver_keeps_its_results_and_is_not_offline(store):
         save_fleet(store, map(health, fleet))
         assert values(store, "adapter_current") == current
         assert values(store, "adapter_up") == [1] * len(fleet)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("llvmpipe (LLVM 15.0.6, 256 bits)", "llvmpipe"),
+        ("AMD Radeon (radeonsi, navi21, LLVM 15.0.6, DRM 3.49)", "AMD Radeon (radeonsi, navi21)"),
+        ("AMD Radeon Graphics (RADV RENOIR)", "AMD Radeon Graphics (RADV RENOIR)"),
+    ],
+)
+def test_a_devices_label_outlasts_its_driver(store, name, label):
+    store_run(store, "run", [result(on=adapter(device=name))])
+    assert values(store, "case_correct", device=label) == [1]
 
 
 def test_adapter_health(store):

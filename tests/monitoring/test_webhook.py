@@ -58,7 +58,7 @@ def test_retries_end(store):
 
 @pytest.mark.parametrize(
     "options",
-    [{"webhook": url} for url in ("localhost/hook", "http://", "http://[")]
+    [{"webhook": url} for url in ("localhost/hook", "http://", "http://localhost:port")]
     + [{"keep_samples_days": days} for days in (0, -1, float("nan"), float("inf"))],
 )
 def test_bad_options_are_refused(options):

@@ -1,5 +1,6 @@
 """Shared by every group of metrics: an adapter's labels, gauges, and their text."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,15 +11,17 @@ from farm.model.adapter import Adapter
 
 Labels = dict[str, str]
 
+# Mesa puts versions in a device's name, as in "llvmpipe (LLVM 15.0.6, 256 bits)". The label must outlast a driver.
+_VERSIONS = re.compile(r" \(LLVM [^)]*\)|, (LLVM|DRM) [^)]*")
+
 
 def adapter_labels(adapter: Adapter) -> Labels:
     return {
         "host": adapter.host,
         "card": adapter.card,
         "vendor": adapter.vendor,
-        "device": adapter.device,
-        # To Prometheus an empty label is no label, and could not be chosen in a dashboard.
-        "driver": adapter.driver or adapter.device,
+        "device": _VERSIONS.sub("", adapter.device),
+        "driver": adapter.driver,
         "backend": adapter.backend,
     }
 

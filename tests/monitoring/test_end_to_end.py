@@ -1,0 +1,165 @@
+"""A real head, two workers with three drivers, a real Prometheus and a webhook, through three sweeps."""
+
+import subprocess
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from farm.model.job import Settings
+from farm.runs.request import Request
+from farm.service.schedules import add_schedule
+from farm.store.database import Store
+from farm.store.results import load_results
+from farm.store.runs import job_counts, list_runs
+from farm.store.schedules import last_sweep, sweep_counts
+from tests.support import drivers
+from tests.support.command import farm, farm_json
+from tests.support.copy_kernels import write_copy
+from tests.support.farms import Head, Member, running, wait_for
+from tests.support.grafana import DASHBOARDS, answer, choose, filled, panel_answers
+from tests.support.prometheus import running_prometheus
+from tests.support.receiver import running_receiver
+
+# SwiftShader skips the second case, so that not every case is shared.
+STEADY_CASES = {"small": {}, "picky (f16)": {"needs_f16": True}}
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("story")
+    kernels = folder / "kernels"
+    write_copy(kernels, "Fragile")
+    write_copy(kernels, "Slowed")
+    write_copy(kernels, "Steady", cases=STEADY_CASES, threads=(32, 64))
+    with ExitStack() as stack:
+        url, calls = stack.enter_context(running_receiver())
+        head = stack.enter_context(running(Head(folder / "head", "--no-adapters", env={"FARM_WEBHOOK": url})))
+        members = (
+            Member(head, "alpha", drivers.mesa22(), "--icd", drivers.mesa26()),
+            Member(head, "beta", drivers.swiftshader()),
+        )
+        for member in members:
+            stack.enter_context(running(member, wait=False))
+        prometheus = stack.enter_context(running_prometheus(folder / "prometheus", head.address))
+        for member in members:
+            member.wait_until_ready()
+        store = stack.enter_context(Store(head.home / "farm.sqlite"))
+        env = {"FARM_HOME": str(head.home)}
+
+        def sweep_ends(count):
+            wait_for(lambda: sum(sweep_counts(store, "nightly").values()) == count, 400, lambda: head.log)
+            sweep = last_sweep(store, "nightly", finished=True)
+            assert sweep.state == "succeeded", sweep.error
+            wait_for(lambda: prometheus.query(f'farm_schedule_sweeps_total{{outcome="succeeded"}} == {count}'))
+            return sweep
+
+        # Added long enough ago that its time has come.
+        ops = ["Fragile", "Slowed", "Steady"]
+        request = Request(kernels=kernels, ops=ops, adapters=["Vulkan"], settings=Settings(budget_s=0.02))
+        add_schedule(store, "nightly", request, "0 2 29 2 *", now=datetime.now(UTC) - timedelta(days=3000))
+        sweeps = [sweep_ends(1)]
+        calm = prometheus.alerts("FarmRegression") + prometheus.alerts("FarmWrongOutput") + calls
+
+        write_copy(kernels, "Slowed", steps=20_000)
+        write_copy(kernels, "Fragile", wrong=True)
+        (kernels / "Steady.hold").touch()
+        farm("schedule", "run-now", "nightly", env=env)
+        run = wait_for(lambda: (sweep := last_sweep(store, "nightly", finished=False)) and sweep.run)
+        wait_for(lambda: job_counts(store, run)[0])
+        head.kill()
+        done_at_kill = job_counts(store, run)
+        (kernels / "Steady.hold").unlink()
+        head.start()
+        sweeps.append(sweep_ends(2))
+        wait_for(lambda: prometheus.query('farm_announcements{state="delivered"} > 0'))
+
+        farm("schedule", "run-now", "nightly", env=env)
+        sweeps.append(sweep_ends(3))
+        wait_for(lambda: prometheus.query('farm_announcements{state="waiting"} == 0'))
+        yield SimpleNamespace(**locals())
+
+
+def test_a_slowed_kernel_raises_the_alert_and_one_webhook_call_though_the_head_was_killed(story):
+    first, second, _ = story.sweeps
+    assert (first.reason, story.calm) == ("cron", [])
+    assert 0 < story.done_at_kill[0] < story.done_at_kill[1]
+    assert [len(load_results(story.store, sweep.run)) for sweep in story.sweeps] == [18] * 3
+    assert {run.run for run in list_runs(story.store)} == {
+        run for sweep in story.sweeps for run in (sweep.run, sweep.confirmation) if run
+    }
+    [call] = story.calls
+    assert (call["run"], call["confirmation"]) == (second.run, second.confirmation)
+    hosts = ["alpha", "alpha", "beta"]
+    for kind, op, alert in (("slower", "Slowed", "FarmRegression"), ("wrong", "Fragile", "FarmWrongOutput")):
+        expected = [(op, host) for host in hosts]
+        assert sorted((f["op"], f["adapter"]["host"]) for f in call["findings"] if f["kind"] == kind) == expected
+        alerts = story.prometheus.alerts(alert)
+        assert sorted((each["labels"]["op"], each["labels"]["host"]) for each in alerts) == expected
+        assert {each["state"] for each in alerts} == {"firing"}
+    assert story.prometheus.query('farm_case_duration_seconds{op="Fragile"}') == []
+    assert story.url not in story.head.log
+
+
+def test_what_the_head_serves_is_clean(story):
+    served = httpx.get(f"http://{story.head.address}/metrics", trust_env=False).text
+    checked = subprocess.run(["promtool", "check", "metrics"], input=served, text=True, capture_output=True)
+    assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
+    assert farm("metrics", env=story.env).stdout == served
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize("name", DASHBOARDS)
+def test_every_query_returns_data(story, name, listed):
+    dashboard = DASHBOARDS[name]
+    values = choose(
+        story.prometheus, dashboard, listed=listed, op="Steady", case="picky (f16)", device="llvmpipe", backend="Vulkan"
+    )
+    for panel in dashboard["panels"]:
+        for target in panel["targets"]:
+            found = answer(story.prometheus, target, values)
+            assert found and all(value == value for _, value in found), (panel["title"], target["expr"])
+    for annotation in dashboard["annotations"]["list"]:
+        assert story.prometheus.query(filled(annotation["expr"], values))
+
+
+def latest_runs(story):
+    return [run for run in (story.sweeps[-1].run, story.sweeps[-1].confirmation) if run]
+
+
+@pytest.mark.parametrize("by", ["vendor", "driver", "backend"])
+def test_the_ranking_is_that_of_farm_compare(story, by):
+    ranking = farm_json("compare", *latest_runs(story), "--by", by, env=story.env)
+    dashboard = DASHBOARDS["vendors"]
+    values = choose(story.prometheus, dashboard, by=by)
+
+    def shown(title):
+        answers = panel_answers(story.prometheus, dashboard, title, values)
+        return [{labels.get("side"): value for labels, value in each} for each in answers]
+
+    def expected(field, scale=1):
+        return pytest.approx({each["name"]: each[field] * scale for each in ranking["standings"]}, rel=1e-9)
+
+    assert len(ranking["standings"]) == {"vendor": 2, "driver": 3, "backend": 1}[by]
+    assert shown("Shared cases") == [{None: ranking["shared_cases"]}] == [{None: 3 if by == "backend" else 2}]
+    assert shown("Ranking") == [
+        expected("time_us", 1e-6),
+        expected("roof_share"),
+        expected("timed", 1 / ranking["cases"]),
+    ]
+    assert shown("Share of the roof") == [expected("roof_share")]
+    [relative] = shown("Time against the fastest")
+    assert relative == expected("relative_time")
+    assert list(relative) == [each["name"] for each in ranking["standings"]]
+
+
+def test_the_drivers_dashboard_divides_the_new_time_by_the_base(story):
+    dashboard = DASHBOARDS["drivers"]
+    values = choose(story.prometheus, dashboard, device="llvmpipe", backend="Vulkan")
+    results = [result for run in latest_runs(story) for result in load_results(story.store, run)]
+    times = {result.adapter.driver: result.median_us for result in results if result.op == "Slowed"}
+    ratios, *_ = panel_answers(story.prometheus, dashboard, "Each case's change, worst first", values)
+    assert len(ratios) == 3
+    assert ({"op": "Slowed", "case": "small"}, pytest.approx(times[values["new"]] / times[values["base"]])) in ratios
