@@ -76,9 +76,10 @@ def check_tunables(operator: Operator, values: Mapping[str, Sequence[Any]], grou
             continue
         usual = operator.tunables[name]
         kinds = {type(value) for value in usual} | ({int} if float in map(type, usual) else set())
-        positive = all(isinstance(value, int | float) and value > 0 for value in usual) and bool not in kinds
+        # A size is never negative, and is 0 only where the operator gives 0 a meaning.
+        sizes = all(type(value) is int and value >= 0 for value in usual)
         for value in tried:
-            if type(value) not in kinds or (positive and value <= 0):
+            if type(value) not in kinds or (sizes and value <= 0 and value not in usual):
                 yield Finding(field, f"{value!r} does not fit; {operator.name} takes values like {list(usual)}")
 
 

@@ -1,0 +1,67 @@
+"""The package works outside the checkout, installed from a wheel and from a git URL."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def run(*command, cwd=None):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, f"{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+    return done.stdout
+
+
+def from_wheel(folder):
+    run("uv", "build", "--out-dir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def from_git(folder):
+    """A repository of the working tree, so that uncommitted work is tested too."""
+    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    settings = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], [*settings, "commit", "-m", "Test"]):
+        run("git", *arguments, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.fixture(params=[from_wheel, from_git])
+def installed(request, tmp_path):
+    """An environment with the package and its declared dependencies alone, at their locked versions."""
+    source, venv, pins = tmp_path / "source", tmp_path / "venv", tmp_path / "pins.txt"
+    run("uv", "export", "--frozen", "--no-emit-project", "--no-hashes", "--output-file", pins, cwd=ROOT)
+    run("uv", "venv", "--python", sys.executable, venv, cwd=tmp_path)
+    run("uv", "pip", "install", "--python", venv, "--constraints", pins, request.param(source), cwd=tmp_path)
+    shutil.rmtree(source)
+    return venv
+
+
+def test_the_package_carries_what_it_needs(installed, tmp_path):
+    farm, work = installed / "bin/farm", tmp_path / "work"
+    work.mkdir()
+    package = Path(sysconfig.get_path("purelib", vars={"base": installed})) / "farm"
+    for folder in ("kernels", "cases"):
+        wanted = {p.relative_to(ROOT) for p in (ROOT / folder).rglob("*") if p.suffix in (".py", ".wgsl", ".json")}
+        assert wanted <= {path.relative_to(package / "data") for path in (package / "data").rglob("*")}
+
+    run(farm, "new", "Mine", cwd=work)
+    cases = ["--case", "odd_33x77_f16", "--case", "rank3_end_past_dim"]
+    command = [farm, "submit", "--suite", "all", "--kernels", "Mine", *cases, "--budget", "0.02", "--json"]
+    results = json.loads(run(*command, cwd=work))["results"]
+    assert {(each["op"], each["status"]) for each in results} == {("Mine", "ok"), ("Slice", "ok")}
+    assert all(each["median_us"] > 0 for each in results)
+
+    lacking = subprocess.run([farm, "cases", "from-model", "m.onnx"], cwd=work, capture_output=True, text=True)
+    assert (lacking.returncode, "`onnx` extra" in lacking.stderr) == (3, True)
