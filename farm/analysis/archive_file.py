@@ -1,29 +1,37 @@
-"""The file that `farm export` writes and `farm import` reads: JSON, gzipped if its name ends in .gz."""
+"""The file that `farm export` writes and `farm import` reads: JSON, which may be gzipped."""
 
-import codecs
 import gzip
+import json
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from farm.analysis.output_file import write_whole
 from farm.model.errors import InputError
-from farm.store.transfer import Archive
+from farm.store.database import Store
+from farm.store.transfer import Archive, Outcome, pack_runs, unpack_runs
 
 # About 50,000 results with their samples. The file is held in memory, several times over.
 MAX_BYTES = 512 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def write_archive(archive: Archive, path: Path) -> None:
-    content = archive.model_dump_json().encode()
+def export_archive(store: Store, references: Iterable[str]) -> bytes:
+    content = pack_runs(store, references).model_dump_json().encode() + b"\n"
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: would exceed {MAX_BYTES >> 20} MiB; export fewer runs to each file")
-    write_whole(path, gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+        raise InputError(f"the export would exceed {MAX_BYTES >> 20} MiB; export fewer runs to each file")
+    return content
 
 
-def read_archive(path: Path) -> Archive:
+def import_archives(store: Store, paths: Iterable[Path]) -> list[tuple[str, Outcome]]:
+    """Every run of every file, or none."""
+    archives = [_read(path) for path in paths]
+    with store.transaction():
+        return [outcome for archive in archives for outcome in unpack_runs(store, archive).items()]
+
+
+def _read(path: Path) -> Archive:
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
@@ -33,7 +41,10 @@ def read_archive(path: Path) -> Archive:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: holds more than {MAX_BYTES >> 20} MiB; export fewer runs to each file")
     try:
-        return Archive.model_validate_json(content.removeprefix(codecs.BOM_UTF8))
+        # PowerShell's `>` writes UTF-16.
+        return Archive.model_validate_json(content.decode(json.detect_encoding(content)))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: was not written by `farm export`") from error
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error)}") from error
 

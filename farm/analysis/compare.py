@@ -30,6 +30,20 @@ def compare_runs(store: Store, base: str, new: str, *, min_effect: float = MIN_E
     return compare_results(before, after, min_effect=min_effect, repeats=repeats)
 
 
+def compare_run(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
+    """An `ab` run's B against its A, or any other run against the baselines."""
+    found = find_run(store, run)
+    if found.kind == "ab":
+        return compare_sides(load_results(store, found.run), min_effect=min_effect)
+    comparisons = compare_with_baselines(store, found.run, min_effect=min_effect)
+    if not any(comparison.base_us for comparison in comparisons):
+        raise InputError(
+            f"no case of run {found.run} has a baseline here; give two runs, rank with --by,"
+            " or use `farm baseline accept` on the machine that holds the runs"
+        )
+    return comparisons
+
+
 def compare_with_baselines(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
     """Each of the run's cases against its accepted baseline; `missing` where it has none."""
     run = find_run(store, run).run

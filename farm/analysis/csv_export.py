@@ -3,10 +3,12 @@
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
 from farm.analysis.drift import roof_drifted
-from farm.model.result import Result
+from farm.store.database import Store
+from farm.store.results import load_results
+from farm.store.runs import find_run
 
 _IDENTITY = ("op", "case", "variant", "side")
 _ADAPTER = ("card", "host", "vendor", "device", "driver", "backend", "software")
@@ -15,12 +17,12 @@ _ORIGIN = ("traffic_bytes", "case_hash", "kernel_hash")
 _HEADER = ("run", *_IDENTITY, "tunables", "adapter", *_ADAPTER, *_OUTCOME, "roof_drifted", *_ORIGIN, "measured_at")
 
 
-def to_csv(results_by_run: Mapping[str, Sequence[Result]]) -> str:
+def export_csv(store: Store, references: Iterable[str]) -> bytes:
     text = io.StringIO()
     writer = csv.DictWriter(text, _HEADER)
     writer.writeheader()
-    for run, results in results_by_run.items():
-        for result in results:
+    for run in dict.fromkeys(find_run(store, reference).run for reference in references):
+        for result in load_results(store, run):
             row = {
                 **{name: getattr(result, name) for name in (*_IDENTITY, *_OUTCOME, *_ORIGIN)},
                 **{name: getattr(result.adapter, name) for name in _ADAPTER},
@@ -31,7 +33,7 @@ def to_csv(results_by_run: Mapping[str, Sequence[Result]]) -> str:
                 "measured_at": result.measured_at.isoformat(),
             }
             writer.writerow({name: _inert(value) for name, value in row.items()})
-    return text.getvalue()
+    return text.getvalue().encode()
 
 
 def _inert(value: object) -> object:

@@ -12,7 +12,6 @@ from farm.analysis.steps import find_levels
 from farm.bench.evidence import FALSE_ALARM_RATE
 from farm.model.adapter import Adapter
 from farm.model.base import Model
-
 from farm.model.result import FAILED, Status
 from farm.store.database import Store
 from farm.store.history import Entry, case_entries, known_adapters, load_result, measured_cases

@@ -1,13 +1,15 @@
 """Writes a file whole or not at all."""
 
+import gzip
 import secrets
 from pathlib import Path
 
 from farm.model.errors import InputError
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, *, gzipped: bool = False) -> None:
     """An earlier file of that name survives a full disk."""
+    content = gzip.compress(content, mtime=0) if gzipped else content
     try:
         if path.exists() and not path.is_file():
             # A pipe or a device, such as /dev/stdout, must not be replaced.

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, cast, get_args
 
 from farm.analysis.cliffs import Cliff, find_cliffs
 from farm.analysis.pairing import by_case
@@ -10,6 +10,8 @@ from farm.model.adapter import Adapter
 from farm.model.base import Model
 from farm.model.errors import InputError
 from farm.model.result import FAILED, Result, headlines
+from farm.store.database import Store
+from farm.store.results import load_results
 
 By = Literal["vendor", "driver", "backend", "adapter"]
 _Case = tuple[str, str, str]
@@ -40,6 +42,13 @@ class Ranking(Model):
     warnings: list[str]
 
 
+def rank_runs(store: Store, run_ids: Iterable[str], by: str) -> Ranking:
+    """Over the latest results that these runs have for each case and adapter."""
+    if by not in get_args(By):
+        raise InputError(f"--by: {by!r} is not one of {', '.join(get_args(By))}")
+    return rank(latest_results(load_results(store, run_id) for run_id in run_ids), cast(By, by))
+
+
 def rank(results: Sequence[Result], by: By) -> Ranking:
     """A side with several adapters gets, for each case, the geometric mean over those that timed it."""
     if any(result.side for result in results):
@@ -55,10 +64,12 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     times = {name: _mean(_mean(r.median_us for r in case) for case in cases) for name, cases in ranked.items()}
     fastest = min(filter(None, times.values()), default=None)
 
+    everything: dict[str, list[Result]] = {name: [] for name in sides}
+    for result in results:
+        everything[side_name(result.adapter, by)].append(result)
     standings = []
     for name, cases in sides.items():
-        own = [result for result in results if side_name(result.adapter, by) == name]
-        time = times.get(name)
+        own, time = everything[name], times.get(name)
         standings.append(
             Standing(
                 name=name,

@@ -1,4 +1,4 @@
-"""Verdicts and rankings as plain text and rows of it, which the terminal and Markdown both show."""
+"""Findings as plain text and rows of it, which the terminal and Markdown both show."""
 
 import math
 from collections import Counter
@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from farm.analysis.comparison import VERDICTS, Comparison
+from farm.analysis.history import History
 from farm.analysis.ranking import Ranking
+from farm.store.baselines import Baseline
 
 # These differ case by case, so they are noted beside the case. The others are said once.
 _OF_THE_CASE = {"case": "case changed", "kernel": "kernel changed", "variant": None, "tunables": None}
@@ -55,6 +57,39 @@ def cliff_grid(ranking: Ranking) -> Grid:
         for each in ranking.cliffs
     ]
     return Grid(["Cliff", "Adapter", *numeric], rows, numeric)
+
+
+def step_grid(histories: Sequence[History]) -> Grid:
+    """Newest first."""
+    steps = sorted(((step, each) for each in histories for step in each.steps), key=lambda pair: pair[0].measured_at)
+    rows = [
+        [
+            step.verdict,
+            f"{history.op} {history.case}",
+            history.adapter.id,
+            f"{step.measured_at.astimezone():%Y-%m-%d %H:%M} {step.run}",
+            f"{step.ratio:.2f}" if step.ratio else "",
+            str(step.runs or ""),
+            "; ".join(map(str, step.differences)) or "nothing that is recorded",
+        ]
+        for step, history in reversed(steps)
+    ]
+    return Grid(["Step", "Case", "Adapter", "Since", "Ratio", "Runs", "What changed"], rows, ["Ratio", "Runs"])
+
+
+def baseline_grid(baselines: Sequence[Baseline]) -> Grid:
+    rows = [
+        [
+            f"{each.result.op} {each.result.case}",
+            each.result.adapter.id,
+            microseconds(each.result.median_us),
+            each.run,
+            f"{each.accepted_at.astimezone():%Y-%m-%d %H:%M}",
+            each.note,
+        ]
+        for each in baselines
+    ]
+    return Grid(["Case", "Adapter", "Time µs", "Run", "Accepted", "Note"], rows, ["Time µs"])
 
 
 def tally(comparisons: Sequence[Comparison]) -> str:

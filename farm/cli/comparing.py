@@ -1,5 +1,118 @@
-"""Commands that judge and share stored results."""
+"""Commands that judge results: compare and ab."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from farm.cli import history, sharing
+from farm.cli import options as o
+from farm.model.errors import FarmError, InputError
+
 app = typer.Typer()
+
+AB_BUDGET_S = 3.0
+MinEffect = Annotated[
+    float | None,
+    typer.Option("--min-effect", metavar="FRACTION", help="The smallest change that counts.  [default: 0.05]"),
+]
+FailOn = Annotated[
+    list[str] | None,
+    typer.Option("--fail-on", metavar="VERDICTS", help="Exit with 1 on these, or `none`.  [default: slower,broken]"),
+]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="BASE NEW, one run, or with --by any number.")],
+    by: Annotated[str | None, typer.Option(metavar="vendor|driver|backend|adapter", help="Rank these.")] = None,
+    min_effect: MinEffect = None,
+    fail_on: FailOn = None,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
+    markdown: Markdown = False,
+    as_json: o.Json = False,
+) -> None:
+    """Judge NEW against BASE or a run against its baselines, or rank vendors and drivers."""
+    from farm.cli.execution import open_runs
+    from farm.cli.verdict_view import chosen_form, show_comparisons, show_ranking
+    from farm.store.runs import find_run
+
+    form = chosen_form(markdown, as_json)
+    if by is not None:
+        from farm.analysis.ranking import rank_runs
+
+        if fail_on or min_effect is not None:
+            raise InputError("--by gives no verdicts, so it takes neither --fail-on nor --min-effect")
+        with open_runs(address, token_file, runs) as store:
+            ids = [find_run(store, reference).run for reference in runs]
+            show_ranking(rank_runs(store, ids, by), ids, form)
+        return
+
+    from farm.analysis.compare import compare_run, compare_runs
+    from farm.analysis.comparison import MIN_EFFECT
+    from farm.analysis.gate import failing_verdicts, fails
+
+    if len(runs) > 2:
+        raise InputError("verdicts take one run or two; --by ranks over any number")
+    failing = failing_verdicts(fail_on)
+    effect = MIN_EFFECT if min_effect is None else min_effect
+    with open_runs(address, token_file, runs) as store:
+        *base, new = (find_run(store, reference).run for reference in runs)
+        if base:
+            comparisons = compare_runs(store, base[0], new, min_effect=effect)
+        else:
+            comparisons = compare_run(store, new, min_effect=effect)
+    show_comparisons(comparisons, {"base": base[0] if base else None, "run": new}, form)
+    raise typer.Exit(fails(comparisons, failing))
+
+
+@app.command()
+def ab(
+    a: Annotated[Path, typer.Argument(metavar="DIR_A", help="The base kernels.")],
+    b: Annotated[Path, typer.Argument(metavar="DIR_B", help="The new kernels.")],
+    paths: o.Paths = None,
+    suite: o.Suite = None,
+    op: o.Ops = None,
+    case: o.Cases = None,
+    adapter: o.Adapters = None,
+    budget: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The longest that a case keeps sampling for a clear verdict.")
+    ] = AB_BUDGET_S,
+    timeout: o.Timeout = None,
+    min_effect: MinEffect = None,
+    fail_on: FailOn = None,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
+    markdown: Markdown = False,
+    as_json: o.Json = False,
+) -> None:
+    """Time two kernel folders in turn on each adapter, until each verdict is clear."""
+    from farm.analysis.compare import compare_sides
+    from farm.analysis.gate import failing_verdicts, fails
+    from farm.cli.execution import execute
+    from farm.cli.terminal import warn
+    from farm.cli.verdict_view import chosen_form, show_comparisons
+    from farm.model.job import Settings
+    from farm.model.result import FAILED
+    from farm.runs.request import prepare_ab
+
+    form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on)
+    timeout = Settings().timeout_s + budget if timeout is None else timeout
+    request = o.build_request(paths, suite, op, case, adapter, budget=budget, timeout=timeout, min_effect=min_effect)
+    prepared = prepare_ab(request, a, b)
+    warn(prepared.warnings)
+    run, results = execute(prepared, address=address, token_file=token_file)
+    comparisons = compare_sides(results, min_effect=request.settings.min_effect)
+    show_comparisons(comparisons, {"run": run.run}, form)
+    # B must be right even where A was not.
+    b_failed = "broken" in failing and any(result.side == "b" and result.status in FAILED for result in results)
+    if b_failed or fails(comparisons, failing):
+        raise typer.Exit(1)
+    if run.state != "done":
+        raise FarmError(f"run {run.run} is {run.state}; `farm resume` finishes it, and `farm compare` judges it")
+
+
+app.add_typer(history.app)
+app.add_typer(sharing.app)

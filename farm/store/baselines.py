@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
 
+from farm.model.base import Model
 from farm.model.result import Result, headlines
 from farm.store.database import Store
 
 
-class Baseline(NamedTuple):
+class Baseline(Model):
     run: str
     result: Result
     accepted_at: datetime
@@ -33,13 +33,6 @@ def accept_baselines(
     return accepted
 
 
-def accept_first_baselines(store: Store, run_id: str) -> list[Result]:
-    """Accept the run's results for the cases that have no baseline yet, not even an inherited one."""
-    with store.transaction():
-        taken = {_inherited_key(baseline.result) for baseline in list_baselines(store)}
-        return accept_baselines(store, run_id, lambda result: _inherited_key(result) not in taken, "first result")
-
-
 def list_baselines(store: Store, *, replaced: bool = False) -> list[Baseline]:
     """In the order of their acceptance; with `replaced`, those that no longer hold too."""
     rows = store.query(
@@ -47,8 +40,10 @@ def list_baselines(store: Store, *, replaced: bool = False) -> list[Baseline]:
         " JOIN results ON results.id = accepted.result ORDER BY accepted.id"
     )
     return [
-        Baseline(run, Result.model_validate_json(document), datetime.fromtimestamp(accepted_at, UTC), note)
-        for run, document, accepted_at, note in rows
+        Baseline(
+            run=run, result=Result.model_validate_json(text), accepted_at=datetime.fromtimestamp(at, UTC), note=note
+        )
+        for run, text, at, note in rows
     ]
 
 

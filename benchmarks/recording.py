@@ -1,0 +1,59 @@
+"""The round medians of real runs, kept so that their verdicts can be judged again."""
+
+import gzip
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.synthetic_store import store_run
+from farm.analysis.compare import compare_results, compare_runs
+from farm.analysis.comparison import Comparison
+from farm.model.base import Model
+from farm.model.result import Result
+from farm.store.database import Store
+from farm.store.repeats import stored_repeats
+
+_KEPT = {
+    *("op", "case", "tunables", "adapter", "status", "reason", "cache", "timer"),
+    *("median_us", "selection_us", "roof_us", "round_us", "roof_round_us", "case_hash", "source_hash", "kernel_hash"),
+}
+
+
+class Trio(Model):
+    """Two runs of unchanged code, and a third of the cases whose kernel is slowed."""
+
+    base: list[Result]
+    again: list[Result]
+    slowed: list[Result]
+
+
+class Judged(NamedTuple):
+    unchanged: list[Comparison]
+    slowed: list[Comparison]
+
+
+def append(path: Path, trio: Trio) -> None:
+    """Each trio is a gzip member of its own, so a recording that is cut short keeps the earlier ones."""
+    line = trio.model_dump_json(include={name: {"__all__": _KEPT} for name in Trio.model_fields})
+    with gzip.open(path, "at", encoding="utf-8") as file:
+        file.write(line + "\n")
+
+
+def read(path: Path) -> list[Trio]:
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        return [Trio.model_validate_json(line) for line in file]
+
+
+def judge(trios: Sequence[Trio]) -> Iterator[Judged]:
+    """What `farm compare` says of each trio in turn, from a store that starts empty and knows no later run."""
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
+        store.query("PRAGMA synchronous = OFF")
+        for index, trio in enumerate(trios):
+            base = store_run(store, f"base-{index:04}", trio.base)
+            # The slowed cases take their places in the second run, so that they must be found among the whole suite.
+            names = {(result.op, result.case) for result in trio.slowed}
+            mixed = [*trio.slowed, *(result for result in trio.again if (result.op, result.case) not in names)]
+            repeats = stored_repeats(store, [*trio.base, *mixed])
+            slowed = [c for c in compare_results(trio.base, mixed, repeats=repeats) if (c.op, c.case) in names]
+            yield Judged(compare_runs(store, base, store_run(store, f"again-{index:04}", trio.again)), slowed)

@@ -1,0 +1,106 @@
+"""How often `farm compare` raises a false alarm, and how often it finds a kernel that is really 10% slower.
+
+python -m benchmarks.verdicts [--pairs 20] [--seconds 480] [--record FILE.jsonl.gz]
+python -m benchmarks.verdicts --replay FILE.jsonl.gz
+"""
+
+import statistics
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks import recording
+from benchmarks.recording import Judged, Trio
+from benchmarks.slowed_kernels import calibrate, request_for
+from farm.cases.selection import select_cases
+from farm.model.job import Settings
+from farm.model.result import Result, headlines
+from farm.ops.source import find_sources
+from farm.runs.local import run_locally
+from farm.runs.request import Request, prepare
+from farm.store.database import Store
+from farm.store.results import load_results
+
+SLOWDOWN = 1.10
+SLOWED_CASES = 4
+
+
+def main(
+    pairs: Annotated[int, typer.Option(min=1)] = 20,
+    seconds: Annotated[float, typer.Option(help="Start no pair that would end later than this.")] = 480,
+    case: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only these smoke cases.")] = None,
+    record: Annotated[Path | None, typer.Option(help="Add each pair to this file as it ends.")] = None,
+    replay: Annotated[Path | None, typer.Option(help="Judge a recording, and measure nothing.")] = None,
+) -> None:
+    trios = recording.read(replay) if replay else []
+    for trio in () if replay else measure(pairs, seconds, case or []):
+        trios.append(trio)
+        if record:
+            recording.append(record, trio)
+    adapter = trios[0].base[0].adapter
+    print(f"\n{adapter.device}, {adapter.driver}: {len(trios)} pairs of {len(headlines(trios[0].base))} cases")
+    noise = sorted(statistics.stdev(times) / statistics.mean(times) for times in _unchanged_times(trios).values())
+    print(f"noise between runs: {statistics.median(noise):.1%} in the median case, {noise[-1]:.1%} in the worst")
+    for name, times in _unchanged_times(trios).items():
+        if slowed := [r.median_us for t in trios for r in headlines(t.slowed) if r.median_us and _name(r) == name]:
+            usual = statistics.median(times)
+            print(f"slowed: {name}, {usual:.1f} µs, really by {statistics.median(slowed) / usual - 1:+.1%}")
+    _print_figures("in one store, pair after pair", list(recording.judge(trios)))
+    _print_figures("each pair in an empty store", [judged for trio in trios for judged in recording.judge([trio])])
+
+
+def measure(pairs: int, seconds: float, globs: list[str]) -> Iterator[Trio]:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
+
+        def run(request: Request) -> list[Result]:
+            return load_results(store, run_locally(store, prepare(request)).run)
+
+        smoke = Request(suite="smoke", cases=globs)
+        # Evenly from the shortest case to the longest. This first run also fills the driver's shader cache.
+        timed = sorted((r.median_us, r.op, r.case) for r in headlines(run(smoke)) if r.median_us)
+        picked = [timed[(len(timed) - 1) * index // (SLOWED_CASES - 1)] for index in range(SLOWED_CASES)]
+        cases = [
+            each
+            for each in select_cases(find_sources(), suite="smoke").cases
+            if (each.op, each.case.name) in {(op, name) for _, op, name in picked}
+        ]
+        kernels = calibrate(store, Path(folder), cases, {name: us for us, _, name in picked}, SLOWDOWN)
+        for number in range(1, pairs + 1):
+            before = time.monotonic()
+            yield Trio(base=run(smoke), again=run(smoke), slowed=run(request_for(cases, Settings(), kernels)))
+            now = time.monotonic()
+            print(f"pair {number} ended at {now - started:.0f} s", flush=True)
+            if now - started + 1.2 * (now - before) > seconds:
+                return
+
+
+def _print_figures(title: str, judged: Sequence[Judged]) -> None:
+    unchanged = Counter(each.verdict for pair in judged for each in pair.unchanged)
+    slowed = Counter(each.verdict for pair in judged for each in pair.slowed)
+    alarms = sum(any(each.verdict in ("slower", "faster", "broken") for each in pair.unchanged) for pair in judged)
+    print(f"{title}:\n  pairs with a false alarm: {alarms} of {len(judged)}")
+    print(f"  unchanged, called same: {unchanged['same'] / unchanged.total():.1%} {dict(unchanged)}")
+    print(f"  slowed, called slower: {slowed['slower'] / slowed.total():.1%} {dict(slowed)}")
+
+
+def _unchanged_times(trios: Sequence[Trio]) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {}
+    for trio in trios:
+        for result in (*headlines(trio.base), *headlines(trio.again)):
+            if result.median_us:
+                times.setdefault(_name(result), []).append(result.median_us)
+    return times
+
+
+def _name(result: Result) -> str:
+    return f"{result.op} {result.case}"
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,23 @@
+"""Which verdicts fail a command."""
+
+from collections.abc import Collection, Sequence
+
+from farm.analysis.comparison import VERDICTS, Comparison
+from farm.model.errors import FarmError, InputError
+
+
+def failing_verdicts(option: Sequence[str] | None) -> set[str]:
+    """From --fail-on. Whoever minds a slower kernel minds a broken one, so `slower` includes `broken`."""
+    names = {name.strip().lower() for value in option or ["slower"] for name in value.split(",")}
+    if unknown := names - {*VERDICTS, "none"}:
+        raise InputError(f"--fail-on: {min(unknown)!r} is not one of {', '.join(VERDICTS)} or none")
+    return (names - {"none"}) | ({"broken"} if "slower" in names else set())
+
+
+def fails(comparisons: Sequence[Comparison], failing: Collection[str]) -> bool:
+    """Raises if nothing could be compared, since a gate must not pass for lack of evidence."""
+    if any(comparison.verdict in failing for comparison in comparisons):
+        return True
+    if failing and all(comparison.verdict == "missing" for comparison in comparisons):
+        raise FarmError("nothing was compared: no case has a usable result on both sides")
+    return False

@@ -1,0 +1,143 @@
+"""Runs the compute shaders of plan.json and checks their outputs. It needs only `pip install wgpu numpy`.
+
+Exit code: 0 if every output is right, 1 if one is wrong, 2 if there is no such adapter.
+"""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import wgpu
+
+HERE = Path(__file__).resolve().parent
+# Memory that the shaders should overwrite, or leave alone, starts as NaN and then as a huge negative number.
+POISONS = (0x7FDB7FDB, 0xFB5AFB5A)
+FEATURES = ("shader-f16", "subgroup")
+
+
+class Program:
+    def __init__(self, adapter: Any, plan: dict[str, Any]) -> None:
+        self.device = device = adapter.request_device_sync(
+            required_features=[feature for feature in FEATURES if feature in adapter.features]
+        )
+        self.specs = plan["buffers"]
+        # Each buffer starts with guard bytes that no binding reaches.
+        self.guard = plan["guard_bytes"]
+        usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+        self.buffers = {
+            name: device.create_buffer(size=self.guard + spec["bytes"], usage=usage)
+            for name, spec in self.specs.items()
+        }
+        self.dispatches = [self.compile(step, plan["entry_point"]) for step in plan["steps"]]
+
+    def compile(self, step: dict[str, Any], entry_point: str) -> tuple[Any, Any, list[int]]:
+        slots, resources = [], []
+        for slot, view in enumerate(step["views"]):
+            kind = "storage" if view["writable"] else "read-only-storage"
+            slots.append({"binding": slot, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}})
+            place = {"offset": self.guard + view["offset"], "size": view["size"]}
+            resources.append({"binding": slot, "resource": {"buffer": self.buffers[view["buffer"]], **place}})
+        layout = self.device.create_bind_group_layout(entries=slots)
+        module = self.device.create_shader_module(code=(HERE / step["wgsl"]).read_text(encoding="utf-8"))
+        pipeline = self.device.create_compute_pipeline(
+            layout=self.device.create_pipeline_layout(bind_group_layouts=[layout]),
+            compute={"module": module, "entry_point": entry_point},
+        )
+        return pipeline, self.device.create_bind_group(layout=layout, entries=resources), step["grid"]
+
+    def fill(self, name: str, poison: int, values: Any = None) -> None:
+        content = np.full(self.buffers[name].size // 4, poison, np.uint32).view(np.uint8)
+        if values is not None:
+            content[self.guard : self.guard + values.nbytes] = values.reshape(-1).view(np.uint8)
+        self.device.queue.write_buffer(self.buffers[name], 0, content)
+
+    def launch(self, times: int = 1) -> float:
+        """Returns the seconds until it was done."""
+        encoder = self.device.create_command_encoder()
+        for _ in range(times):
+            compute = encoder.begin_compute_pass()
+            for pipeline, group, grid in self.dispatches:
+                compute.set_pipeline(pipeline)
+                compute.set_bind_group(0, group)
+                compute.dispatch_workgroups(*grid)
+            compute.end()
+        commands, start = encoder.finish(), time.perf_counter()
+        self.device.queue.submit([commands])
+        self.device.queue.read_buffer(next(iter(self.buffers.values())), 0, 4)
+        return time.perf_counter() - start
+
+    def fault(self, check: dict[str, Any], poison: int) -> str | None:
+        """Launches twice, since a kernel may be right only the first time."""
+        inputs, expected, bounds = (np.load(HERE / check[part]) for part in ("inputs", "expected", "bounds"))
+        for name, spec in self.specs.items():
+            self.fill(name, poison, inputs[name] if spec["role"] == "inputs" else None)
+        for launch in ("first", "second"):
+            self.launch()
+            for name, spec in self.specs.items():
+                if spec["role"] != "inputs" and (fault := self.inspect(name, expected, bounds, poison)):
+                    return f"{fault} ({launch} launch)"
+            for name in expected:
+                self.fill(name, poison)
+        return None
+
+    def inspect(self, name: str, expected: Any, bounds: Any, poison: int) -> str | None:
+        spec = self.specs[name]
+        dtype = np.dtype("uint32" if spec["dtype"] == "bool" else spec["dtype"])
+        raw = np.frombuffer(self.device.queue.read_buffer(self.buffers[name]), np.uint8)
+        end = self.guard + int(np.prod(spec["shape"])) * dtype.itemsize
+        if name in expected:
+            actual, wanted = raw[self.guard : end].view(dtype).reshape(spec["shape"]), expected[name]
+            bits = f"u{dtype.itemsize}"
+            with np.errstate(all="ignore"):
+                rounded = wanted.astype(dtype)
+                right = actual.view(bits) == rounded.view(bits)
+                if name in bounds:
+                    close = (np.abs(actual - wanted.astype(np.float64)) <= bounds[name]) & np.isfinite(bounds[name])
+                    close |= (actual == rounded) | (np.isnan(actual) & np.isnan(wanted))
+                    right |= close & (actual.view(bits) != poison % (1 << 8 * dtype.itemsize))
+            if not right.all():
+                index = tuple(map(int, np.unravel_index(right.argmin(), right.shape)))
+                count = f"{np.count_nonzero(~right)} of {right.size} elements differ"
+                return f"{name}{list(index)}: expected {wanted[index]}, got {actual[index]}; {count}"
+        guards = np.concatenate([raw[: self.guard], raw[-(-end // 4) * 4 :]]).view(np.uint32)
+        return f"{name} was written outside its bounds" if (guards != poison).any() else None
+
+
+def describe(adapter: Any) -> str:
+    return ", ".join(str(adapter.info[key]) for key in ("vendor", "device", "description", "backend_type"))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--adapter", default="", help="part of an adapter's name, driver or back end")
+    part = parser.parse_args().adapter.lower()
+    plan = json.loads((HERE / "plan.json").read_text(encoding="utf-8"))
+    reported = json.loads((HERE / "result.json").read_text(encoding="utf-8"))["adapter"]
+    present = wgpu.gpu.enumerate_adapters_sync()
+    adapters = [adapter for adapter in present if part in describe(adapter).lower()]
+    if not adapters:
+        print("No such adapter. This machine has:", *map(describe, present), sep="\n  ")
+        return 2
+    adapter = max(
+        adapters, key=lambda a: (a.info["device"] == reported["device"], a.info["backend_type"] == reported["backend"])
+    )
+    print(f"Reported on: {', '.join(reported[key] for key in ('vendor', 'device', 'driver', 'backend'))}")
+    print(f"Running on:  {describe(adapter)}", flush=True)
+
+    program = Program(adapter, plan)
+    for check in plan["checks"]:
+        for poison in POISONS:
+            if fault := program.fault(check, poison):
+                print(f"WRONG with {check['name']}: {fault}")
+                return 1
+    batch = max(1, min(1000, int(0.2 / program.launch())))
+    print(f"OK; {program.launch(batch) / batch * 1e6:.1f} us per launch (wall clock, hot cache, batch of {batch})")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
