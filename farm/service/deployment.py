@@ -27,7 +27,10 @@ build-backend = "hatchling.build"
 def write_deployment(folder: Path, overwrite: bool = False) -> None:
     """Nothing is written if a file that is there would change, unless `overwrite` allows it."""
     files = {folder / path: content for path, content in _files()}
+    project = folder / "pyproject.toml"
     try:
+        if project.exists() and project.read_bytes().partition(b"\n")[0] != files[project].partition(b"\n")[0]:
+            raise InputError(f"{project} belongs to another project; choose another folder")
         changed = [path for path, content in files.items() if path.exists() and path.read_bytes() != content]
         if changed and not overwrite:
             others = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
@@ -47,7 +50,7 @@ def _files() -> Iterator[tuple[Path, bytes]]:
         yield from _tree(shipped(name), Path("farm/data", name))
     # A container can join this machine's head only with the very same Ray.
     needed = [each for each in metadata.requires("farm") or () if "extra ==" not in each]
-    dependencies = json.dumps([*needed, f"ray=={metadata.version('ray')}"], indent=4)
+    dependencies = json.dumps(sorted({*needed, f"ray=={metadata.version('ray')}"}), indent=4)
     yield Path("pyproject.toml"), _PYPROJECT.format(version=farm.__version__, dependencies=dependencies).encode()
 
 

@@ -25,7 +25,7 @@ from farm.store.findings import open_findings, replace_findings
 from farm.store.fleet import list_fleet
 from farm.store.results import status_counts
 from farm.store.runs import find_run
-from farm.store.schedules import find_schedule, last_sweep, run_titled, save_sweep, update_schedule
+from farm.store.schedules import cases_of_run, find_schedule, last_sweep, run_titled, save_sweep, update_schedule
 
 log = logging.getLogger(__name__)
 
@@ -129,13 +129,20 @@ class Sweeper:
         # One transaction, so that a finding is opened if and only if its announcement is queued.
         with self.store.transaction():
             review.start_baselines(self.store, sweep.run, first)
-            findings, news = review.settle(first, second, open_findings(self.store, sweep.schedule))
+            findings, news = review.settle(first, second, self._still_watched(sweep.schedule, sweep.run))
             replace_findings(self.store, sweep.schedule, findings)
             if news and self.announce:
                 add_announcement(self.store, sweep.sweep, announcement(sweep, news))
             self._end(sweep, now, error or self._shortfall(sweep.run, sweep.confirmation))
         if news:
             log.warning("schedule %s has %d new finding(s) in run %s", sweep.schedule, len(news), sweep.run)
+
+    def _still_watched(self, schedule: str, run: str) -> list[Finding]:
+        """No sweep would ever close the finding of a case that the schedule has lost, or of a retired adapter."""
+        adapters = {health.offer.adapter.id for health in list_fleet(self.store)}
+        cases = cases_of_run(self.store, run)
+        held = open_findings(self.store, schedule)
+        return [each for each in held if each.adapter.id in adapters and (each.op, each.case) in cases]
 
     def _shortfall(self, first: str, second: str | None) -> str | None:
         for run in filter(None, (first, second)):

@@ -72,3 +72,9 @@ def run_titled(store: Store, title: str) -> str | None:
         "SELECT run FROM runs WHERE schedule IS NOT NULL AND json_extract(document, '$.title') = ?", [title]
     )
     return str(rows[0][0]) if rows else None
+
+
+def cases_of_run(store: Store, run: str) -> set[tuple[str, str]]:
+    """The operator and name of each case that the run has jobs for, done or not."""
+    sql = "SELECT DISTINCT json_extract(document, '$.op'), json_extract(document, '$.case') FROM jobs WHERE run = ?"
+    return set(store.query(sql, [run]))

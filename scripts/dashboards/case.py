@@ -16,7 +16,7 @@ DRIVER_CHANGES = {
     "datasource": SOURCE,
     "enable": True,
     "iconColor": "purple",
-    "expr": f"1000 * ({FIRST} > on (card, backend) group_left () min by (card, backend) ({FIRST}))",
+    "expr": f"1000 * ({FIRST} > on (card, vendor, backend) group_left () min by (card, vendor, backend) ({FIRST}))",
     "useValueForTime": True,
     "titleFormat": "New driver on {{host}}",
     "textFormat": "{{device}}: {{driver}}",

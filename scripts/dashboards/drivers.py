@@ -1,5 +1,6 @@
 from scripts.dashboards.parts import BAD_IF_ANY, CHANGE, Column, bars, colours, dashboard, stat, table, variable, words
 
+MEASURED = "farm_adapter_first_measured_timestamp_seconds"
 DEVICE = 'device="$device", backend="$backend"'
 
 
@@ -21,12 +22,12 @@ RIGHT = words(("wrong or failed", "red"), ("right", "green"))
 DASHBOARD = dashboard(
     "farm-drivers",
     "Drivers",
-    "What did a driver change? These are ratios of the latest times; `farm compare` gives verdicts.",
+    "For a device with results from two drivers: ratios of the latest times. `farm compare` gives verdicts.",
     [
-        variable("device", "Device", "farm_adapter_current"),
-        variable("backend", "Back end", 'farm_adapter_current{device="$device"}'),
-        variable("base", "Base driver", f"farm_adapter_current{{{DEVICE}}}", "driver"),
-        variable("new", "New driver", f'farm_adapter_current{{{DEVICE}, driver!="$base"}}', "driver"),
+        variable("device", "Device", MEASURED),
+        variable("backend", "Back end", MEASURED + '{device="$device"}'),
+        variable("base", "Base driver", f"{MEASURED}{{{DEVICE}}}", "driver"),
+        variable("new", "New driver", f'{MEASURED}{{{DEVICE}, driver!="$base"}}', "driver"),
     ],
     [
         stat(

@@ -120,7 +120,7 @@ def test_the_written_package_stands_alone(deploy):
     script = "import farm.model.paths as paths; print(paths.shipped('kernels'))"
     assert run(sys.executable, "-c", script, cwd=deploy.parent) == (0, f"{deploy.parent}/farm/data/kernels\n")
     needed = tomllib.loads((deploy.parent / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert needed[-1].startswith("ray==") and any(each.startswith("wgpu") for each in needed)
+    assert all(any(each.startswith(start) for each in needed) for start in ("ray==", "wgpu"))
 
 
 def test_edits_are_not_overwritten_unless_asked(tmp_path):
@@ -131,4 +131,6 @@ def test_edits_are_not_overwritten_unless_asked(tmp_path):
     assert edited.read_text() == "mine" and not (tmp_path / "grafana").exists()
     farm("deploy", tmp_path, "--force")
     assert edited.read_text() == (ROOT / "deploy/compose.yaml").read_text()
+    (tmp_path / "pyproject.toml").write_text("[project]")
+    assert "another project" in farm("deploy", tmp_path, "--force", expect=2).stderr
     assert "cannot be written" in farm("deploy", edited, expect=2).stderr

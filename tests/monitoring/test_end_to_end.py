@@ -114,9 +114,7 @@ def test_what_the_head_serves_is_clean(story):
 @pytest.mark.parametrize("name", DASHBOARDS)
 def test_every_query_returns_data(story, name, listed):
     dashboard = DASHBOARDS[name]
-    values = choose(
-        story.prometheus, dashboard, listed=listed, op="Steady", case="picky (f16)", device="llvmpipe", backend="Vulkan"
-    )
+    values = choose(story.prometheus, dashboard, listed=listed, op="Steady", case="picky (f16)", device="llvmpipe")
     for panel in dashboard["panels"]:
         for target in panel["targets"]:
             found = answer(story.prometheus, target, values)
@@ -157,7 +155,7 @@ def test_the_ranking_is_that_of_farm_compare(story, by):
 
 def test_the_drivers_dashboard_divides_the_new_time_by_the_base(story):
     dashboard = DASHBOARDS["drivers"]
-    values = choose(story.prometheus, dashboard, device="llvmpipe", backend="Vulkan")
+    values = choose(story.prometheus, dashboard, device="llvmpipe")
     results = [result for run in latest_runs(story) for result in load_results(story.store, run)]
     times = {result.adapter.driver: result.median_us for result in results if result.op == "Slowed"}
     ratios, *_ = panel_answers(story.prometheus, dashboard, "Each case's change, worst first", values)

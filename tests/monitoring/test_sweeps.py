@@ -206,6 +206,19 @@ def test_accepting_a_baseline_closes_a_regression(night):
     assert night.news() == []
 
 
+def test_findings_go_with_their_case_or_adapter_but_outlast_an_outage(night):
+    night.connect(adapter(), adapter("gpu1"))
+    night.add()
+    night.sweep(a="wrong", b="wrong")
+    write_copy(night.kernels, "Op", cases={"a": {}})
+    night.connect(adapter(), offline=[adapter("gpu1")])
+    night.sweep()
+    assert [(each.adapter.card, each.case) for each in open_findings(night.store)] == [("gpu1", "a")]
+    night.connect(adapter())
+    night.sweep()
+    assert open_findings(night.store) == []
+
+
 def test_a_changed_case_starts_a_new_baseline(night):
     night.add()
     night.sweep()

@@ -24,11 +24,11 @@ def write_history(store: Store, output: IO[bytes], since: float = 0) -> None:
         for labels, ids in ids_by_labels.items():
             readings = [reading for adapter in ids for reading in reading_history(store, adapter, since)]
             history = labelled(readings, {adapter: dict(labels) for adapter in ids})
-            for each, piece in zip(CASE_GAUGES, pieces, strict=True):
+            for gauge, piece in zip(CASE_GAUGES, pieces, strict=True):
                 # Prometheus keeps one sample per series and millisecond, and wants them in order.
-                points = {(name, round(at.measured_at, 3)): value for name, value, at in each.samples(history)}
+                points = {(name, round(at.measured_at, 3)): value for name, value, at in gauge.samples(history)}
                 lines = [f"{name} {value} {moment}\n" for (name, moment), value in sorted(points.items())]
-                header = each.header() if lines and not piece.tell() else ""
+                header = gauge.header() if lines and not piece.tell() else ""
                 piece.write("".join([header, *lines]).encode())
         for piece in pieces:
             piece.seek(0)
