@@ -75,7 +75,7 @@ def check_tunables(operator: Operator, values: Mapping[str, Sequence[Any]], grou
             yield Finding(field, f"unknown to {operator.name}; {suggestion(name, operator.tunables)}", warning=True)
             continue
         usual = operator.tunables[name]
-        kinds = {type(value) for value in usual} | ({int} if float in map(type, usual) else set())
+        kinds = {type(value) for value in usual}
         # A size is never negative, and is 0 only where the operator gives 0 a meaning.
         sizes = all(type(value) is int and value >= 0 for value in usual)
         for value in tried:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from farm.cases.checks import check_attribute_names, check_case, check_tensor_names
 from farm.cases.findings import Finding
+from farm.cases.numbers import conform_case
 from farm.model.case import Case
 from farm.model.spelling import suggestion
 from farm.ops.loader import load_operator
@@ -53,7 +54,7 @@ def infer_operator(
 def _fit(source: Source, cases: Sequence[Case]) -> tuple[int, int, int]:
     """How many cases have the operator's tensors; of those, how many have only its attributes, and are valid."""
     operator = load_operator(source)
-    named = [case for case in cases if not any(check_tensor_names(operator, case))]
+    named = [conform_case(operator, case) for case in cases if not any(check_tensor_names(operator, case))]
     return (
         len(named),
         sum(not any(check_attribute_names(operator, case)) for case in named),

@@ -10,6 +10,7 @@ from farm.cases import document, fields
 from farm.cases.checks import check_case, check_metrics, check_tunables
 from farm.cases.findings import Finding, field_name
 from farm.cases.naming import find_operator, infer_operator, operator_named, unknown_operator
+from farm.cases.numbers import conform_case, conform_space
 from farm.cases.values import check_values
 from farm.model.case import Case, CaseFile, TunableSpace
 from farm.model.limits import MAX_MATRIX_JOBS, MAX_NAME_LENGTH
@@ -51,7 +52,7 @@ def read_case_file(path: Path, sources: Mapping[str, Source], ops: Sequence[str]
         if ops and reading.op and reading.op not in ops:
             return None
         reading.note(doubts)
-    _check(reading, sources)
+    _check(reading, sources[reading.op] if reading.op else None)
     return reading
 
 
@@ -113,16 +114,16 @@ def _read_cases(reading: Reading, entries: Mapping[int, Any]) -> None:
             reading.cases.append(case)
 
 
-def _check(reading: Reading, sources: Mapping[str, Source]) -> None:
-    source = sources[reading.op] if reading.op else None
+def _check(reading: Reading, source: Source | None) -> None:
+    """With no operator, it checks what can be checked without one."""
     operator = load_operator(source) if source else None
     if operator:
+        reading.tunable_space = conform_space(operator, reading.tunable_space)
+        reading.cases = [conform_case(operator, case) for case in reading.cases]
         reading.note(check_tunables(operator, reading.tunable_space, "tunableSpace"))
     for case in reading.cases:
-        reading.note(check_values(case), case.name)
-        reading.note(
-            check_case(source, operator, case) if source and operator else check_metrics(case, None), case.name
-        )
+        findings = check_case(source, operator, case) if source and operator else check_metrics(case, None)
+        reading.note([*check_values(case), *findings], case.name)
 
 
 def _label(entry: Any, index: int) -> str | int:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from farm.bench.worker import Worker
 from farm.cases.checks import check_tunables
+from farm.cases.numbers import conform_space
 from farm.model.adapter import Adapter
 from farm.model.case import Case
 from farm.model.errors import FarmError, InputError
@@ -68,6 +69,7 @@ def _tunable(operator: Operator, setting: str) -> tuple[str, Any]:
         value = json.loads(text)
     except ValueError:
         value = text
-    for finding in check_tunables(operator, {name: [value]}, "tunables"):
+    space = conform_space(operator, {name: [value]})
+    for finding in check_tunables(operator, space, "tunables"):
         raise InputError(f"--tunable {setting}: {finding.cause}")
-    return name, value
+    return name, space[name][0]

@@ -1,8 +1,10 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from farm.cases.metrics import declared_work
+from farm.cases.scaffold import create_operator
 from farm.model.case import Case
 from farm.model.paths import shipped
 from farm.ops.loader import load_operator
@@ -82,7 +84,7 @@ def test_kernels_alone_pick_their_own_cases(monkeypatch):
     assert {each.op for each in select(kernels=EXAMPLES).cases} == {"MatMul", "Softmax"}
     assert len(select(kernels=EXAMPLES / "Softmax", suite="all").cases) == 78 + 4
     monkeypatch.chdir(EXAMPLES / "Softmax")
-    assert len(select(kernels=type(EXAMPLES)()).cases) == 4
+    assert len(select(kernels=Path()).cases) == 4
 
 
 def test_an_override_adds_to_the_shipped_cases(tmp_path):
@@ -106,3 +108,9 @@ def test_a_blob_keeps_what_is_measured_and_nothing_else():
         assert (back.inputs, back.outputs, back.bench.metrics) == (case.inputs, case.outputs, case.bench.metrics)
     noted = cumsum(preset="smoke", provenance={"notes": "n"}, bench={"primary": True})
     assert Case.model_validate(noted).to_blob() == Case.model_validate(cumsum()).to_blob()
+
+
+def test_a_whole_number_is_real_where_the_operator_s_default_is(tmp_path):
+    folder, _ = create_operator(tmp_path / "Mine")
+    path = write_cases(tmp_path / "c.json", cumsum(args={}, attrs={"alpha": 3}), op="Mine")
+    assert repr(select(path, kernels=folder).cases[0].case.attrs) == "{'alpha': 3.0}"

@@ -39,6 +39,7 @@ FORMS = {
     "f32": lambda text: text.replace("float32", "f32"),
     "operator's case": lambda text: text.replace("ai.onnx.ReduceMin", "reducemin"),
     "words' case": lambda text: text.replace('"normal"', '"Normal"').replace('"smoke"', '"SMOKE"'),
+    "whole numbers with a point": lambda text: json.dumps(json.loads(text, parse_int=float)),
     "sorted keys": lambda text: json.dumps(json.loads(text), sort_keys=True),
     "all at once": lambda text: f"```\n{with_comments(with_trailing_commas(text))}\n```".replace("\n", "\r\n").encode(
         "utf-16"
@@ -47,7 +48,7 @@ FORMS = {
 
 
 def content(selection):
-    return [(each.op, each.case, each.case.to_blob(), each.tunable_space) for each in selection.cases]
+    return [(each.op, each.case, each.case.to_blob(), repr(each.tunable_space)) for each in selection.cases]
 
 
 @pytest.mark.parametrize("form", FORMS)
