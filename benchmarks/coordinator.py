@@ -7,24 +7,21 @@ import argparse
 import multiprocessing
 import os
 import secrets
-import statistics
 import tempfile
 import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from benchmarks.stand_in import StandIn, stand_in_offer
 from farm.cluster.coordinator import Coordinator
 from farm.cluster.policy import Policy
 from farm.cluster.ray_node import NodeSpec, RayNode
-from farm.model.adapter import Adapter, Capabilities, Offer
 from farm.model.base import content_hash
 from farm.model.fleet import Machine
 from farm.model.job import Candidate, Job, Submission
-from farm.model.result import Result, Samples
 from farm.store.blobs import add_blobs
 from farm.store.database import Store
 from farm.store.results import status_counts
@@ -43,34 +40,6 @@ class Figures(NamedTuple):
     store_mib: float
 
 
-class StandIn:
-    """Answers at once, with as many raw samples as a real result carries."""
-
-    def __init__(self, offer: Offer, fetch: Callable[[str], bytes]) -> None:
-        self._adapter = offer.adapter
-        rounds = [[round(7 + (turn * 15 + n) * 0.032, 3) for n in range(15)] for turn in range(6)]
-        medians = [statistics.median(times) for times in rounds]
-        self._fields = {
-            "status": "ok",
-            "cache": "cold",
-            "timer": "timestamps",
-            "median_us": statistics.median(medians),
-            "round_us": medians,
-            "roof_us": statistics.median(medians),
-            "roof_round_us": medians,
-            "samples": Samples(rounds=rounds, roof=rounds, hot=rounds[0], selection=rounds[1]),
-        }
-
-    def run(self, job: Job, save_tensors: Path | None = None) -> list[Result]:
-        return [Result.of(job, self._adapter, 0, **self._fields)]
-
-
-def stand_in_offer(number: int) -> Offer:
-    name = f"card{number}"
-    adapter = Adapter(id=name, card=name, host="bench", vendor="none", device=name, driver="none", backend="Vulkan")
-    return Offer(adapter=adapter, capabilities=Capabilities(), lock=name)
-
-
 def submission_of(cases: int) -> Submission:
     candidates = (Candidate(source_hash=content_hash(BLOB)),)
     jobs = [Job(op="Op", case=f"case{n}", case_hash=content_hash(BLOB), candidates=candidates) for n in range(cases)]
@@ -85,16 +54,18 @@ def measure(jobs: int, adapters: int) -> Figures:
         with (
             RayNode(NodeSpec(secrets.token_hex(32))) as node,
             node.connected(),
-            Coordinator(store, Policy(), head=True, measurer=StandIn) as coordinator,
+            Coordinator(store, Policy(wait_s=0), head=True, measurer=StandIn) as coordinator,
         ):
             offers = [stand_in_offer(number) for number in range(adapters)]
             coordinator.fleet.admit(Machine(name="bench", instance="", node=node.info.id, offers=offers), local=True)
 
             def sweep(cases: int) -> tuple[str, int]:
                 run, peak = coordinator.submit(submission_of(cases)).run, 0
-                while not coordinator.progress(run).ended:
+                while not (progress := coordinator.progress(run)).ended:
                     peak = max(peak, process.memory_info().rss)
                     time.sleep(0.2)
+                if progress.run.state != "done":
+                    raise SystemExit("\n".join(progress.notes))
                 return run, peak
 
             # Starts the actors, which would otherwise flatter the longer sweep.

@@ -61,7 +61,7 @@ def open_farm(address: str | None, token_file: Path | None) -> Iterator[Farm]:
 
 @contextmanager
 def open_runs(address: str | None, token_file: Path | None, references: Sequence[str]) -> Iterator[Store]:
-    """A store that holds these runs: the local one, or for a head at `address` a temporary copy of them."""
+    """The local store; or, for a head at `address`, a temporary copy of these runs, or of all if none is named."""
     from farm.store.claims import mark_abandoned_runs
     from farm.store.database import Store
 
@@ -72,12 +72,11 @@ def open_runs(address: str | None, token_file: Path | None, references: Sequence
         return
 
     from farm.service.client import connect
-    from farm.store.transfer import unpack_runs
 
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
         with connect(address, token_file) as head:
-            for reference in references:
-                unpack_runs(store, head.export(reference))
+            for reference in references or [summary.run for summary in head.runs()]:
+                head.copy_run(reference, store)
         yield store
 
 

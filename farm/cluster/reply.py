@@ -54,5 +54,5 @@ def _describes(result: Result, candidate: Candidate) -> bool:
     return (
         result.source_hash == candidate.source_hash
         and candidate.variant in (None, result.variant)
-        and all(result.tunables.get(name, value) == value for name, value in candidate.tunables.items())
+        and candidate.tunables.items() <= result.tunables.items()
     )

@@ -71,6 +71,7 @@ class Station:
         """Lift the quarantine if a new worker gets a built-in case right."""
         if time.monotonic() < self._probe_at:
             return
+        self._probe_at = time.monotonic() + self._pause_s
         job, blobs = _probe()
         try:
             [result] = self.opened_worker(abandoned).run(job, blobs.__getitem__, None, abandoned).results

@@ -110,5 +110,7 @@ def _wait(reference: Any, timeout_s: float, abandoned: Callable[[], bool]) -> An
             raise Died(f"{type(error.cause).__name__}: {error.cause}") from None
         except ray.exceptions.OutOfMemoryError:
             raise Died("its machine ran out of memory") from None
-        except ray.exceptions.RayError:
-            raise Died("its process died") from None
+        except ray.exceptions.RayError as error:
+            # Ray's account of a death is a page of guesses, but that of a failed start ends with the cause.
+            failed_to_start = getattr(error, "actor_init_failed", False)
+            raise Died(str(error).strip().splitlines()[-1] if failed_to_start else "its process died") from None

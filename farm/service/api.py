@@ -21,7 +21,8 @@ from farm.service.protocol import MAX_REQUEST_BYTES, PREFIX, VERSION_HEADER, Blo
 from farm.store.blobs import add_blobs, missing_blobs
 from farm.store.database import Store
 from farm.store.results import load_results
-from farm.store.runs import find_run, list_runs
+from farm.store.runs import find_run
+from farm.store.summaries import summarize_runs
 from farm.store.transfer import pack_runs
 
 log = logging.getLogger(__name__)
@@ -79,7 +80,7 @@ def _run_routes(store: Store, coordinator: Coordinator) -> Blueprint:
 
     @routes.get("/runs")
     def runs() -> Response:
-        return _many(list_runs(store, request.args.get("limit", type=int)))
+        return _many(summarize_runs(store, request.args.get("limit", type=int)))
 
     @routes.get("/runs/<reference>")
     def progress(reference: str) -> Response:

@@ -20,7 +20,10 @@ from farm.service.address import head_url
 from farm.service.local_head import local_head
 from farm.service.protocol import MAX_REQUEST_BYTES, PREFIX, VERSION_HEADER, BlobNames, Blobs, Resumption
 from farm.service.token import read_token, token_path
-from farm.store.transfer import Archive
+from farm.store.database import Store
+from farm.store.runs import set_state
+from farm.store.summaries import RunSummary
+from farm.store.transfer import Archive, unpack_runs
 
 T = TypeVar("T")
 
@@ -101,11 +104,17 @@ class HeadClient:
     def results(self, run_id: str) -> list[Result]:
         return self.call(list[Result], "GET", f"{_run(run_id)}/results")
 
-    def runs(self, limit: int | None = None) -> list[Run]:
-        return self.call(list[Run], "GET", "/runs", params={} if limit is None else {"limit": limit})
+    def runs(self, limit: int | None = None) -> list[RunSummary]:
+        return self.call(list[RunSummary], "GET", "/runs", params={} if limit is None else {"limit": limit})
 
-    def export(self, reference: str) -> Archive:
-        return self.call(Archive, "GET", f"{_run(reference)}/export")
+    def copy_run(self, reference: str, store: Store) -> None:
+        """Mirror a run in a temporary store, as it is now."""
+        archive = self.call(Archive, "GET", f"{_run(reference)}/export")
+        unpack_runs(store, archive)
+        # An import calls a live run incomplete, but this one still has its head.
+        for packed in archive.runs:
+            if packed.run.state in ("queued", "running"):
+                set_state(store, packed.run.run, packed.run.state)
 
     def adapters(self) -> list[AdapterHealth]:
         return self.call(list[AdapterHealth], "GET", "/adapters")

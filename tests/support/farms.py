@@ -84,6 +84,14 @@ class Daemon:
                         found.append(process)
         return found
 
+    def listening(self) -> set[tuple[str, int]]:
+        """The addresses and ports that its processes listen on."""
+        found = set()
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found |= {each.laddr for each in process.net_connections() if each.status == psutil.CONN_LISTEN}
+        return {(ip.removeprefix("::ffff:"), port) for ip, port in found}
+
     def kill(self) -> None:
         """As a power cut does: every process at once."""
         processes = self.processes()

@@ -1,8 +1,11 @@
 """Cases for the operator in unruly/, each of which does one of its acts."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from farm.model.job import Settings
+from farm.runs.request import Prepared, Request, prepare
 
 KERNELS = Path(__file__).with_name("unruly")
 
@@ -26,6 +29,10 @@ class Script:
         self.path = folder / f"{next(iter(acts))}.json"
         self.path.write_text(json.dumps({"op": "Unruly", "cases": cases}))
         self.arguments = [str(self.path), "--kernels", str(KERNELS), "--budget", "0.01"]
+
+    def prepared(self, adapters: Sequence[str] = (), timeout_s: float = 300) -> Prepared:
+        settings = Settings(budget_s=0.01, timeout_s=timeout_s)
+        return prepare(Request(paths=[self.path], kernels=KERNELS, adapters=list(adapters), settings=settings))
 
     def workers(self, label: str) -> list[int]:
         """The ids of the processes that began this case, in order."""
