@@ -66,6 +66,7 @@ class Attempt:
         """None if there is nothing to time: after a failure, with --check-only, or for an empty output."""
         if self.failed or self._job.settings.check_only or not self.loaded.program.steps:
             return None
+        self._rig.stopwatch.await_full_speed()
         try:
             roof = self._resources.enter_context(self._rig.roofs.load(*self._traffic))
         except (Unsupported, OutOfMemory):

@@ -68,6 +68,15 @@ class CaseChecks:
                 if not given & set(probe.inputs)
             ]
 
+    @cached_property
+    def changed(self) -> Check:
+        """Inputs other than the timed ones, where the case leaves any free."""
+        if self.probes:
+            return self.probes[0]
+        timed = self.timed.inputs
+        free = {name: np.roll(values, 1) for name, values in timed.items() if not self.case.inputs[name].given}
+        return self._check("shifted inputs", {**timed, **free}, None) if free else self.timed
+
     def _conformed(self, inputs: Arrays) -> Arrays:
         tensors = self.problem.inputs
         return {name: np.asarray(v, tensors[name].dtype).reshape(tensors[name].shape) for name, v in inputs.items()}

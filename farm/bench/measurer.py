@@ -1,6 +1,7 @@
 """Carries out jobs on one adapter. Ray's actors and `farm run` both wrap this."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from farm.bench.attempt import Attempt
@@ -39,6 +40,10 @@ class Measurer:
             return unmeasured(job, self.rig.adapter, "error", f"{type(error).__name__}: {error}")
 
     def _carry_out(self, job: Job, save_tensors: Path | None) -> list[Result]:
+        with nullcontext() if job.settings.check_only else self.rig.stopwatch.paced():
+            return self._by_kind(job, save_tensors)
+
+    def _by_kind(self, job: Job, save_tensors: Path | None) -> list[Result]:
         if job.kind == "ab":
             # Imported here because its statistics are slow to load.
             from farm.bench.interleaving import measure_ab

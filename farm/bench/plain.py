@@ -1,4 +1,4 @@
-"""Plain copies and reads of memory, for the roof and for evicting the cache."""
+"""The farm's own programs: plain copies and reads for the roof and for eviction, and a spin for the clocks."""
 
 from functools import cache
 from pathlib import Path
@@ -33,6 +33,12 @@ def plain_program(kind: Kind, nbytes: int, layout: Layout, gpu: Capabilities) ->
     )
     sink = source if kind == "copy" else Tensor("uint32", (4,))
     return lower(kind, Plan([step]), _shaders(), {"source": source}, {"sink": sink}, gpu)
+
+
+def spin_program(turns: int, gpu: Capabilities) -> Program:
+    """Arithmetic whose duration depends on the card's clock alone."""
+    step = dispatch("spin.wgsl", [write("sink")], groups=1, threads=1, TURNS=turns)
+    return lower("spin", Plan([step]), _shaders(), {}, {"sink": Tensor("uint32", (1,))}, gpu)
 
 
 @cache

@@ -1,9 +1,10 @@
 """Takes samples on one device: cold on hardware, hot on a software adapter."""
 
-import time
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Literal
 
+from farm.bench.pacer import Pacer
 from farm.bench.plain import Layout, plain_program
 from farm.gpu.device import Device
 from farm.gpu.loaded import Loaded
@@ -12,9 +13,6 @@ from farm.model.adapter import Capabilities
 
 # Twice the largest GPU cache. It is read, not written: dirty lines would slow the kernel that follows.
 EVICTION_BYTES = 256 << 20
-# An idle card needs a moment of work to reach its full clocks.
-_WAKE_S = 0.1
-_IDLE_S = 2.0
 
 
 class Stopwatch:
@@ -23,7 +21,7 @@ class Stopwatch:
         self._gpu = gpu
         self._timestamps = TimestampTimer(device) if gpu.timestamps else None
         self._wall = WallTimer(device)
-        self._last_used = -_IDLE_S
+        self._pacer = Pacer(device, gpu, self._timestamps) if self._timestamps and not gpu.software else None
 
     @property
     def timer(self) -> Literal["timestamps", "wall"]:
@@ -39,15 +37,19 @@ class Stopwatch:
         if not self._timestamps:
             return self._wall.sample(loaded, count)
         cold = self.cache == "cold" and not hot
-        if cold:
-            self._wake()
         # A launch too long to sample twice in a round gains nothing from a lead-in.
-        samples = self._timestamps.sample(loaded, count, self._eviction if cold else None, lead_in=count > 1)
-        self._last_used = time.monotonic()
-        return samples
+        return self._timestamps.sample(loaded, count, self._eviction if cold else None, lead_in=count > 1)
+
+    def paced(self) -> AbstractContextManager[None]:
+        """Hold a card's clocks up for the length of the block."""
+        return self._pacer.running() if self._pacer else nullcontext()
+
+    def await_full_speed(self) -> None:
+        if self._pacer:
+            self._pacer.await_full_speed()
 
     def distrust_timestamps(self) -> None:
-        self._timestamps = None
+        self._timestamps = self._pacer = None
 
     @cached_property
     def _eviction(self) -> Loaded:
@@ -55,8 +57,3 @@ class Stopwatch:
         loaded = Loaded(self._device, plain_program("read", nbytes, Layout(256, 4), self._gpu))
         loaded.fill("source", None)
         return loaded
-
-    def _wake(self) -> None:
-        started = time.monotonic()
-        while started - self._last_used >= _IDLE_S and time.monotonic() - started < _WAKE_S:
-            self._wall.sample(self._eviction, 1)

@@ -52,6 +52,7 @@ def _try(rig: Rig, job: Job, index: int, best_us: float) -> Trial:
     dropped = False
     with Attempt(rig, job, index) as attempt:
         if not attempt.failed and attempt.loaded.program.steps:
+            rig.stopwatch.await_full_speed()
             times = rig.stopwatch.sample(attempt.loaded, _GLANCE_SAMPLES)
             dropped = min(times) > _CLEARLY_SLOWER * best_us
             for _ in range(0 if dropped else _RACE_ROUNDS):

@@ -50,6 +50,11 @@ class Verifier:
         self._fill(self._loaded.program.outputs, LOW_POISON)
         self._loaded.launch()
         self._judge(timed, f"{timed.name}, launched again")
+        # What the timed launches left in the state buffers would pass for the timed inputs, but not for others.
+        if self._loaded.program.state:
+            timed_tensors = self.tensors
+            self._run(self._checks.changed, NAN_POISON)
+            self.tensors = timed_tensors
 
     def _run(self, check: Check, poison: int) -> None:
         program = self._loaded.program

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import wgpu
 from numpy.typing import NDArray
+from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from farm.gpu.adapters import FEATURES
 from farm.model.errors import FarmError
@@ -93,6 +94,10 @@ class Device:
             piece[:] = np.frombuffer(self._staging.read_mapped(0, piece.size, copy=False), np.uint8)
             self._staging.unmap()
         return content
+
+    def wait(self) -> None:
+        """Until all submitted work has ended."""
+        lib.wgpuDevicePoll(self.native._internal, True, ffi.NULL)
 
     @contextmanager
     def commands(self) -> Iterator[Any]:

@@ -16,7 +16,7 @@ class Buffers:
     def __init__(self, device: Device, program: Program) -> None:
         self.by_name: dict[str, Any] = {}
         try:
-            for name, tensor in {**program.inputs, **program.outputs, **program.scratch}.items():
+            for name, tensor in program.buffers.items():
                 self.by_name[name] = device.buffer(GUARD + bound_bytes(tensor, guarded=name not in program.inputs))
         except BaseException:
             self.release()

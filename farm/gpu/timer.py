@@ -63,7 +63,6 @@ def spans_us(ticks: Sequence[int], tick_ns: float, wall_us: float) -> list[float
 class WallTimer:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._fence = device.buffer(4)
 
     def sample(self, loaded: Loaded, count: int) -> list[float]:
         """Microseconds per launch in each of `count` batches. It errs on the slow side."""
@@ -77,5 +76,5 @@ class WallTimer:
         commands = encoder.finish()
         started = time.perf_counter()
         self._device.native.queue.submit([commands])
-        self._device.read(self._fence)
+        self._device.wait()
         return time.perf_counter() - started

@@ -55,9 +55,9 @@ def lower(
     outputs: Mapping[str, Tensor],
     gpu: Capabilities,
 ) -> Program:
-    if clash := set(plan.scratch) & {*inputs, *outputs}:
-        raise ValueError(f"scratch cannot share the name {clash.pop()!r} with an input or output")
-    buffers = {**inputs, **outputs, **plan.scratch}
+    if clash := {*plan.scratch, *plan.state} & {*inputs, *outputs} or {*plan.scratch} & {*plan.state}:
+        raise ValueError(f"two buffers are named {clash.pop()!r}")
+    buffers = {**inputs, **outputs, **plan.scratch, **plan.state}
     for name, tensor in buffers.items():
         require(tensor.dtype != "int64", f"{name} is int64, which WGSL does not have")
         require(
@@ -65,7 +65,7 @@ def lower(
             f"{name} ({tensor.nbytes} bytes) exceeds the adapter's largest buffer ({gpu.max_buffer_bytes} bytes)",
         )
     steps = [_step(each, source, buffers, set(inputs), gpu) for each in plan.dispatches if each.groups]
-    return Program(variant, inputs, outputs, plan.scratch, steps)
+    return Program(variant, inputs, outputs, plan.scratch, plan.state, steps)
 
 
 def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs: set[str], gpu: Capabilities) -> Step:

@@ -54,10 +54,15 @@ def dispatch(shader: str, bindings: Sequence[Binding], *, groups: int, threads: 
 
 @dataclass(frozen=True)
 class Plan:
-    """Dispatches run in order, and each sees what the earlier ones wrote. Scratch starts with garbage in it."""
+    """Dispatches run in order, and each sees what the earlier ones wrote.
+
+    `scratch` holds garbage at every launch. `state` is zero when it is created and is never touched by the
+    farm again: the plan must leave it fit for the next launch, which may have other inputs.
+    """
 
     dispatches: Sequence[Dispatch]
     scratch: Mapping[str, Tensor] = field(default_factory=dict)
+    state: Mapping[str, Tensor] = field(default_factory=dict)
 
 
 def ceil_div(numerator: int, denominator: int) -> int:

@@ -40,11 +40,16 @@ class Program:
     inputs: Mapping[str, Tensor]
     outputs: Mapping[str, Tensor]
     scratch: Mapping[str, Tensor]
+    state: Mapping[str, Tensor]
     steps: Sequence[Step]
+
+    @property
+    def buffers(self) -> dict[str, Tensor]:
+        return {**self.inputs, **self.outputs, **self.scratch, **self.state}
 
     def describe(self) -> dict[str, Any]:
         """Everything needed to run it, as JSON data."""
-        groups = {"inputs": self.inputs, "outputs": self.outputs, "scratch": self.scratch}
+        groups = {"inputs": self.inputs, "outputs": self.outputs, "scratch": self.scratch, "state": self.state}
         return {
             "entry_point": ENTRY_POINT,
             "buffers": {

@@ -10,6 +10,7 @@ import numpy as np
 from farm import ops
 
 from .._lib.layout import gpu_input, is_half
+from .._lib.mailbox import patience_on
 from .passes import Scan, plan_scan
 from .tiling import cooperative_tile, serial_tile
 
@@ -88,6 +89,12 @@ def probes(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator) -
     levels = 2 * rng.integers(-400, 400, (scan.outer, scan.length + 1, scan.inner), np.int16)
     levels[:, 1::2] += 1
     yield ops.Probe("small integers", {"x": np.diff(levels, axis=1)}, ops.Tolerance())
+
+
+@op.variant
+def lookback(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
+    choose = partial(cooperative_tile, gpu=gpu, tunables=tunables)
+    return plan_scan(_scan(problem), choose, gpu.f16, patience_on(gpu, tunables))
 
 
 @op.variant

@@ -8,6 +8,7 @@ from farm import ops
 
 from .._lib.cells import read_cells, write_cells
 from .._lib.layout import power_of_two_above, vector
+from .._lib.mailbox import MAX_FALLBACK_TURNS, mailbox, mailbox_binding
 
 # Beyond this many totals for each thread to add up, it is cheaper to scan the totals first.
 _MAX_GATHERED = 8
@@ -37,7 +38,8 @@ class Tile:
     items: int
 
 
-def plan_scan(scan: Scan, choose: Callable[[Scan], Tile], native_half: bool) -> ops.Plan:
+def plan_scan(scan: Scan, choose: Callable[[Scan], Tile], native_half: bool, patience: int | None = None) -> ops.Plan:
+    """With `patience`, the tiles of a split axis pass on their totals within one dispatch."""
     tile = choose(scan)
     along = scan.inner == 1
     length, width = (scan.length // tile.lanes, 1) if along else (scan.length, scan.inner // tile.lanes)
@@ -68,7 +70,7 @@ def plan_scan(scan: Scan, choose: Callable[[Scan], Tile], native_half: bool) -> 
             **constants,
         )
 
-    def scan_step(carry: str | None, totals: list[ops.Binding]) -> ops.Dispatch:
+    def scan_step(carry: str | None, totals: list[ops.Binding], **constants: object) -> ops.Dispatch:
         slots = tile.down * (2 if carry == "gathered" else 1)
         return step(
             "scan.wgsl",
@@ -78,8 +80,17 @@ def plan_scan(scan: Scan, choose: Callable[[Scan], Tile], native_half: bool) -> 
             native_half=native_half,
             SLOTS=slots,
             RAKE=slots if slots <= 16 else power_of_two_above(math.isqrt(slots - 1) + 1),
+            **constants,
         )
 
+    if patience is not None:
+        ops.require(tiles > 1 and tile.down > 1, "the axis is not split among teams")
+        share = ops.ceil_div(tiles - 1, tile.down)
+        fallback_turns = share * (tile.down * (tile.items + 1) + patience)
+        ops.require(share <= _MAX_GATHERED and fallback_turns <= MAX_FALLBACK_TURNS, "the axis has too many tiles")
+        gatherers = min(tile.down, power_of_two_above(tiles - 1))
+        only = scan_step("posted", [mailbox_binding()], PATIENCE=patience, GATHERERS=gatherers)
+        return ops.Plan([only], state=mailbox(tiles, scan.outer * scan.inner))
     if tiles == 1:
         return ops.Plan([scan_step(None, [])])
     totals, scanned = f"{scan.source}_totals", f"{scan.source}_scanned"

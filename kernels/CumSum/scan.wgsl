@@ -1,4 +1,4 @@
-// Scans each tile, starting from the tiles before it. No workgroup waits for another.
+// Scans each tile, starting from the total of the tiles before it.
 {% include "tile.wgsl" %}
 {% from "_lib/cells.wgsl" import writer %}
 {{ writer("sink", half, LANES, native_half) }}
@@ -6,6 +6,9 @@
 {% include "prefix.wgsl" %}
 {% else %}
 fn sum_before(place: Place, carried: Sum, own: Sum) -> Sum { return carried; }
+{% endif %}
+{% if carry == "posted" %}
+{% include "lookback.wgsl" %}
 {% endif %}
 
 fn carry_of(place: Place) -> Sum {
@@ -36,8 +39,15 @@ fn emit(place: Place, item: u32, cell: Cell) {
 }
 
 fn main(group: u32, thread: u32) {
+    {% if carry in ("gathered", "scanned") %}
     // Last tiles first: the pass before read them last, so they are the likeliest to be in the cache.
-    let place = place_of({{ "GROUPS - 1u - " if carry }}group, thread);
+    let place = place_of(GROUPS - 1u - group, thread);
+    {% else %}
+    let place = place_of(group, thread);
+    {% endif %}
+    {% if carry == "posted" %}
+    let old_stamp = read_stamp(thread, place.tile, place.line);
+    {% endif %}
     {% for item in range(ITEMS) %}
     var cell{{ item }} = fetch(place, {{ item }}u);
     {% endfor %}
@@ -56,7 +66,13 @@ fn main(group: u32, thread: u32) {
     {% endfor %}
     {% endfor %}
 
+    {% if carry == "posted" %}
+    share_stamp(thread, old_stamp);
+    let within = sum_before(place, carried, running);
+    let before = within + look_back(place, thread, within + running);
+    {% else %}
     let before = sum_before(place, carried, running);
+    {% endif %}
     {% for item in range(ITEMS) %}
     emit(place, {{ item }}u, cell{{ item }} + before);
     {% endfor %}

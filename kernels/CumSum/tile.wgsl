@@ -48,3 +48,7 @@ fn fetch(place: Place, item: u32) -> Cell {
     return bitcast<Cell>(bits);
     {% endif %}
 }
+
+fn sum_of(cell: Cell) -> Sum { return {{ "dot(cell, Cell(1))" if along and LANES > 1 else "cell" }}; }
+
+fn add(left: Sum, right: Sum) -> Sum { return left + right; }

@@ -2,7 +2,6 @@
 {% include "tile.wgsl" %}
 {% from "_lib/team.wgsl" import team_fold %}
 
-fn add(left: Sum, right: Sum) -> Sum { return left + right; }
 {{ team_fold("Sum", "add", DOWN, 1 if WIDTH == 1 else ACROSS) }}
 
 fn main(group: u32, thread: u32) {
@@ -11,6 +10,6 @@ fn main(group: u32, thread: u32) {
     {% for item in range(1, ITEMS) %}
     cells += fetch(place, {{ item }}u);
     {% endfor %}
-    let total = fold_team({{ "dot(cells, Cell(1))" if along and LANES > 1 else "cells" }}, thread, place.member);
+    let total = fold_team(sum_of(cells), thread, place.member);
     if place.member == 0u && place.line < LINES { store_totals(total_index(place.line, place.tile), total); }
 }

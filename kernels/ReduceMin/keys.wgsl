@@ -29,3 +29,13 @@ fn bits_of(key: u32) -> u32 {
     return key;
     {% endif %}
 }
+
+{% for convert in ("key", "bits") %}
+fn cell_{{ convert }}(cell: Cell) -> Cell {
+    return Cell(
+        {% for lane in range(LANES) %}
+        {{ convert }}_of(cell{{ "[%d]" % lane if LANES > 1 }}),
+        {% endfor %}
+    );
+}
+{% endfor %}

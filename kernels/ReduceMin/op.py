@@ -10,8 +10,10 @@ from farm import ops
 
 from .._lib.gather import Gather
 from .._lib.layout import Axis, gpu_input
-from .passes import alone, cooperating, plan_passes
+from .._lib.mailbox import patience_on
+from .passes import plan_passes, plan_posting
 from .revealing import planted_minima
+from .teams import alone, cooperating
 
 op = ops.Operator(
     "ReduceMin",
@@ -20,7 +22,7 @@ op = ops.Operator(
     attrs={"keepdims": 1, "noop_with_empty_axes": 0},
     parameters=["axes"],
     # 0 leaves the choice to the planner.
-    tunables={"WORKGROUP_SIZE": [256, 128, 64], "LOADS_PER_THREAD": [0, 2, 8], "COLUMNS_PER_GROUP": [0, 2, 32]},
+    tunables={"WORKGROUP_SIZE": [256, 128, 64], "LOADS_PER_THREAD": [0, 2, 8], "LINES_PER_GROUP": [0, 2, 32]},
 )
 
 
@@ -59,6 +61,12 @@ def copy(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) ->
     x = problem["x"]
     ops.require(all(x.shape[axis] == 1 for axis in reduced_axes(problem)), "there is something to reduce")
     return Gather("x", "y", x, [Axis(x.size, 1)]).by_vectors(tunables["WORKGROUP_SIZE"], steps=1)
+
+
+@op.variant
+def posting(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
+    choose = partial(cooperating, tunables=tunables)
+    return plan_posting(problem["x"], reduced_axes(problem), choose, gpu.subgroups, patience_on(gpu, tunables))
 
 
 @op.variant

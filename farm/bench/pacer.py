@@ -1,0 +1,80 @@
+"""Keeps a card at its full clocks while a job runs.
+
+Drivers lower the clocks of a card that is mostly idle, as it is while the processor verifies an output.
+An H200 falls from 1980 to 345 MHz within three seconds, and every time then nearly triples.
+"""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from farm.bench.plain import spin_program
+from farm.gpu.device import Device, explained_errors
+from farm.gpu.loaded import Loaded
+from farm.gpu.timer import TimestampTimer
+from farm.model.adapter import Capabilities
+from farm.model.errors import FarmError
+
+# Longer bursts leave fewer gaps, but other work has to queue behind them.
+_BURST_US = 1200
+_TRIAL_TURNS = 4096
+# Opening a device raises the clocks for a while; after that they need up to half a second of work.
+_FRESH_S = 1.5
+_FIRST_WAKE_S = 0.6
+_MAX_WAIT_S = 1.5
+_FULL_SPEED = 1.02
+
+
+class Pacer:
+    def __init__(self, device: Device, gpu: Capabilities, timer: TimestampTimer) -> None:
+        self._device = device
+        self._gpu = gpu
+        self._timer = timer
+        self._opened = time.monotonic()
+        self._gauge = self._burst = Loaded(device, spin_program(_TRIAL_TURNS, gpu))
+        self._fastest_us: float | None = None
+        self._ready_at = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Fill the queue's idle time. The bursts share the queue with the samples, so never overlap one."""
+        if self._burst is self._gauge:
+            now = time.monotonic()
+            self._ready_at = now + (0.1 if now - self._opened < _FRESH_S else _FIRST_WAKE_S)
+            self._size_burst(self._gauge_us())
+        stop = threading.Event()
+        thread = threading.Thread(target=self._keep_busy, args=[stop], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def await_full_speed(self) -> None:
+        """Wait until a fixed piece of arithmetic is as quick as it has ever been, or it is clear that it won't be."""
+        time.sleep(max(0.0, self._ready_at - time.monotonic()))
+        deadline = time.monotonic() + _MAX_WAIT_S
+        gauge_us = self._gauge_us()
+        while self._fastest_us and gauge_us > self._fastest_us * _FULL_SPEED and time.monotonic() < deadline:
+            time.sleep(0.02)
+            gauge_us = self._gauge_us()
+        if not self._fastest_us or gauge_us * 1.2 < self._fastest_us:
+            self._size_burst(gauge_us)
+        throttled = self._fastest_us is None or time.monotonic() >= deadline
+        self._fastest_us = gauge_us if throttled else min(gauge_us, self._fastest_us or gauge_us)
+
+    def _gauge_us(self) -> float:
+        return min(self._timer.sample(self._gauge, 2, evict=None, lead_in=True))
+
+    def _size_burst(self, gauge_us: float) -> None:
+        turns = max(_TRIAL_TURNS, round(_TRIAL_TURNS * _BURST_US / gauge_us))
+        self._burst = Loaded(self._device, spin_program(turns, self._gpu), self._gauge.buffers)
+
+    def _keep_busy(self, stop: threading.Event) -> None:
+        # A lost device is for the measuring thread to report.
+        with suppress(FarmError), explained_errors():
+            while not stop.is_set():
+                self._burst.launch()
+                self._device.wait()

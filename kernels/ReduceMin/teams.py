@@ -1,0 +1,64 @@
+"""Chooses how one pass shares out its work."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from farm import ops
+
+from .._lib.layout import power_of_two_above, power_of_two_below, widest
+
+# An axis is split only when one part for each line would leave a large GPU mostly idle.
+_ENOUGH_GROUPS = 512
+_MAX_UNROLL = 16
+# llvmpipe silently ends a thread's loops after 65,535 turns.
+_MAX_LOADS = 4096
+
+
+class Extent(NamedTuple):
+    """A pass reduces the middle axis of [outer, length, inner] elements of `itemsize` bytes."""
+
+    outer: int
+    length: int
+    inner: int
+    itemsize: int
+
+
+@dataclass(frozen=True)
+class Team:
+    """A workgroup has `across` lines with `down` threads each, which make `loads` loads in one of `splits` parts."""
+
+    by_rows: bool
+    lanes: int
+    across: int
+    down: int
+    loads: int
+    splits: int
+    unroll: int = _MAX_UNROLL
+
+
+def cooperating(extent: Extent, tunables: ops.Tunables) -> Team:
+    threads = power_of_two_below(tunables["WORKGROUP_SIZE"])
+    wanted_loads = tunables["LOADS_PER_THREAD"] or 8
+    if by_rows := extent.inner == 1 and extent.length > 0:
+        per_vector = 16 // extent.itemsize
+        # A row that starts inside a vector can reach into one more.
+        cells = ops.ceil_div(extent.length, per_vector) + bool(extent.length % per_vector)
+        lanes, lines, across = 1, extent.outer, 1
+    else:
+        lanes, cells = widest(extent.inner, limit=tunables.get("LANES", 4)), extent.length
+        lines = extent.outer * extent.inner // lanes
+        across = min(tunables["LINES_PER_GROUP"] or 8, lines, threads)
+    down = min(power_of_two_below(threads // across), power_of_two_above(ops.ceil_div(cells, wanted_loads)))
+    across = min(lines, threads // down)
+    loads = max(1, ops.ceil_div(cells, down))
+    busy = ops.ceil_div(lines, across) >= _ENOUGH_GROUPS and loads <= _MAX_LOADS
+    if loads <= wanted_loads or busy:
+        return Team(by_rows, lanes, across, down, loads, 1)
+    return Team(by_rows, lanes, across, down, wanted_loads, ops.ceil_div(loads, wanted_loads))
+
+
+def alone(extent: Extent, threads: int) -> Team:
+    """One thread for each line and part, with no vectors and no workgroup memory."""
+    loads = min(max(1, extent.length), 64)
+    across = min(threads, extent.outer * extent.inner)
+    return Team(False, 1, across, 1, loads, max(1, ops.ceil_div(extent.length, loads)), unroll=4)

@@ -1,0 +1,58 @@
+"""Runs jobs in this process, on the adapter that the environment selects."""
+
+import os
+from functools import cache
+
+from farm.bench.measurer import Measurer
+from farm.gpu.adapters import find_adapters
+from farm.model.base import content_hash
+from farm.model.case import Case
+from farm.model.job import Candidate, Job, Settings
+from farm.ops.loader import load_operator
+from farm.ops.problem import output_tensors, pose
+from farm.ops.source import find_sources
+from farm.runs.assignment import preference
+
+BLOBS = {}
+built_in = cache(find_sources)
+
+
+@cache
+def offer():
+    opengl = os.environ.get("FARM_TEST_BACKEND") == "OpenGL"
+    found = [each for each, _ in find_adapters("test", {}, None, opengl)]
+    return min((each for each in found if (each.adapter.backend == "OpenGL") == opengl), key=preference)
+
+
+@cache
+def measurer(**capabilities):
+    changed = offer().capabilities.model_copy(update=capabilities)
+    return Measurer(offer().model_copy(update={"capabilities": changed}), BLOBS.__getitem__)
+
+
+def make_case(op, inputs, name="case", **attrs):
+    """`inputs` maps names to (dtype, shape), or to a whole tensor specification."""
+    specs = {k: v if isinstance(v, dict) else {"dtype": v[0], "shape": list(v[1])} for k, v in inputs.items()}
+    case = {"name": name, "inputs": specs, "attrs": attrs, "outputs": {}}
+    operator = load_operator(built_in()[op])
+    outputs = output_tensors(operator, pose(operator, Case.model_validate(case)))
+    return Case.model_validate(
+        {**case, "outputs": {k: {"dtype": t.dtype, "shape": t.shape} for k, t in outputs.items()}}
+    )
+
+
+def make_job(source, case, variant=None, tunables=None, **settings):
+    blob = case.to_blob()
+    BLOBS.update({content_hash(blob): blob, source.hash: source.blob})
+    return Job(
+        op=source.name,
+        case=case.name,
+        case_hash=content_hash(blob),
+        candidates=[Candidate(source_hash=source.hash, folder=source.folder, variant=variant, tunables=tunables or {})],
+        settings=Settings(**{"budget_s": 0.01, **settings}),
+    )
+
+
+def check(op, case, variant=None, tunables=None, **capabilities):
+    [result] = measurer(**capabilities).run(make_job(built_in()[op], case, variant, tunables, check_only=True))
+    return result
