@@ -5,15 +5,8 @@ from farm.analysis.drift import roof_drifted
 from farm.analysis.matching import match_adapters
 from farm.bench.evidence import significant
 from farm.model.errors import InputError
-from farm.store.baselines import accept_baselines, accept_first_baselines, list_baselines
-from farm.store.database import Store
+from farm.store.baselines import accept_baselines, list_baselines
 from tests.support.results import adapter, result, store_run
-
-
-@pytest.fixture
-def store():
-    with Store() as opened:
-        yield opened
 
 
 def only(base, new, **options):
@@ -171,11 +164,12 @@ def test_sides_that_are_best_in_different_configurations(b_times, verdict):
 def test_a_new_baseline_keeps_the_old_one_and_a_new_driver_inherits_it(store):
     first = store_run(store, "first", [result(), result("bad", status="wrong")])
     second = store_run(store, "second", [result(us=20, on=adapter(driver="2")), result("bad")])
-    assert [each.case for each in accept_first_baselines(store, first)] == ["case"]
+    assert [each.case for each in accept_baselines(store, first)] == ["case"]
     assert [each.verdict for each in compare_with_baselines(store, second)] == ["slower", "missing"]
-    assert [each.case for each in accept_first_baselines(store, second)] == ["bad"]
 
     accept_baselines(store, second, note="new driver")
     assert [each.verdict for each in compare_with_baselines(store, second)] == ["same", "same"]
     assert compare_with_baselines(store, first)[-1].ratio == 1
-    assert (len(list_baselines(store)), len(list_baselines(store, replaced=True))) == (3, 4)
+    assert (len(list_baselines(store)), len(list_baselines(store, replaced=True))) == (3, 3)
+    accept_baselines(store, second)
+    assert (len(list_baselines(store)), len(list_baselines(store, replaced=True))) == (3, 5)
