@@ -9,7 +9,7 @@ from scripts.install.conda import conda_prefix
 from scripts.install.driver import SYSTEM_DRIVER, conda_lavapipe
 from scripts.install.environment import find_uv, sync_environment
 from scripts.install.steps import ROOT, TOOLS, VENV, InstallError, run, say
-from scripts.install.system import install_packages, missing_debian_packages, run_as_root
+from scripts.install.system import as_root, install_packages, missing_debian_packages
 
 _DEBIAN_PACKAGES = [
     *SYSTEM_DRIVER["apt-get"],
@@ -56,7 +56,7 @@ def _install() -> None:
         install_packages("what the tests need", {"apt-get": missing})
     if "prometheus" in missing:
         # The tests start their own, so it should not come up at the next boot either.
-        run_as_root("systemctl", "--quiet", "disable", "prometheus.service")
+        run(*as_root("disabling prometheus"), "systemctl", "--quiet", "disable", "prometheus.service")
     sync_environment(development=True)
     conda_lavapipe()
     conda_prefix("checkers", "docker-compose", "actionlint")

@@ -8,11 +8,13 @@ from scripts.install.steps import TOOLS, run, say
 
 # For a machine with no conda client: the conda project's own library, from PyPI.
 _RATTLER = """
-import asyncio, sys, rattler
+import asyncio, os, sys, rattler
 
 async def create(prefix, *packages):
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=False)
+    # Its threads can crash an interpreter that is shutting down.
+    os._exit(0)
 
 asyncio.run(create(*sys.argv[1:]))
 """

@@ -33,8 +33,9 @@ def environment_with_driver() -> dict[str, str]:
     if sys.platform != "linux" or {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"} & set(env) or _has_adapter():
         return env
     if not (TOOLS / _CONDA_FOLDER).exists():
+        say("No Vulkan adapter was found")
         try:
-            install_packages("a software Vulkan driver, as no adapter was found,", SYSTEM_DRIVER)
+            install_packages("a software Vulkan driver", SYSTEM_DRIVER)
         except InstallError as error:
             say(f"{str(error).removeprefix('error: ')}; using conda-forge instead")
         if _has_adapter():

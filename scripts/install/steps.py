@@ -26,7 +26,7 @@ def run(*command: str | Path, env: Mapping[str, str] | None = None) -> None:
     except OSError as error:
         raise InstallError(f"error: cannot run {words[0]}: {error.strerror}") from error
     if failed:
-        raise InstallError(f"error: this command failed (see above): {shlex.join(words)}")
+        raise InstallError(f"error: this command ended with status {failed}: {shlex.join(words)}")
 
 
 def succeeds(*command: str | Path, env: Mapping[str, str] | None = None) -> bool:

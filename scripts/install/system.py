@@ -32,17 +32,19 @@ def install_packages(purpose: str, packages: Mapping[str, Sequence[str]]) -> Non
     manager = next((name for name in packages if shutil.which(name)), None)
     if manager is None:
         raise InstallError(f"error: installing {purpose} needs {' or '.join(packages)}")
-    say(f"Installing {purpose} with {manager}: {' '.join(packages[manager])}")
-    run_as_root(*_INSTALLERS[manager], *packages[manager])
+    names = " ".join(packages[manager])
+    prefix = as_root(f"installing {names}")
+    say(f"Installing {purpose} with {manager}: {names}")
+    run(*prefix, *_INSTALLERS[manager], *packages[manager])
 
 
-def run_as_root(*command: str) -> None:
+def as_root(task: str) -> list[str]:
+    """What goes before a command that needs root."""
     if os.geteuid() == 0:
-        run(*command)
-    elif shutil.which("sudo") and (sys.stdin.isatty() or succeeds("sudo", "--non-interactive", "true")):
-        run("sudo", *command)
-    else:
-        raise InstallError("error: installing system packages needs root or sudo")
+        return []
+    if shutil.which("sudo") and (sys.stdin.isatty() or succeeds("sudo", "--non-interactive", "true")):
+        return ["sudo"]
+    raise InstallError(f"error: {task} needs root or sudo")
 
 
 def missing_debian_packages(names: Sequence[str]) -> list[str]:
