@@ -22,7 +22,7 @@ from farm.model.job import Job, Submission
 from farm.model.run import Run, State
 from farm.runs.assignment import assign
 from farm.store.blobs import missing_blobs
-from farm.store.claims import abandoned_runs, claim_run
+from farm.store.claims import claim_run, runs_of_head
 from farm.store.database import Store, StoreError
 from farm.store.fleet import last_saved_fleet, save_fleet
 from farm.store.queue import pending_job_ids
@@ -57,7 +57,7 @@ class Coordinator:
         self._ticker = threading.Thread(target=self._keep_ticking, name="coordinator", daemon=True)
 
     def __enter__(self) -> Self:
-        for run_id in abandoned_runs(self._store, by_head=True) if self._head else ():
+        for run_id in runs_of_head(self._store) if self._head else ():
             try:
                 self.resume(run_id)
             except FarmError as error:

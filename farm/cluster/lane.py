@@ -9,7 +9,7 @@ from farm.cluster.job_queue import JobQueue, Task
 from farm.cluster.recorder import Recorder
 from farm.cluster.reply import Malformed
 from farm.cluster.station import Station
-from farm.cluster.worker import POLL_S, Abandoned, Died, Hung
+from farm.cluster.worker import POLL_S, Abandoned, CardBusy, Died, DiedIdle, Hung
 from farm.model.errors import FarmError
 from farm.model.job import Job
 from farm.model.result import Result, Status, unmeasured
@@ -71,9 +71,11 @@ class Lane(threading.Thread):
         results = None
         try:
             results = self._attempt(station, task, job)
+        except CardBusy as fault:
+            station.set_aside(str(fault))
         except (Died, Hung) as fault:
             station.discard_worker()
-            station.failed(f"its worker could not start: {fault}")
+            station.failed(f"its worker is not usable: {fault}")
             self._stopping.wait(PAUSE_AFTER_FAILED_START_S)
         finally:
             if results is None:
@@ -83,7 +85,7 @@ class Lane(threading.Thread):
             self._queue.finish(task)
 
     def _attempt(self, station: Station, task: Task, job: Job) -> list[Result] | None:
-        """The results to store, or None to try again. `Died` and `Hung` come out only if no worker starts."""
+        """The results to store, or None to try again. `Died` and `Hung` come out if the job is not to blame."""
 
         def abandoned() -> bool:
             return task.run.closed or self._stopping.is_set()
@@ -92,13 +94,18 @@ class Lane(threading.Thread):
         if task.machine_losses >= MAX_MACHINE_LOSSES:
             reason = f"its machine was lost while it ran, {task.machine_losses} times"
             return unmeasured(job, station.offer.adapter, "crashed", reason)
-        # Counted now, and taken back once the machine is known to have outlived the job.
-        task.machine_losses += 1
         try:
             reply = worker.run(job, partial(load_blob, self._store), task.run.tensors, abandoned)
+        except Abandoned:
+            # If it was the run that stopped instead, this task is never taken again.
+            task.machine_losses += 1
+            raise
+        except DiedIdle:
+            raise
         except (Died, Hung, Malformed) as fault:
             station.discard_worker()
             # A dying machine looks like a dying worker, so the job is blamed only if a new worker answers there.
+            task.machine_losses += 1
             station.started_worker(abandoned)
             task.machine_losses -= 1
             return _blame(station, task, job, fault)

@@ -16,5 +16,7 @@ class Policy:
     longest_probe_s: float = 900
     # For a worker to start, and again for it to open its device.
     start_timeout_s: float = 120
+    # For another process to let go of the card. One that is stuck in the kernel's driver never does.
+    card_wait_s: float = 900
     # An idle worker is stopped, which gives its GPU memory back.
     idle_s: float = 120

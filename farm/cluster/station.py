@@ -8,7 +8,7 @@ from functools import cache
 from farm.cluster.actor import OpenMeasurer
 from farm.cluster.policy import Policy
 from farm.cluster.reply import Malformed
-from farm.cluster.worker import Died, Hung, Worker
+from farm.cluster.worker import CardBusy, Died, Hung, Worker
 from farm.model.adapter import Offer
 from farm.model.job import Job, Settings
 from farm.model.result import FAILED
@@ -25,7 +25,7 @@ class Station:
         self.offer = offer
         # Why the adapter gets no jobs, or None.
         self.quarantine: str | None = None
-        self._start = lambda: Worker(node, offer, open_measurer)
+        self._start = lambda: Worker(node, offer, open_measurer, policy.card_wait_s)
         self._policy = policy
         self._worker: Worker | None = None
         self._used_at = 0.0
@@ -65,7 +65,10 @@ class Station:
         log.warning("%s: %s", self.offer.adapter.id, reason)
         self._failures += 1
         if self._failures >= self._policy.quarantine_after:
-            self._quarantine(f"{self._failures} failures in a row, the last: {reason}", self._policy.first_probe_s)
+            self.set_aside(f"{self._failures} failures in a row, the last: {reason}")
+
+    def set_aside(self, reason: str) -> None:
+        self._quarantine(reason, self._policy.first_probe_s)
 
     def probe_if_due(self, abandoned: Callable[[], bool]) -> None:
         """Lift the quarantine if a new worker gets a built-in case right."""
@@ -76,7 +79,7 @@ class Station:
         try:
             [result] = self.opened_worker(abandoned).run(job, blobs.__getitem__, None, abandoned).results
             fault = result.reason if result.status in FAILED else None
-        except (Died, Hung, Malformed) as error:
+        except (Died, Hung, CardBusy, Malformed) as error:
             fault = str(error)
         if fault:
             self._quarantine(f"its probe failed: {fault}", min(2 * self._pause_s, self._policy.longest_probe_s))

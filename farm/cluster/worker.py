@@ -1,6 +1,5 @@
-"""The head's handle on one actor. It turns Ray's many failures into three."""
+"""The head's handle on one actor. It turns Ray's many failures into a few."""
 
-import math
 import time
 from collections.abc import Callable
 from functools import cache
@@ -20,8 +19,16 @@ class Died(Exception):
     """The process crashed, lost its device, or could not be reached."""
 
 
+class DiedIdle(Died):
+    """The process died before it began the job."""
+
+
 class Hung(Exception):
     """The process did not answer by its deadline."""
+
+
+class CardBusy(Exception):
+    """Another process has held the card for too long."""
 
 
 class Abandoned(Exception):
@@ -31,12 +38,13 @@ class Abandoned(Exception):
 class Worker:
     """After any exception the actor's state is unknown, and the only thing left to do is `kill`."""
 
-    def __init__(self, node: str, offer: Offer, open_measurer: OpenMeasurer) -> None:
+    def __init__(self, node: str, offer: Offer, open_measurer: OpenMeasurer, card_wait_s: float) -> None:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         placement = NodeAffinitySchedulingStrategy(node, soft=False)
         self._actor = _actor_class().options(num_cpus=0, scheduling_strategy=placement).remote(offer, open_measurer)
         self._adapter = offer.adapter
+        self._card_wait_s = card_wait_s
         self._blobs: set[str] = set()
         self.blob_bytes = 0
         self.opened = False
@@ -74,7 +82,12 @@ class Worker:
     ) -> Any:
         # Both are sent at once and run in order, so a head that dies in between cannot leave the card locked.
         acquired, answer = self._actor.acquire.remote(), method.remote(*arguments)
-        _wait(acquired, math.inf, abandoned)
+        try:
+            _wait(acquired, self._card_wait_s, abandoned)
+        except Died as error:
+            raise DiedIdle(error) from None
+        except Hung:
+            raise CardBusy(f"another process has held its card for {self._card_wait_s:g} s") from None
         return _wait(answer, timeout_s, abandoned)
 
     def _copy_tensor(self, name: str, path: Path, timeout_s: float, abandoned: Callable[[], bool]) -> None:

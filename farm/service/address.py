@@ -45,6 +45,9 @@ def resolve(listen: str) -> tuple[str, str]:
         bind = socket.gethostbyname(listen)
     except (OSError, UnicodeError) as error:
         raise InputError(f"--listen {listen}: not an IPv4 address or a known host name") from error
+    if ipaddress.ip_address(bind).is_loopback and listen not in (bind, "localhost"):
+        # Debian gives a machine's own name the address 127.0.1.1.
+        raise InputError(f"--listen {listen}: here that name means {bind}, which no other machine can reach")
     if not ipaddress.ip_address(bind).is_unspecified:
         return bind, bind
     states = psutil.net_if_stats()

@@ -1,5 +1,6 @@
 """`farm serve`: Ray's head, the coordinator, the API and the schedules, in one process."""
 
+import logging
 import os
 import shlex
 import socket
@@ -91,6 +92,7 @@ def _listen(ip: str, port: int) -> socket.socket:
 
 @contextmanager
 def _answering(app: Flask, listener: socket.socket) -> Iterator[None]:
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     # Heartbeats must get through while other requests wait for the store, so there are threads to spare.
     server = waitress.create_server(
         app,

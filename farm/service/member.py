@@ -15,6 +15,8 @@ from farm.service.protocol import HeadInfo, Versions
 log = logging.getLogger(__name__)
 
 RETRY_S = 1
+# Starting Ray and looking for adapters is costly, so a trouble that comes straight back is retried slowly.
+SLOW_RETRY_S = 15
 # So many heartbeats must go missing before either side gives the other up.
 HEARTBEATS_PER_TIMEOUT = 10
 NAME_TAKEN = 409
@@ -39,10 +41,10 @@ def join(url: str, token: str, machine: ThisMachine, ray_ports: tuple[int, int] 
             except InputError:
                 raise
             except FarmError as trouble:
-                if str(trouble) != last_trouble:
+                repeated, last_trouble = str(trouble) == last_trouble, str(trouble)
+                if not repeated:
                     log.warning("%s; trying again", trouble)
-                last_trouble = str(trouble)
-            time.sleep(RETRY_S)
+                time.sleep(SLOW_RETRY_S if repeated and not isinstance(trouble, Unreachable) else RETRY_S)
 
 
 def _stay(head: HeadClient, info: HeadInfo, node: RayNode, machine: ThisMachine) -> NoReturn:

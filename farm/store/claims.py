@@ -30,9 +30,14 @@ def refuse_if_live(store: Store, run_id: str) -> None:
             raise InputError(f"run {run_id} is still going, in process {pid}; `farm watch {run_id}` follows it")
 
 
+def runs_of_head(store: Store) -> list[str]:
+    """The unfinished runs that a head has claimed, oldest first."""
+    return [run_id for run_id, *_ in store.query(f"{_UNFINISHED} AND by_head ORDER BY created_at")]
+
+
 def abandoned_runs(store: Store, *, by_head: bool) -> list[str]:
-    """Unfinished runs whose process is gone, oldest first."""
-    rows = store.query(f"{_UNFINISHED} AND by_head = ? ORDER BY created_at", [by_head])
+    """Unfinished runs whose process is gone."""
+    rows = store.query(f"{_UNFINISHED} AND by_head = ?", [by_head])
     return [run_id for run_id, pid, started_at, _ in rows if not _alive(pid, started_at)]
 
 

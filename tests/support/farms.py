@@ -55,6 +55,7 @@ class Daemon:
         self._command = [*prefix, sys.executable, "-m", "farm", *map(str, arguments)]
         self._env = {**os.environ, "FARM_HOME": str(home), **(env or {})}
         self._ready = ready
+        self._prefix = prefix
 
     @property
     def log(self) -> str:
@@ -86,11 +87,10 @@ class Daemon:
 
     def listening(self) -> set[tuple[str, int]]:
         """The addresses and ports that its processes listen on."""
-        found = set()
-        for process in self.processes():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                found |= {each.laddr for each in process.net_connections() if each.status == psutil.CONN_LISTEN}
-        return {(ip.removeprefix("::ffff:"), port) for ip, port in found}
+        sockets = subprocess.run([*self._prefix, "ss", "-Hltnp"], capture_output=True, text=True, check=True).stdout
+        owners = [f"pid={process.pid}," for process in self.processes()]
+        own = [line.split()[3].rpartition(":") for line in sockets.splitlines() if any(pid in line for pid in owners)]
+        return {(ip.strip("[]").removeprefix("::ffff:"), int(port)) for ip, _, port in own}
 
     def kill(self) -> None:
         """As a power cut does: every process at once."""

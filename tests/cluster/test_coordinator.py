@@ -1,0 +1,61 @@
+"""Policies that take minutes by default, with a real Ray and a stand-in measurement."""
+
+import os
+import secrets
+from unittest import mock
+
+import pytest
+
+from benchmarks.coordinator import BLOB, submission_of
+from benchmarks.stand_in import StandIn, stand_in_offer
+from farm.bench.card_lock import hold_card
+from farm.cluster.coordinator import Coordinator
+from farm.cluster.fleet import MustRejoin, NameTaken
+from farm.cluster.policy import Policy
+from farm.cluster.ray_node import NodeSpec, RayNode
+from farm.model.fleet import Machine
+from farm.store.blobs import add_blobs
+from farm.store.database import Store
+from farm.store.results import load_results
+from tests.support.farms import wait_for
+
+OFFERS = [stand_in_offer(0), stand_in_offer(1)]
+
+
+@pytest.fixture(scope="module")
+def machine():
+    with mock.patch.dict(os.environ), RayNode(NodeSpec(secrets.token_hex(32))) as node, node.connected():
+        yield Machine(name="bench", instance="first", node=node.info.id, offers=OFFERS)
+
+
+@pytest.fixture
+def store():
+    with Store() as store:
+        add_blobs(store, [BLOB])
+        yield store
+
+
+@pytest.fixture
+def coordinator(store, machine):
+    with Coordinator(store, Policy(card_wait_s=2, first_probe_s=0.1), head=False, measurer=StandIn) as coordinator:
+        coordinator.fleet.admit(machine, local=True)
+        yield coordinator
+
+
+def test_a_card_that_is_never_freed_is_quarantined_and_holds_up_no_other(coordinator, store):
+    with hold_card(OFFERS[0]):
+        run = coordinator.submit(submission_of(50)).run
+        wait_for(lambda: coordinator.progress(run).done == 50)
+        assert "has held its card" in wait_for(lambda: coordinator.progress(run).notes)[0]
+    wait_for(lambda: coordinator.progress(run).run.state == "done")
+    results = [(result.adapter.id, result.case, result.status) for result in load_results(store, run)]
+    assert results == [(f"card{card}", f"case{case}", "ok") for card in range(2) for case in range(50)]
+
+
+def test_a_name_belongs_to_one_machine_and_a_node_that_was_given_up_stays_out(coordinator, machine):
+    with pytest.raises(NameTaken):
+        coordinator.fleet.admit(machine.model_copy(update={"instance": "second"}))
+    coordinator.fleet.leave(machine)
+    with pytest.raises(MustRejoin):
+        coordinator.fleet.admit(machine)
+    assert coordinator.offers() == []
