@@ -48,7 +48,8 @@ def _slowed(variant):
         spinners = min(last.groups, ops.ceil_div(spins, 20_000))
         constants = {{**last.constants, "SPINS": min(spins // spinners, 20_000), "SPINNERS": spinners}}
         last = replace(last, bindings=[*last.bindings, ops.write("spun")], constants=constants)
-        return ops.Plan([*earlier, last], {{**plan.scratch, "spun": ops.Tensor("uint32", (1,))}})
+        scratch = {{**plan.scratch, "spun": ops.Tensor("uint32", (1,))}}
+        return replace(plan, dispatches=[*earlier, last], scratch=scratch)
 
     return planner
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from farm.analysis.differences import Difference
 from farm.model.adapter import Adapter
@@ -13,6 +13,12 @@ from farm.model.job import Settings
 Verdict = Literal["broken", "slower", "unclear", "missing", "fixed", "faster", "same"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 MIN_EFFECT: float = Settings.model_fields["min_effect"].default
+
+
+class Ruling(NamedTuple):
+    verdict: Verdict
+    reason: str | None = None
+    advice: str | None = None
 
 
 class Comparison(Model):
@@ -26,8 +32,9 @@ class Comparison(Model):
     interval: tuple[float, float] | None = None
     base_us: float | None = None
     new_us: float | None = None
-    # Why, for anything but a plain timing verdict. For `unclear`, also what would settle it.
+    # Why, for anything but a plain timing verdict, and what would settle an `unclear` one.
     reason: str | None = None
+    advice: str | None = None
     differences: list[Difference]
     roof_drifted: bool = False
 

@@ -18,6 +18,9 @@ class Difference(Model):
 
 def differences(base: Result, new: Result) -> list[Difference]:
     before, after = _conditions(base), _conditions(new)
+    if base.source_hash == new.source_hash and base.tunables != new.tunables:
+        # Another configuration won. Its shaders differ, but nobody changed the kernel.
+        del before["kernel"]
     return [
         Difference(what=what, base=old, new=now)
         for what, old in before.items()

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
+from typing import Any
 
+from farm.analysis.compare import compare_results
 from farm.analysis.comparison import MIN_EFFECT, Verdict
 from farm.analysis.differences import Difference, differences
-from farm.analysis.noise import noise_along
+from farm.analysis.noise import noise_along, roof_change
 from farm.analysis.steps import find_levels
 from farm.bench.evidence import FALSE_ALARM_RATE
 from farm.model.adapter import Adapter
@@ -15,6 +17,7 @@ from farm.model.base import Model
 from farm.model.result import FAILED, Status
 from farm.store.database import Store
 from farm.store.history import Entry, case_entries, known_adapters, load_result, measured_cases
+from farm.store.repeats import stored_repeats
 
 RUNS = 100
 
@@ -105,20 +108,29 @@ def _timing_steps(
     times = [entry.median_us for entry in timed if entry.median_us]
     if len(times) > 1:
         for before, after in pairwise(find_levels(times, noise_along(times, adapter), min_effect, error_rate)):
+            old, new = (load_result(store, entry.id) for entry in timed[after.start - 1 : after.start + 1])
             ratio = after.time / before.time
-            step = _step(store, timed[after.start - 1], timed[after.start], "slower" if ratio > 1 else "faster")
-            yield step.model_copy(update={"ratio": ratio, "runs": after.runs})
+            verdict: Verdict = "slower" if ratio > 1 else "faster"
+            if min(before.runs, after.runs) == 1:
+                # A level of one run must also convince `farm compare`, which looks at its rounds and its roof.
+                repeats = stored_repeats(store, [old], without_run=timed[after.start].run)
+                [check] = compare_results([old], [new], min_effect=min_effect, repeats=repeats)
+                verdict = verdict if check.verdict == verdict else "unclear"
+            changed = differences(old, new)
+            if roof_change(old, new) / math.log(ratio) > 0.5:
+                changed.append(Difference(what="roof", base=f"{old.roof_us:.1f} µs", new=f"{new.roof_us:.1f} µs"))
+            yield _step(timed[after.start], verdict, changed, ratio=ratio, runs=after.runs)
 
 
 def _faults(store: Store, line: Sequence[Entry]) -> Iterator[Step]:
     for before, after in pairwise(line):
         if (before.status in FAILED) != (after.status in FAILED):
-            yield _step(store, before, after, "broken" if after.status in FAILED else "fixed")
+            changed = differences(load_result(store, before.id), load_result(store, after.id))
+            yield _step(after, "broken" if after.status in FAILED else "fixed", changed)
 
 
-def _step(store: Store, before: Entry, after: Entry, verdict: Verdict) -> Step:
-    changed = differences(load_result(store, before.id), load_result(store, after.id))
-    return Step(run=after.run, measured_at=_when(after), verdict=verdict, differences=changed)
+def _step(first: Entry, verdict: Verdict, changed: list[Difference], **level: Any) -> Step:
+    return Step(run=first.run, measured_at=_when(first), verdict=verdict, differences=changed, **level)
 
 
 def _when(entry: Entry) -> datetime:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from farm.analysis.comparison import Comparison, Verdict, worst_first
+from farm.analysis.comparison import Comparison, Ruling, worst_first
 from farm.analysis.drift import roof_drift, roof_drifted
 from farm.analysis.noise import Noise, log_ratio, roof_change
 from farm.analysis.pairing import Pair
@@ -15,8 +15,8 @@ from farm.model.errors import InputError
 
 class Evidence(NamedTuple):
     estimate: Estimate
-    # What would narrow the interval.
-    advice: str
+    # What keeps the interval widest, and what would narrow it.
+    doubt: Ruling
     # How far the machine's speed may have hidden a change.
     masked: float = 0.0
 
@@ -37,30 +37,32 @@ def separate_evidence(pair: Pair, noise: Noise) -> Evidence:
     spread = f"±{math.sqrt(between.value / 2):.1%}"
     if max(drift, abs(machine)) ** 2 > estimate.variance.value:
         moved = f"drifted by {math.expm1(drift):.0%}" if drift > abs(machine) else f"moved {math.expm1(machine):+.0%}"
-        advice = f"the roof {moved}; measure again on a quiet machine, or use `farm ab`"
+        doubt = Ruling("unclear", f"roof {moved}", "measure on a quiet machine, or use `farm ab`")
     elif sum(part.value for part in within) > between.value:
-        advice = "the rounds scatter; measure with a larger --budget"
+        doubt = Ruling("unclear", "rounds scatter", "raise --budget")
     elif noise.is_measured(base.adapter) and noise.is_measured(new.adapter):
-        advice = f"runs differ by {spread}; use a quieter machine, or `farm ab`"
+        doubt = Ruling("unclear", f"runs differ by {spread}", "measure on a quiet machine, or use `farm ab`")
     else:
-        advice = f"noise between runs is assumed to be {spread}; repeat the runs to measure it, or use `farm ab`"
-    return Evidence(estimate, advice, abs(machine) if pair.differences else 0.0)
+        doubt = Ruling(
+            "unclear", f"noise assumed {spread}", "repeat a run, so that noise is measured, or use `farm ab`"
+        )
+    return Evidence(estimate, doubt, abs(machine) if pair.differences else 0.0)
 
 
 def interleaved_evidence(pair: Pair, noise: Noise) -> Evidence:
     """For the two sides of an `ab` run, where the rounds of each configuration are paired."""
-    advice = "the budget ended first; raise --budget"
+    doubt = Ruling("unclear", "the budget ended", "raise --budget")
     first, second = _paired(pair, pair.base.tunables), _paired(pair, pair.new.tunables)
     if first and pair.base.tunables == pair.new.tunables:
-        return Evidence(first, advice)
+        return Evidence(first, doubt)
     separate = separate_evidence(pair, noise).estimate
     if first and second:
         # The change from best to best lies between the changes at each side's best configuration.
         gap = Variance(((first.change - second.change) / 2) ** 2, first.variance.freedom)
         bracket = Estimate((first.change + second.change) / 2, Variance.total(first.variance, second.variance, gap))
         if bracket.variance.value < separate.variance.value:
-            return Evidence(bracket, advice)
-    return Evidence(separate, "the sides are best in different configurations; pin the case's tunables")
+            return Evidence(bracket, doubt)
+    return Evidence(separate, Ruling("unclear", "best in different configurations", "pin the case's tunables"))
 
 
 def _paired(pair: Pair, tunables: Tunables) -> Estimate | None:
@@ -75,31 +77,29 @@ def judge(pairs: Sequence[Pair], weigh: Callable[[Pair], Evidence], min_effect: 
     """Worst first. The timed pairs are one family, so that more cases do not mean more false alarms."""
     if not 0 < min_effect < 1:
         raise InputError(f"the minimum effect is a fraction between 0 and 1, such as 0.05, not {min_effect}")
-    comparisons = [_comparison(pair, *pair.ruling) for pair in pairs if pair.ruling]
+    comparisons = [_comparison(pair, pair.ruling) for pair in pairs if pair.ruling]
     timed = [(pair, weigh(pair)) for pair in pairs if not pair.ruling]
     passes = significant([evidence.estimate.p_value for _, evidence in timed])
     for (pair, evidence), passed in zip(timed, passes, strict=True):
         estimate = evidence.estimate
-        verdict, reason = _timing_verdict(evidence, passed, min_effect)
-        if verdict != "slower" and (old := pair.repaired):
-            verdict, reason = "fixed", f"one configuration was {old.status}: {old.reason}"
+        ruling = _timing_ruling(evidence, passed, min_effect)
+        if ruling.verdict != "slower" and (old := pair.repaired):
+            ruling = Ruling("fixed", f"one configuration was {old.status}: {old.reason}")
         interval = tuple(map(math.exp, estimate.interval()))
-        comparisons.append(_comparison(pair, verdict, reason, ratio=math.exp(estimate.change), interval=interval))
+        comparisons.append(_comparison(pair, ruling, ratio=math.exp(estimate.change), interval=interval))
     return worst_first(comparisons)
 
 
-def _timing_verdict(evidence: Evidence, passed: bool, min_effect: float) -> tuple[Verdict, str | None]:
+def _timing_ruling(evidence: Evidence, passed: bool, min_effect: float) -> Ruling:
     verdict = evidence.estimate.verdict(min_effect, passed)
     if verdict == "same" and evidence.masked > math.log1p(min_effect):
-        return "unclear", evidence.advice
+        return evidence.doubt
     if verdict != "unclear":
-        return verdict, None
-    if passed:
-        return verdict, f"a real change, but too near {min_effect * 100:g}% to call; lower --min-effect"
-    return verdict, evidence.advice
+        return Ruling(verdict)
+    return Ruling(verdict, f"real, but near {min_effect * 100:g}%", "lower --min-effect") if passed else evidence.doubt
 
 
-def _comparison(pair: Pair, verdict: Verdict, reason: str | None, **timing: Any) -> Comparison:
+def _comparison(pair: Pair, ruling: Ruling, **timing: Any) -> Comparison:
     base = pair.base if pair.base_results else None
     new = pair.new if pair.new_results else None
     sides = [side for side in (base, new) if side]
@@ -107,11 +107,10 @@ def _comparison(pair: Pair, verdict: Verdict, reason: str | None, **timing: Any)
         op=sides[-1].op,
         case=sides[-1].case,
         adapter=sides[-1].adapter,
-        verdict=verdict,
         base_us=base.median_us if base else None,
         new_us=new.median_us if new else None,
-        reason=reason,
         differences=pair.differences,
         roof_drifted=any(map(roof_drifted, sides)),
+        **ruling._asdict(),
         **timing,
     )

@@ -11,6 +11,7 @@ from farm.analysis.summary import (
     comparison_grid,
     ranking_basis,
     ranking_grid,
+    remedies,
     shared_differences,
     tally,
 )
@@ -27,6 +28,7 @@ def comparisons_markdown(comparisons: Sequence[Comparison]) -> str:
     blocks = [f"**{tally(comparisons)}**{where}", _list(shared_differences(comparisons))]
     if notable:
         blocks.append(_table(comparison_grid(notable, several)))
+    blocks.append("\n".join(f"- {line}" for line in remedies(comparisons)))
     if same:
         blocks += [
             f"<details><summary>{len(same)} same</summary>",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from farm.analysis.comparison import Verdict
+from farm.analysis.comparison import Ruling
 from farm.analysis.differences import INCOMPARABLE, Difference, configuration, differences
 from farm.analysis.matching import match_adapters
 from farm.bench.evidence import MIN_ROUNDS
@@ -31,28 +31,28 @@ class Pair:
         return differences(self.base, self.new) if self.base_results and self.new_results else []
 
     @cached_property
-    def ruling(self) -> tuple[Verdict, str] | None:
-        """The verdict and its reason, unless it is for the times to decide."""
+    def ruling(self) -> Ruling | None:
+        """None where it is for the times to decide."""
         if failure := self._new_failure():
             which = f" with {configuration(failure)}" if len(self.new_results) > 1 else ""
-            return "broken", f"{failure.status}{which}: {failure.reason}"
+            return Ruling("broken", f"{failure.status}{which}: {failure.reason}")
         if not self.new_results or not self.base_results:
-            return "missing", f"only in the {'new' if self.new_results else 'base'} results"
+            return Ruling("missing", f"only in the {'new' if self.new_results else 'base'} results")
         base, new = self.base, self.new
         if new.status in FAILED:
-            return "missing", f"fails on both sides; {new.status}: {new.reason}"
+            return Ruling("missing", f"fails on both sides; {new.status}: {new.reason}")
         if new.status == "skipped":
-            return "missing", f"skipped: {new.reason}"
+            return Ruling("missing", f"skipped: {new.reason}")
         if base.status in FAILED:
-            return "fixed", f"was {base.status}: {base.reason}"
+            return Ruling("fixed", f"was {base.status}: {base.reason}")
         if base.status == "skipped":
-            return "missing", f"the base was skipped: {base.reason}"
+            return Ruling("missing", f"the base was skipped: {base.reason}")
         if base.median_us is None or new.median_us is None:
-            return "unclear", "right on both sides, but not timed on both; measure without --check-only"
+            return Ruling("unclear", "right, but not timed", "measure both sides without --check-only")
         if unlike := [each.what for each in self.differences if each.what in INCOMPARABLE]:
-            return "unclear", f"not the same {' or '.join(unlike)}; measure the base again in the same way"
+            return Ruling("unclear", f"not the same {' or '.join(unlike)}", "measure the base again in the same way")
         if min(len(base.round_us), len(new.round_us)) < MIN_ROUNDS:
-            return "unclear", f"fewer than {MIN_ROUNDS} rounds; measure with a larger --budget"
+            return Ruling("unclear", f"fewer than {MIN_ROUNDS} rounds", "raise --budget")
         return None
 
     @property

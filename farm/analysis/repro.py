@@ -84,7 +84,7 @@ def write_repro(store: Store, result: Result, run_results: Sequence[Result], pat
         warnings.append("These shaders differ from the measured ones; use the version of the farm that measured them.")
 
     bundle = {
-        **_plan_files(program, _checks_to_run(checks, result)),
+        **_plan_files(program, _checks_to_run(checks, result, bool(program.state))),
         "run.py": files("farm.gpu").joinpath("standalone.py").read_bytes(),
         "result.json": result.model_copy(update={"capabilities": known}).model_dump_json(indent=2).encode(),
         "README.md": _readme(result, program, warnings).encode(),
@@ -108,10 +108,13 @@ def _capabilities(store: Store, result: Result, run_results: Sequence[Result]) -
     return next((gpu for adapter, gpu in known if gpu and adapter.id == result.adapter.id), None)
 
 
-def _checks_to_run(checks: CaseChecks, result: Result) -> list[Check]:
+def _checks_to_run(checks: CaseChecks, result: Result, stateful: bool) -> list[Check]:
     if result.status == "ok":
         return [checks.timed]
     every = [*checks.probes, checks.timed]
+    if stateful:
+        # The fault may lie in what an earlier launch left behind.
+        return [*every, checks.changed]
     label = result.mismatch.check if result.mismatch else None
     # Nobody knows which inputs a crash happened on.
     return [check for check in every if label and f"{label},".startswith(f"{check.name},")] or every

@@ -103,6 +103,11 @@ def shared_differences(comparisons: Sequence[Comparison]) -> list[str]:
     return list(dict.fromkeys(map(str, found)))
 
 
+def remedies(comparisons: Sequence[Comparison]) -> list[str]:
+    counts = Counter(comparison.advice for comparison in comparisons if comparison.advice)
+    return [f"To settle {count} unclear: {advice}." for advice, count in counts.most_common()]
+
+
 def _notes(comparison: Comparison) -> str:
     own = [_OF_THE_CASE[each.what] or str(each) for each in comparison.differences if each.what in _OF_THE_CASE]
     drifted = ["roof drifted"] if comparison.roof_drifted and "roof drifted" not in (comparison.reason or "") else []

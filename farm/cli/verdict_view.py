@@ -12,6 +12,7 @@ from farm.analysis.summary import (
     comparison_grid,
     ranking_basis,
     ranking_grid,
+    remedies,
     shared_differences,
     tally,
 )
@@ -46,6 +47,8 @@ def show_comparisons(comparisons: Sequence[Comparison], about: Mapping[str, Any]
     hidden = [name for name in _QUIET_VERDICTS if sum(each.verdict == name for each in comparisons) > _QUIET_ROWS]
     if shown := [each for each in comparisons if each.verdict not in hidden]:
         show_grid(comparison_grid(shown, with_adapter=len(adapters) > 1))
+    for line in remedies(comparisons):
+        _say(line)
     _say(tally(comparisons) + (f" (--json lists the {' and '.join(hidden)} ones)" if hidden else ""), "bold")
 
 

@@ -74,11 +74,13 @@ class Program:
         """Launches twice, since a kernel may be right only the first time."""
         inputs, expected, bounds = (np.load(HERE / check[part]) for part in ("inputs", "expected", "bounds"))
         for name, spec in self.specs.items():
-            self.fill(name, poison, inputs[name] if spec["role"] == "inputs" else None)
+            # State starts as zero, and belongs to the shaders from then on.
+            if spec["role"] != "state":
+                self.fill(name, poison, inputs[name] if spec["role"] == "inputs" else None)
         for launch in ("first", "second"):
             self.launch()
             for name, spec in self.specs.items():
-                if spec["role"] != "inputs" and (fault := self.inspect(name, expected, bounds, poison)):
+                if spec["role"] in ("outputs", "scratch") and (fault := self.inspect(name, expected, bounds, poison)):
                     return f"{fault} ({launch} launch)"
             for name in expected:
                 self.fill(name, poison)

@@ -22,7 +22,7 @@ def test_verdict_follows_the_ratio(us, verdict):
     assert comparison.verdict == verdict
     assert comparison.ratio == pytest.approx(us / 10)
     assert comparison.interval[0] < comparison.ratio < comparison.interval[1]
-    assert bool(comparison.reason) == (verdict == "unclear")
+    assert bool(comparison.reason) == bool(comparison.advice) == (verdict == "unclear")
 
 
 def test_a_change_below_the_minimum_effect_is_no_alarm():
@@ -46,7 +46,7 @@ def test_scattered_or_few_rounds_are_unclear():
     scattered = only([result()], [result(rounds=[8, 10, 12, 14, 17], kernel="new")])
     few = only([result()], [result(rounds=[30, 30], kernel="new")])
     assert (scattered.verdict, few.verdict) == ("unclear", "unclear")
-    assert "--budget" in scattered.reason and "--budget" in few.reason
+    assert scattered.advice == few.advice == "raise --budget"
 
 
 @pytest.mark.parametrize(
@@ -100,6 +100,11 @@ def test_differences_are_named():
     differences = only([result(versions={"wgpu": "1"})], [new]).differences
     assert [each.what for each in differences] == ["driver", "kernel", "wgpu version"]
     assert str(differences[0]) == "driver: 1.0 → 2.0"
+
+
+def test_another_winning_configuration_is_not_a_changed_kernel():
+    new = result(tunables={"N": 2}, kernel_hash="0" * 32)
+    assert [each.what for each in only([result(tunables={"N": 1})], [new]).differences] == ["tunables"]
 
 
 def test_adapters_match_by_id_then_card_and_never_by_guess():

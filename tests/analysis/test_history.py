@@ -46,6 +46,14 @@ def test_one_odd_run_a_small_shift_and_an_experiment_are_not_steps(store):
     assert len(find_histories(store, runs=5)[0].points) == 5
 
 
+def test_a_step_that_the_roof_shares_says_so_and_is_unclear_until_it_repeats(store):
+    record(store, [10, 10, 10])
+    record(store, [20], roof=10)
+    assert steps(find_histories(store)[0]) == [("unclear", ["roof"])]
+    record(store, [20], roof=10)
+    assert steps(find_histories(store)[0]) == [("slower", ["roof"])]
+
+
 def test_drivers_measured_side_by_side_have_their_own_lines(store):
     for run in range(3):
         store_run(store, f"run{run}", [result(us=10), result(us=40, on=adapter(driver="2.0"))])

@@ -72,6 +72,22 @@ def test_a_right_result_passes_until_its_expected_output_is_changed(scans, tmp_p
     assert "y[2, 5000]" in run_script(bundle, expect=1)
 
 
+def test_a_kernel_that_keeps_state_between_launches(store, tmp_path):
+    kernels = tmp_path / "kernels"
+    write_copy(kernels, "Counting")
+    python, shader = kernels / "Counting/op.py", kernels / "Counting/copy.wgsl"
+    python.write_text(
+        python.read_text()
+        .replace('write("y")]', 'write("y"), write("seen")]')
+        .replace("size)])", 'size)], state={"seen": p["x"]})')
+    )
+    # Right on the first launch alone, and only if its state starts as zero.
+    shader.write_text(shader.read_text().replace("y[i] = x[i];", "y[i] = x[i] + seen[i]; seen[i] = 1.0;"))
+    [wrong] = load_results(store, run_locally(store, prepare(Request(kernels=kernels))).run)
+    write_repro(store, wrong, [], tmp_path / "bug")
+    assert "(second launch)" in run_script(tmp_path / "bug", expect=1)
+
+
 def test_a_crash_is_bundled_with_every_set_of_inputs(store, scans, tmp_path):
     prepared = prepare(Request(paths=[scans], cases=["a"]))
     results = load_results(store, run_locally(store, prepared).run)

@@ -5,10 +5,19 @@ const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00
 const colour = (adapter) => COLOURS[Object.keys(data.labels).indexOf(adapter) % COLOURS.length];
 // Plotly reads tags and %{...} in its text.
 const plain = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
+const lines = (text) => plain(text).replaceAll("\n", "<br>");
 const legendName = (adapter) => plain(data.labels[adapter]);
 const caseName = (row) => `${row.op} ${row.case}`;
 const unique = (values) => [...new Set(values)];
-const logAxis = (title) => ({ type: "log", title: { text: title }, automargin: true, minorloglabels: "complete" });
+
+function logAxis(title, values) {
+  const known = values.filter(Boolean);
+  const span = known.reduce((a, b) => Math.max(a, b), 0) / known.reduce((a, b) => Math.min(a, b), Infinity);
+  // Plotly's own choice labels every digit of a decade, and the labels collide.
+  const dtick = span > 300 ? 1 : span > 4 ? "D2" : undefined;
+  return { type: "log", title: { text: title }, automargin: true, minorloglabels: "complete", dtick };
+}
+const along = (traces, axis) => traces.flatMap((trace) => trace[axis]);
 
 function groups(rows, key) {
   const found = new Map();
@@ -64,7 +73,7 @@ function heatmap(headlines, metric, choose) {
   const layout = {
     height: 110 + 20 * cases.length,
     margin: { l: 10, r: 10, t: 50, b: 10 },
-    xaxis: { ...axis(adapters.map((adapter) => legendName(adapter).replace(/, | (?=\()/g, "<br>"))), side: "top" },
+    xaxis: { ...axis(adapters.map((adapter) => legendName(adapter).replace(/(.{6,}?),? (?=.{6})/g, "$1<br>"))), side: "top", tickfont: { size: 11 } },
     yaxis: { ...axis(cases.map(([name]) => plain(name))), autorange: "reversed", tickfont: { size: 11 } },
   };
   draw("heatmap", cases.length ? [trace] : [], layout, "No results.")?.on("plotly_click", (event) => choose(cases[event.points[0].y][0]));
@@ -96,8 +105,8 @@ function bandwidth(headlines) {
     };
     return [roof, points];
   });
-  const xaxis = { ...logAxis("bytes moved"), exponentformat: "SI", ticksuffix: "B" };
-  draw("bandwidth", traces, { height: 540, xaxis, yaxis: logAxis("GB/s") }, "No timed results.");
+  const xaxis = { ...logAxis("bytes that must be moved", along(traces, "x")), exponentformat: "SI", ticksuffix: "B" };
+  draw("bandwidth", traces, { height: 450, xaxis, yaxis: logAxis("GB/s", along(traces, "y")) }, "No timed results.");
 }
 
 function samples(headlines) {
@@ -111,7 +120,7 @@ function samples(headlines) {
     fillcolor: "transparent",
     marker: { color: colour(row.adapter), size: 4, opacity: 0.5 },
   }));
-  draw("samples", traces, { showlegend: true, xaxis: { showticklabels: false }, yaxis: logAxis("µs") }, "This case was not timed.");
+  draw("samples", traces, { showlegend: true, xaxis: { showticklabels: false }, yaxis: logAxis("µs", along(traces, "y")) }, "This case was not timed.");
 }
 
 function timeline(histories) {
@@ -125,7 +134,7 @@ function timeline(histories) {
       ...common,
       x: steps.map((step) => step.at),
       y: steps.map((step) => height(step.at)),
-      text: steps.map((step) => step.lines.map(plain).join("<br>")),
+      text: steps.map((step) => lines(step.lines.join("\n"))),
       mode: "markers",
       marker: { symbol: "diamond-open", size: 16, color: "#d1342f", line: { width: 2 } },
       showlegend: false,
@@ -133,7 +142,7 @@ function timeline(histories) {
     };
     return [line, marks];
   });
-  const layout = { showlegend: true, xaxis: { type: "date", title: { text: "UTC" }, automargin: true }, yaxis: logAxis("µs") };
+  const layout = { showlegend: true, xaxis: { type: "date", title: { text: "UTC" }, automargin: true }, yaxis: logAxis("µs", along(traces, "y")) };
   draw("history", traces, layout, "No history: experiments are kept out of it.");
 }
 
@@ -146,7 +155,7 @@ function sensitivities(rows) {
   );
   return [...groups(settings, (each) => each.name)].flatMap(([name, all]) => {
     const values = [...groups(all, (each) => each.value)];
-    const point = ([value, some]) => ({ ...rows[0], setting: `${rows[0].op} ${name}=${value}`, cost: fastest(some) / fastest(all) });
+    const point = ([value, some]) => ({ ...rows[0], setting: `${rows[0].op}\n${name}\n${value}`, cost: fastest(some) / fastest(all) });
     return values.length > 1 ? values.map(point) : [];
   });
 }
@@ -156,7 +165,7 @@ function tunables(results) {
   const traces = byAdapter(points).map(([adapter, own]) => ({
     type: "box",
     name: legendName(adapter),
-    x: own.map((point) => plain(point.setting)),
+    x: own.map((point) => lines(point.setting)),
     y: own.map((point) => point.cost),
     text: own.map((point) => plain(point.case)),
     boxpoints: "all",
@@ -164,7 +173,7 @@ function tunables(results) {
     marker: { color: colour(adapter), size: 5 },
   }));
   const order = unique(points.map((point) => point.setting)).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const xaxis = { type: "category", categoryarray: order.map(plain), automargin: true };
+  const xaxis = { type: "category", categoryarray: order.map(lines), automargin: true };
   const layout = { boxmode: "group", showlegend: true, xaxis, yaxis: { title: { text: "time over the best" }, ticksuffix: "×", automargin: true } };
   draw("tunables", traces, layout, "No case was timed in more than one configuration. A case file's tunableSpace, or farm tune, gives several.");
 }

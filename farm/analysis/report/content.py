@@ -1,5 +1,6 @@
 """What a report shows, as JSON data."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
@@ -40,18 +41,21 @@ def _own_column(result: Result) -> Result:
     """Each side of an `ab` run is shown as an adapter of its own."""
     if not result.side:
         return result
-    adapter, side = result.adapter, f" ({result.side.upper()})"
+    adapter, side = result.adapter, f", side {result.side.upper()}"
     renamed = adapter.model_copy(update={"id": adapter.id + side, "driver": adapter.driver + side})
     return result.model_copy(update={"adapter": renamed, "side": None})
 
 
 def _labels(adapters: Iterable[Adapter]) -> dict[str, str]:
     """Short names where they tell the adapters apart, and ids where they do not."""
-    short = {
-        adapter.id: f"{adapter.device.split(' (')[0]}, {adapter.driver or adapter.backend}" for adapter in adapters
-    }
+    short = {adapter.id: _short_name(adapter) for adapter in adapters}
     uses = Counter(short.values())
     return {name: label if uses[label] == 1 else name for name, label in short.items()}
+
+
+def _short_name(adapter: Adapter) -> str:
+    device, driver = (re.sub(r" \(.*\)| (Device|driver)\b", "", name) for name in (adapter.device, adapter.driver))
+    return driver if driver.startswith(device) else f"{device}, {driver or adapter.backend}"
 
 
 def _row(result: Result, headline: bool) -> dict[str, Any]:
