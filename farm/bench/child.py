@@ -31,10 +31,19 @@ class Child:
         return found
 
     def run(self, offer: Any, job: Any, blobs: dict[str, str], save_tensors: str | None) -> list[Any]:
+        results = self._ready(offer, blobs).run(Job.model_validate(job), Path(save_tensors) if save_tensors else None)
+        return [result.model_dump(mode="json") for result in results]
+
+    def peer(self, offer: Any, job: Any, blobs: dict[str, str], peer: str, only_compile: bool) -> Any:
+        from farm.bench.peers.measuring import measure_peer
+
+        rig = self._ready(offer, blobs).rig
+        return measure_peer(rig, Job.model_validate(job), peer, only_compile).model_dump(mode="json")
+
+    def _ready(self, offer: Any, blobs: dict[str, str]) -> Measurer:
         self._blobs = {name: text.encode() for name, text in blobs.items()}
         self._measurer = self._measurer or Measurer(Offer.model_validate(offer), lambda name: self._blobs[name])
-        results = self._measurer.run(Job.model_validate(job), Path(save_tensors) if save_tensors else None)
-        return [result.model_dump(mode="json") for result in results]
+        return self._measurer
 
 
 def _exit_with_parent(parent: int) -> None:

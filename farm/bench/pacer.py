@@ -19,9 +19,9 @@ from farm.model.errors import FarmError
 # Longer bursts leave fewer gaps, but other work has to queue behind them.
 _BURST_US = 1200
 _TRIAL_TURNS = 4096
-# Opening a device raises the clocks for a while; after that they need up to half a second of work.
+# Opening a device raises the clocks for a while; after that they need up to a second of work.
 _FRESH_S = 1.5
-_FIRST_WAKE_S = 0.6
+_FIRST_WAKE_S = 1.2
 _MAX_WAIT_S = 1.5
 _FULL_SPEED = 1.02
 

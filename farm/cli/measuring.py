@@ -75,3 +75,84 @@ def _run_once(request: "Request", dry_run: bool, save_tensors: Path | None, as_j
             results = load_results(store, finished.run, samples=as_json)
     show_results(finished, results, as_json)
     return exit_code(finished, results)
+
+
+@app.command()
+def tune(
+    paths: o.Paths = None,
+    suite: o.Suite = None,
+    op: o.Ops = None,
+    case: o.Cases = None,
+    adapter: o.Adapters = None,
+    kernels: o.Kernels = None,
+    export: Annotated[
+        Path | None, typer.Option("--export", metavar="FILE", help="Write the winners to a JSON file.")
+    ] = None,
+    budget: o.Budget = None,
+    timeout: o.Timeout = 900,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Find each case's fastest variant and tunables on each adapter, for `submit --tuned`."""
+    import json
+
+    from farm.cli.execution import execute, fetch_winners
+    from farm.cli.result_view import exit_code, run_document
+    from farm.cli.terminal import print_json, warn
+    from farm.cli.tuning_view import show_winners
+    from farm.runs.request import prepare_tune
+    from farm.runs.winners import describe_winners
+
+    prepared = prepare_tune(o.build_request(paths, suite, op, case, adapter, kernels, budget=budget, timeout=timeout))
+    warn(prepared.warnings)
+    finished, results = execute(prepared, address=address, token_file=token_file)
+    winners = fetch_winners(prepared, address, token_file)
+    described = {"cases": [describe_winners(per_case) for per_case in winners]}
+    if as_json:
+        print_json({**run_document(finished, results), **described})
+    else:
+        show_winners(winners, results)
+    try:
+        if export:
+            export.write_text(json.dumps(described, indent=2) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise FarmError(f"{export}: {error.strerror}; the winners are stored, so a repeat is quick") from error
+    raise typer.Exit(0 if winners and not results and finished.state == "done" else exit_code(finished, results))
+
+
+@app.command()
+def peers(
+    paths: o.Paths = None,
+    suite: o.Suite = None,
+    op: o.Ops = None,
+    case: o.Cases = None,
+    adapter: o.Adapters = None,
+    kernels: o.Kernels = None,
+    peer: Annotated[
+        list[str] | None,
+        typer.Option("--peer", metavar="NAME", help="Only torch, torch-compile, cupy or onnxruntime. Repeatable."),
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Time our kernels beside PyTorch, CuPy and ONNX Runtime on one card of this machine."""
+    from farm.cli.peer_view import show_peers
+    from farm.cli.progress import progress_bar
+    from farm.cli.result_view import exit_code
+    from farm.cli.terminal import warn
+    from farm.runs.local import run_locally
+    from farm.runs.peers import installed_peers, run_peers
+    from farm.runs.request import prepare
+    from farm.store.database import Store
+    from farm.store.results import load_results
+
+    names = installed_peers(peer or [])
+    prepared = prepare(o.build_request(paths, suite, op, case, adapter, kernels))
+    warn(prepared.warnings)
+    with Store() as store, progress_bar() as progress:
+        finished = run_locally(store, prepared, progress)
+        ours = load_results(store, finished.run)
+    with progress_bar() as progress:
+        theirs = run_peers(prepared, ours[0].adapter, names, progress)
+    show_peers(finished, ours, theirs, as_json)
+    raise typer.Exit(exit_code(finished, ours))

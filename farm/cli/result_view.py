@@ -3,11 +3,12 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 from rich.table import Table
 
+from farm.analysis.drift import roof_drifted
 from farm.cli.terminal import out, print_json, printable, table
 from farm.model.adapter import Adapter
 from farm.model.base import Tunables
@@ -22,17 +23,20 @@ def finish(run: Run, results: Sequence[Result], as_json: bool) -> NoReturn:
 
 
 def exit_code(run: Run, results: Sequence[Result]) -> int:
-    if any(result.status in FAILED for result in results):
+    if any(each.status in FAILED for result in results for each in (result, *result.trials)):
         return 1
     return 0 if run.state == "done" and any(result.status == "ok" for result in results) else 3
 
 
+def run_document(run: Run, results: Sequence[Result]) -> dict[str, Any]:
+    chosen = set(map(id, headlines(results)))
+    documents = [{**result.model_dump(mode="json"), "headline": id(result) in chosen} for result in results]
+    return {**run.model_dump(mode="json"), "results": documents}
+
+
 def show_results(run: Run, results: Sequence[Result], as_json: bool) -> None:
-    best = headlines(results)
     if as_json:
-        chosen = set(map(id, best))
-        documents = [{**result.model_dump(mode="json"), "headline": id(result) in chosen} for result in results]
-        print_json({**run.model_dump(mode="json"), "results": documents})
+        print_json(run_document(run, results))
         return
     by_adapter: dict[str, list[Result]] = defaultdict(list)
     for result in results:
@@ -107,6 +111,7 @@ def _operator_table(op: str, results: Sequence[Result], failed: set[tuple[str, s
             cells[numbers[0]] = result.status
         notes = [result.variant or "", format_tunables(result.tunables)]
         notes += ["(wall clock)"] if result.timer == "wall" else []
+        notes += ["(roof drifted)"] if roof_drifted(result) else []
         name = result.case + (f" [{result.side}]" if result.side else "")
         style = "red" if (result.op, result.case) in failed else None
         listing.add_row(printable(name), *(cells[each] for each in numbers), " ".join(filter(None, notes)), style=style)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from farm.bench.card_lock import hold_card
 from farm.bench.discovery import ask_for_offers, discover
@@ -62,14 +63,18 @@ def local_offer(worker: Worker, selectors: Sequence[str]) -> Offer:
 def _measure(worker: Worker, offer: Offer, job: Job, blobs: Mapping[str, bytes], save_to: Path | None) -> list[Result]:
     try:
         with hold_card(offer):
-            answers = worker.call(
-                "run",
-                job.settings.timeout_s,
-                offer=offer.model_dump(mode="json"),
-                job=job.model_dump(mode="json"),
-                blobs={name: blobs[name].decode() for name in job.blobs},
-                save_tensors=str(save_to) if save_to else None,
-            )
+            answers = call_with_job(worker, "run", offer, job, blobs, save_tensors=str(save_to) if save_to else None)
     except WorkerFailed as failure:
         return unmeasured(job, offer.adapter, failure.status, str(failure))
     return [Result.model_validate(answer) for answer in answers]
+
+
+def call_with_job(worker: Worker, name: str, offer: Offer, job: Job, blobs: Mapping[str, bytes], **more: Any) -> Any:
+    return worker.call(
+        name,
+        job.settings.timeout_s,
+        offer=offer.model_dump(mode="json"),
+        job=job.model_dump(mode="json"),
+        blobs={blob: blobs[blob].decode() for blob in job.blobs},
+        **more,
+    )

@@ -21,7 +21,7 @@ op = ops.Operator(
     attrs={"exclusive": 0, "reverse": 0},
     parameters=["axis"],
     # 0 leaves the choice to the planner.
-    tunables={"WORKGROUP_SIZE": [0, 128, 256, 512], "ITEMS_PER_THREAD": [0, 4, 8], "LINES_PER_GROUP": [0, 4, 16]},
+    tunables={"WORKGROUP_SIZE": [0, 128, 512], "ITEMS_PER_THREAD": [0, 2, 8], "LINES_PER_GROUP": [0, 8]},
 )
 
 # Each of this many float32 roundings may add 2^-24 of the magnitudes summed so far. It covers a tree of any depth.

@@ -38,23 +38,28 @@ class Team:
 
 def cooperating(extent: Extent, tunables: ops.Tunables) -> Team:
     threads = power_of_two_below(tunables["WORKGROUP_SIZE"])
-    wanted_loads = tunables["LOADS_PER_THREAD"] or 8
     if by_rows := extent.inner == 1 and extent.length > 0:
         per_vector = 16 // extent.itemsize
         # A row that starts inside a vector can reach into one more.
         cells = ops.ceil_div(extent.length, per_vector) + bool(extent.length % per_vector)
-        lanes, lines, across = 1, extent.outer, 1
+        lanes, lines, across, wanted_loads = 1, extent.outer, 1, 4
     else:
-        lanes, cells = widest(extent.inner, limit=tunables.get("LANES", 4)), extent.length
+        lanes, cells = widest(extent.inner), extent.length
         lines = extent.outer * extent.inner // lanes
-        across = min(tunables["LINES_PER_GROUP"] or 8, lines, threads)
+        # Columns this short are quicker to read in narrow strips than to split.
+        whole = threads < cells <= 8 * threads and 64 <= lines * lanes // 4 <= _ENOUGH_GROUPS
+        across, wanted_loads = (4 // lanes, 8 * 4 // lanes) if whole else (32 // lanes, 8)
+        across = min(tunables["LINES_PER_GROUP"] or across, lines, threads)
+    wanted_loads = tunables["LOADS_PER_THREAD"] or wanted_loads
     down = min(power_of_two_below(threads // across), power_of_two_above(ops.ceil_div(cells, wanted_loads)))
     across = min(lines, threads // down)
     loads = max(1, ops.ceil_div(cells, down))
     busy = ops.ceil_div(lines, across) >= _ENOUGH_GROUPS and loads <= _MAX_LOADS
     if loads <= wanted_loads or busy:
         return Team(by_rows, lanes, across, down, loads, 1)
-    return Team(by_rows, lanes, across, down, wanted_loads, ops.ceil_div(loads, wanted_loads))
+    # Parts grow rather than outnumber the threads that will gather them.
+    part = max(wanted_loads, min(2 * _MAX_UNROLL, ops.ceil_div(loads, 2 * down)))
+    return Team(by_rows, lanes, across, down, min(part, loads), ops.ceil_div(loads, part))
 
 
 def alone(extent: Extent, threads: int) -> Team:

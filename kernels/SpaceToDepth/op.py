@@ -17,7 +17,7 @@ op = ops.Operator(
     outputs=["output"],
     attrs={"blocksize": None, "mode": "DCR"},
     # 0 leaves the choice to the planner.
-    tunables={"WORKGROUP_SIZE": [256, 128, 64], "STORE_LANES": [0, 1, 2, 4], "THREADS_ALONG": [0, 8, 32]},
+    tunables={"WORKGROUP_SIZE": [0, 64, 128, 256], "STORE_LANES": [0, 1, 2, 4], "THREADS_ALONG": [0, 8, 32]},
 )
 
 # The output's order of the axes (image, channel, block row, row in block, block column, column in block).
@@ -67,7 +67,7 @@ def transpose(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunable
 def general(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
     shape = _blocked_shape(problem)
     axes = [Axis(shape[axis], strides_of(shape)[axis]) for axis in _ORDERS[problem.attrs["mode"]]]
-    return Gather("input", "output", problem["input"], axes).by_words(tunables["WORKGROUP_SIZE"])
+    return Gather("input", "output", problem["input"], axes).by_words(tunables["WORKGROUP_SIZE"] or 256)
 
 
 def _with_arrays(problem: ops.Problem) -> Callable[..., Any]:

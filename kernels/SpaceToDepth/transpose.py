@@ -4,6 +4,9 @@ from farm import ops
 
 from .._lib.layout import is_half, power_of_two_above, vector, widest
 
+_MOST_LOADS = {1: 4, 2: 3, 4: 1}
+_FILLS_A_GPU = 1 << 17
+
 
 def plan_transpose(tensor: ops.Tensor, block: int, stacks: int, tunables: ops.Tunables) -> ops.Plan:
     """`stacks` is the number of groups of `block * block` planes in the output."""
@@ -13,12 +16,12 @@ def plan_transpose(tensor: ops.Tensor, block: int, stacks: int, tunables: ops.Tu
     # Where a block is as wide as the image, its rows follow one another in memory.
     load = widest(planes if width == block else block)
     store = widest(positions, limit=tunables["STORE_LANES"] or 4)
-    loads = tunables.get("LOADS") or 1
-    ops.require(planes // load % loads == 0, "x")
+    # Narrow stores leave a thread too little to do, so it takes more planes.
+    loads = max(count for count in range(1, _MOST_LOADS[store] + 1) if planes // load % count == 0)
     shares = planes // (load * loads)
     columns = stacks * positions // store
-    along = min(tunables["THREADS_ALONG"] or 32, power_of_two_above(columns))
-    threads = tunables["WORKGROUP_SIZE"]
+    along = min(tunables["THREADS_ALONG"] or 32 // store, power_of_two_above(columns))
+    threads = tunables["WORKGROUP_SIZE"] or (256 if columns * shares >= _FILLS_A_GPU else 128)
     scalar = "f16" if is_half(tensor) else "u32"
     step = ops.dispatch(
         "transpose.wgsl",

@@ -1,0 +1,1 @@
+"""Other libraries' kernels, measured beside ours."""

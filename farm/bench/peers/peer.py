@@ -1,0 +1,21 @@
+"""What every peer library provides."""
+
+from typing import Literal, NamedTuple, Protocol
+
+from farm.ops.operator import Array
+
+
+class Timing(NamedTuple):
+    samples_us: list[float]
+    cache: Literal["cold", "hot"]
+    caveat: str | None = None
+
+
+class Peer(Protocol):
+    """One case made ready in one library. Making it raises Unsupported if it would not run on the card."""
+
+    version: str
+
+    def output(self) -> Array: ...
+
+    def time(self) -> Timing: ...
