@@ -34,18 +34,18 @@ def separate_evidence(pair: Pair, noise: Noise) -> Evidence:
     excused = max(drift, abs(machine) if machine * change > 0 else 0.0)
     estimate = Estimate(change, Variance.total(between, *within), excused)
 
+    # `ab` can set two kernels side by side, but not two drivers.
+    interleave = ", or use `farm ab`" if shared else ""
     spread = f"±{math.sqrt(between.value / 2):.1%}"
     if max(drift, abs(machine)) ** 2 > estimate.variance.value:
         moved = f"drifted by {math.expm1(drift):.0%}" if drift > abs(machine) else f"moved {math.expm1(machine):+.0%}"
-        doubt = Ruling("unclear", f"roof {moved}", "measure on a quiet machine, or use `farm ab`")
+        doubt = Ruling("unclear", f"roof {moved}", "measure on a quiet machine" + interleave)
     elif sum(part.value for part in within) > between.value:
         doubt = Ruling("unclear", "rounds scatter", "raise --budget")
     elif noise.is_measured(base.adapter) and noise.is_measured(new.adapter):
-        doubt = Ruling("unclear", f"runs differ by {spread}", "measure on a quiet machine, or use `farm ab`")
+        doubt = Ruling("unclear", f"runs differ by {spread}", "measure on a quiet machine" + interleave)
     else:
-        doubt = Ruling(
-            "unclear", f"noise assumed {spread}", "repeat a run, so that noise is measured, or use `farm ab`"
-        )
+        doubt = Ruling("unclear", f"noise assumed {spread}", "repeat a run, so that noise is measured" + interleave)
     return Evidence(estimate, doubt, abs(machine) if pair.differences else 0.0)
 
 
@@ -77,7 +77,11 @@ def judge(pairs: Sequence[Pair], weigh: Callable[[Pair], Evidence], min_effect: 
     """Worst first. The timed pairs are one family, so that more cases do not mean more false alarms."""
     if not 0 < min_effect < 1:
         raise InputError(f"the minimum effect is a fraction between 0 and 1, such as 0.05, not {min_effect}")
-    comparisons = [_comparison(pair, pair.ruling) for pair in pairs if pair.ruling]
+    comparisons = [
+        _comparison(pair, pair.ruling, ratio=1.0 if pair.ruling.verdict == "same" else None)
+        for pair in pairs
+        if pair.ruling
+    ]
     timed = [(pair, weigh(pair)) for pair in pairs if not pair.ruling]
     passes = significant([evidence.estimate.p_value for _, evidence in timed])
     for (pair, evidence), passed in zip(timed, passes, strict=True):

@@ -49,6 +49,8 @@ class Pair:
             return Ruling("missing", f"the base was skipped: {base.reason}")
         if base.median_us is None or new.median_us is None:
             return Ruling("unclear", "right, but not timed", "measure both sides without --check-only")
+        if base.measured_at == new.measured_at and base == new:
+            return Ruling("same", "one and the same measurement")
         if unlike := [each.what for each in self.differences if each.what in INCOMPARABLE]:
             return Ruling("unclear", f"not the same {' or '.join(unlike)}", "measure the base again in the same way")
         if min(len(base.round_us), len(new.round_us)) < MIN_ROUNDS:

@@ -25,6 +25,11 @@ def test_verdict_follows_the_ratio(us, verdict):
     assert bool(comparison.reason) == bool(comparison.advice) == (verdict == "unclear")
 
 
+def test_a_measurement_is_the_same_as_itself_however_noisy():
+    noisy = [result(rounds=[5, 10, 20, 40, 80])]
+    assert (only(noisy, noisy).verdict, only(noisy, noisy).ratio) == ("same", 1)
+
+
 def test_a_change_below_the_minimum_effect_is_no_alarm():
     assert only([result()], [result(us=12, kernel="new")], min_effect=0.3).verdict == "same"
     with pytest.raises(InputError, match="fraction"):
