@@ -3,7 +3,9 @@
 python -m benchmarks.case_reading
 """
 
+import itertools
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from farm.model import limits
 from farm.ops.source import find_sources
 
 REPEATS = 5
+SERIAL = itertools.count()
 
 
 def case(n: int, rows: int = 64, formula: str = "2 * 4 * numel(shapes.x)") -> dict[str, Any]:
@@ -30,16 +33,14 @@ def document(cases: list[Any], **fields: Any) -> str:
 
 
 def reading_seconds(path: Path, count: int, prefix: str) -> float:
-    path.write_text(prefix + document([case(n) for n in range(count)]))
+    # No two formulas are alike, so that the smaller file gains nothing from the parser's cache.
+    path.write_text(prefix + document([case(next(SERIAL)) for _ in range(count)]))
     sources = find_sources()
-    times = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        read = len(select_cases(sources, [path]).cases)
-        times.append(time.process_time() - start)
-        if read != count:
-            sys.exit(f"read {read} of {count} cases")
-    return min(times)
+    start = time.process_time()
+    read = len(select_cases(sources, [path]).cases)
+    if read != count:
+        sys.exit(f"read {read} of {count} cases")
+    return time.process_time() - start
 
 
 def refusal_seconds(path: Path, text: str) -> float:
@@ -64,9 +65,10 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "cases.json"
-        print(f"Reading and checking, processor time, best of {REPEATS}")
+        print(f"Reading and checking, processor time, median of {REPEATS}")
         for form, prefix in (("clean", ""), ("with a comment", "// a comment\n")):
-            few, many = (reading_seconds(path, count, prefix) for count in (1000, 10_000))
+            pairs = [[reading_seconds(path, count, prefix) for count in (1000, 10_000)] for _ in range(REPEATS)]
+            few, many = map(statistics.median, zip(*pairs, strict=True))
             print(f"  {form}: 1,000 cases {few:.3f} s, 10,000 cases {many:.3f} s, ratio {many / few:.1f}")
         print(f"Refusal, the whole `farm cases check` command, best of {REPEATS}")
         for name, text in past_limits.items():

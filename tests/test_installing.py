@@ -1,4 +1,4 @@
-"""The package works outside the checkout, installed from a wheel and from a git URL."""
+"""Installing: from a wheel, from a git URL, and with ./bootstrap in a clone."""
 
 import json
 import os
@@ -13,8 +13,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def run(*command, cwd=None):
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def run(*command, cwd=None, unset=()):
+    env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", *unset)}
     done = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, f"{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
     return done.stdout
@@ -25,12 +25,16 @@ def from_wheel(folder):
     return next(folder.glob("*.whl"))
 
 
-def from_git(folder):
-    """A repository of the working tree, so that uncommitted work is tested too."""
+def copy_checkout(folder):
+    """The working tree, so that uncommitted work is tested too."""
     for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
+
+
+def from_git(folder):
+    copy_checkout(folder)
     settings = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
     for arguments in (["init"], ["add", "."], [*settings, "commit", "-m", "Test"]):
         run("git", *arguments, cwd=folder)
@@ -65,3 +69,12 @@ def test_the_package_carries_what_it_needs(installed, tmp_path):
 
     lacking = subprocess.run([farm, "cases", "from-model", "m.onnx"], cwd=work, capture_output=True, text=True)
     assert (lacking.returncode, "`onnx` extra" in lacking.stderr) == (3, True)
+
+
+def test_bootstrap_installs_and_leaves_stdout_to_farm(tmp_path):
+    copy_checkout(tmp_path / "clone")
+    command = [sys.executable, "clone/bootstrap", "run", "--case", "rank3_end_past_dim", "--check-only", "--json"]
+    results = json.loads(run(*command, cwd=tmp_path, unset=["VK_DRIVER_FILES"]))["results"]
+    assert {each["status"] for each in results} == {"ok"}
+    assert (tmp_path / "clone/.venv/bin/farm").exists()
+    assert not (tmp_path / "clone/.venv/bin/pytest").exists()

@@ -42,8 +42,9 @@ def probes(p: Problem, inputs: Arrays, rng: np.random.Generator) -> Iterator[Pro
 
 @op.variant
 def two_pass(p: Problem, gpu: Capabilities, tunables: Tunables) -> Plan:
-    x, axis, threads = p["x"], p.axis("axis", "x"), tunables["WORKGROUP_SIZE"]
+    x, axis = p["x"], p.axis("axis", "x")
     length = x.shape[axis]
+    threads = min(tunables["WORKGROUP_SIZE"], ceil_div(length, 4))
     chunks = min(ceil_div(length, 8 * threads), threads)
     groups = x.size // length * chunks
     layout = {"LENGTH": length, "STRIDE": math.prod(x.shape[axis + 1 :]), "CHUNKS": chunks}

@@ -13,10 +13,9 @@ from farm.model.limits import MAX_FILE_BYTES, MAX_NESTING
 
 DUPLICATE_KEY = "duplicate key; keep one"
 _TOO_DEEP = f"is nested more than {MAX_NESTING} levels deep, which is the limit"
-# Comments are matched only to step over them: one may quote some JSON.
-_START = re.compile(
-    r'^[ \t]*+(?://[^\n]*+|/\*.*?(?:\*/|\Z))|(?P<start>(?:\[\s*+)?\{\s*+["/])', re.DOTALL | re.MULTILINE
-)
+# A comment before the document may quote some JSON, so the search for its start steps over them.
+_COMMENT = r"(?ms)^[ \t]*+(?://[^\n]*+|/\*.*?(?:\*/|\Z))"
+_START = re.compile(_COMMENT + r'|(?P<start>(?:\[\s*+)?\{\s*+["/])')
 _TABLE_ROW = re.compile(r"^\|(.*)\|[ \t]*$", re.MULTILINE)
 _KEY = re.compile(r'"\s*+:')
 _PAGE_SPACES = str.maketrans(dict.fromkeys("\u00a0\u202f", " ") | dict.fromkeys("\u200b\ufeff", ""))
@@ -99,7 +98,7 @@ def _parse_untidy(text: str) -> Any:
     start = next((match.start() for match in _START.finditer(text) if match["start"]), None)
     if start is None:
         raise Unreadable('holds no JSON object; a case file looks like {"cases": [...]}, in double quotes')
-    if stray := _KEY.search(re.sub(r"(?m)^[ \t]*+(//|/?\*).*", "", text[:start])):
+    if stray := _KEY.search(re.sub(_COMMENT, lambda comment: "\n" * comment[0].count("\n"), text[:start])):
         line = stray.string.count("\n", 0, stray.start()) + 1
         raise Unreadable(f"line {line}: a key comes before the opening brace")
     return _decode(text, start, len(text))

@@ -10,7 +10,7 @@ from farm.model.paths import shipped
 from farm.ops.source import Source
 
 BENCH, TEST = "bench.json", "test.json"
-_JSON = (".json", ".jsonc", ".json5")
+_JSON = (".json", ".jsonc")
 CASE_SUFFIXES = (*_JSON, ".txt", ".md")
 
 

@@ -13,9 +13,8 @@ from farm.model.case import Case, TunableSpace
 from farm.model.errors import InputError
 from farm.model.limits import MAX_MATRIX_JOBS
 from farm.model.spelling import suggestion
+from farm.model.suites import SUITES
 from farm.ops.source import Source
-
-SUITES = ("all", "smoke", "edge", "stress", "primary", "conformance")
 
 
 class Selected(NamedTuple):

@@ -6,10 +6,10 @@ MATMUL = shipped("examples") / "MatMul"
 
 
 def test_the_plan_and_each_pass_are_printed():
-    done = farm("shader", "--kernels", SOFTMAX, "--tunable", "WORKGROUP_SIZE=32")
+    done = farm("shader", "--kernels", SOFTMAX, "--tunable", "WORKGROUP_SIZE=24")
     assert "// scratch parts: float32 [1536, 2]" in done.stdout
     assert "step 2 of 2: softmax_scale.wgsl, 1536 x 1 x 1 workgroups" in done.stdout
-    assert done.stdout.count("@workgroup_size(32)") == 2
+    assert done.stdout.count("@workgroup_size(24)") == 2
     assert "{{" not in done.stdout
     assert "first of 4 cases" in done.stderr
 

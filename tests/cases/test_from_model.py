@@ -1,4 +1,6 @@
 import json
+import os
+import random
 
 import numpy as np
 import onnx
@@ -103,6 +105,20 @@ def test_not_a_model(content, tmp_path):
     (tmp_path / "m.onnx").write_bytes(content)
     with pytest.raises(InputError, match="is not an ONNX model"):
         derive_cases(tmp_path / "m.onnx", [], find_sources(), tmp_path)
+
+
+def test_a_damaged_model_gives_cases_or_a_clean_error(model, tmp_path):
+    rng, sound, sources, outcomes = random.Random(3), model.read_bytes(), find_sources(), set()
+    for _ in range(int(os.environ.get("FARM_FUZZ_ROUNDS", "1000")) // 10):
+        damaged = bytearray(sound)
+        damaged[rng.randrange(len(sound))] = rng.randrange(256)
+        model.write_bytes(damaged)
+        try:
+            json.dumps(derive_cases(model, DIMENSIONS, sources, tmp_path / "out", overwrite=True))
+            outcomes.add("cases")
+        except InputError:
+            outcomes.add("error")
+    assert outcomes == {"cases", "error"}
 
 
 def test_the_command_writes_cases_that_run_and_overwrites_nothing(model, tmp_path):

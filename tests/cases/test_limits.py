@@ -4,6 +4,7 @@ import pytest
 
 from farm.model.limits import MAX_FILE_BYTES
 from tests.support.case_files import cumsum, refusal, select, tensor, write_cases
+from tests.support.command import farm_json
 
 
 def sized(*shape):
@@ -48,6 +49,13 @@ def test_a_large_tensor_is_checked_without_being_made(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 2 * MAX_FILE_BYTES
     finally:
         tracemalloc.stop()
+
+
+def test_a_tensor_too_big_for_the_adapter_is_a_skip(tmp_path):
+    path = write_cases(tmp_path / "c.json", sized(100_000, 100_000), cumsum("small"))
+    big, small = farm_json("run", path, "--check-only")["results"]
+    assert (big["status"], small["status"]) == ("skipped", "ok")
+    assert "40000000000 bytes" in big["reason"]
 
 
 def test_matrix_size(tmp_path):

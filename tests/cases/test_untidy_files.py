@@ -29,6 +29,7 @@ FORMS = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR and comments": lambda text: with_comments(text).replace("\n", "\r"),
     "comments": with_comments,
+    "a block comment first": lambda text: '/* Once\n {"op": "Equal"}\n*/\n' + text,
     "trailing commas": with_trailing_commas,
     "fence": lambda text: (
         f"Cases for {{you}}, from https://example.org/a:\n\n```json\n{text}\n```\nThat is all {{ok}}."

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import onnx
+
 from farm.cases.from_model.dimensions import fix_dimensions
 from farm.cases.from_model.graph import Graph, load_model, nested_nodes
 from farm.cases.from_model.nodes import NotCovered, node_case
@@ -37,12 +39,29 @@ def derive_cases(
 ) -> tuple[list[Written], list[Uncovered]]:
     """Writes `folder/<Op>/bench.json` for each known operator in the model."""
     model = load_model(path)
-    sizes = fix_dimensions(model.graph, dimensions)
+    try:
+        sizes = fix_dimensions(model.graph, dimensions)
+        alike, missed = _sort_nodes(model, sources)
+    except (TypeError, ValueError, KeyError) as error:
+        # Protobuf accepts names that are not text, and types that ONNX does not have.
+        raise InputError(f"{path}: is a damaged ONNX model: {error}") from error
+    files = {op: folder / op / BENCH for op in sorted(alike)}
+    if not overwrite and (taken := [str(file) for file in files.values() if file.exists()]):
+        raise InputError(f"{', '.join(taken)}: already there; choose another --output, or replace with --force")
+    origin = ", ".join([path.name, *(f"{name}={size}" for name, size in sizes.items())])
+    written = [_write(op, file, list(alike[op].values()), origin) for op, file in files.items()]
+    return written, [Uncovered(op, count, reason) for (op, reason), count in missed.most_common()]
+
+
+def _sort_nodes(
+    model: onnx.ModelProto, sources: Mapping[str, Source]
+) -> tuple[dict[str, dict[bytes, list[Case]]], Counter[tuple[str, str]]]:
+    """Each operator's cases, grouped by content; and how many nodes of each kind are left out, by reason."""
     graph = Graph(model)
     alike: dict[str, dict[bytes, list[Case]]] = {}
     missed: Counter[tuple[str, str]] = Counter()
     for node in model.graph.node:
-        missed.update((inner.op_type, "it is inside a branch or a loop") for inner in nested_nodes(node))
+        missed.update((str(inner.op_type), "it is inside a branch or a loop") for inner in nested_nodes(node))
         kind = f"{node.domain}.{node.op_type}".removeprefix(".").removeprefix("ai.onnx.")
         try:
             if (op := find_operator(kind, sources)) is None:
@@ -51,13 +70,7 @@ def derive_cases(
             alike.setdefault(op, {}).setdefault(case.to_blob(), []).append(case)
         except NotCovered as reason:
             missed[kind, str(reason)] += 1
-
-    files = {op: folder / op / BENCH for op in sorted(alike)}
-    if not overwrite and (taken := [str(file) for file in files.values() if file.exists()]):
-        raise InputError(f"{', '.join(taken)}: already there; choose another --output, or replace with --force")
-    origin = ", ".join([path.name, *(f"{name}={size}" for name, size in sizes.items())])
-    written = [_write(op, file, list(alike[op].values()), origin) for op, file in files.items()]
-    return written, [Uncovered(op, count, reason) for (op, reason), count in missed.most_common()]
+    return alike, missed
 
 
 def _write(op: str, file: Path, groups: Sequence[Sequence[Case]], origin: str) -> Written:
