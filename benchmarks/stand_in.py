@@ -28,7 +28,8 @@ class StandIn:
         }
 
     def run(self, job: Job, save_tensors: Path | None = None) -> list[Result]:
-        return [Result.of(job, self._adapter, 0, **self._fields)]
+        fields = {"status": "ok"} if job.settings.check_only else self._fields
+        return [Result.of(job, self._adapter, 0, **fields)]
 
 
 def stand_in_offer(number: int) -> Offer:

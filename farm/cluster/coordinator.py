@@ -186,9 +186,7 @@ class Coordinator:
             self._end(run.id, "done")
         elif run.problem:
             self._end(run.id, "incomplete", [run.problem])
-        elif all(
-            name in blocked and time.monotonic() - run.blocked_since[name] > self._policy.wait_s for name in owing
-        ):
+        elif self.settled() and all(run.blocked_for(name) > self._policy.wait_s for name in owing):
             self._end(run.id, "incomplete", [f"gave up after {self._policy.wait_s:g} s: {n}" for n in blocked.values()])
         else:
             self._notes[run.id] = [f"waiting up to {self._policy.wait_s:g} s: {note}" for note in blocked.values()]

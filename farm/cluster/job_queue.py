@@ -1,7 +1,9 @@
 """The jobs that are waiting, and whose turn it is."""
 
 import itertools
+import math
 import threading
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,6 +35,10 @@ class ActiveRun:
         # Why its results cannot be kept, as when the disk is full.
         self.problem: str | None = None
         self.closed = False
+
+    def blocked_for(self, adapter: str) -> float:
+        """Seconds; negative for an adapter that is not blocked."""
+        return time.monotonic() - self.blocked_since.get(adapter, math.inf)
 
 
 class JobQueue:

@@ -54,7 +54,7 @@ def _isolate(spec: NodeSpec, folder: Path) -> None:
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     (folder / "token").touch(mode=0o600)
     (folder / "token").write_text(spec.token)
-    os.environ.update(ray_environment(spec.ip, folder))
+    os.environ.update(ray_environment(folder))
     os.environ.update({REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase(), "HOME": str(folder)})
 
 

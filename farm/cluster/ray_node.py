@@ -4,7 +4,6 @@ Ray reads its settings when it is imported, so this package imports it inside fu
 """
 
 import contextlib
-import ipaddress
 import json
 import logging
 import os
@@ -44,13 +43,14 @@ class NodeInfo:
     folder: str
 
 
-def ray_environment(ip: str, folder: Path | None = None) -> dict[str, str]:
+def ray_environment(folder: Path | None = None) -> dict[str, str]:
     settings = {
         "RAY_AUTH_MODE": "token",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-        # 0 keeps Ray on loopback, and stops it looking up a route to a public address to learn its own.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if ipaddress.ip_address(ip).is_loopback else "1",
+        # Stops Ray looking up a route to a public address to learn its own. It would take loopback instead, so
+        # every node and driver is told its address; `ray start` refuses to make a cluster this way.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         # Under `uv run`, Ray would upload the working folder and build a new environment.
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
@@ -105,13 +105,13 @@ class RayNode:
     @contextlib.contextmanager
     def connected(self) -> Iterator[None]:
         """Make this process the driver of the node's cluster."""
-        os.environ.update(ray_environment(self.spec.ip))
+        os.environ.update(ray_environment())
         import ray
 
         # Ray reports every dead actor on stdout, whatever its settings; the coordinator reports them as results.
         ray._private.worker.print_to_stdstream = lambda *_, **__: None
         folder = Path(self.info.folder)
-        os.environ.update(ray_environment(self.spec.ip, folder))
+        os.environ.update(ray_environment(folder))
         # Ray puts the driver's working folder on every worker's import path.
         # It also takes over SIGTERM.
         on_sigterm = signal.getsignal(signal.SIGTERM)

@@ -194,7 +194,7 @@ def test_ray_needs_the_token_too(head, http, tmp_path):
     (tmp_path / "token").write_text("0" * 64)
     answers = []
     for folder in (head.home, tmp_path):
-        env = {**os.environ, **ray_environment("127.0.0.1", folder), "RAY_py_gcs_connect_timeout_s": "3"}
+        env = {**os.environ, **ray_environment(folder), "RAY_py_gcs_connect_timeout_s": "3"}
         answers.append(subprocess.run([sys.executable, "-c", ask, address], env=env, capture_output=True, text=True))
     assert answers[0].returncode == 0, answers[0].stderr
     assert answers[1].returncode != 0 and "authenticat" in answers[1].stderr.lower()
