@@ -17,7 +17,8 @@ from farm.model.adapter import Capabilities
 from farm.model.errors import FarmError
 
 # Longer bursts leave fewer gaps, but other work has to queue behind them.
-_BURST_US = 1200
+_BURST_US = 1500
+_PAUSE_S = 0.00005
 _TRIAL_TURNS = 4096
 # Opening a device raises the clocks for a while; after that they need up to a second of work.
 _FRESH_S = 1.5
@@ -75,6 +76,8 @@ class Pacer:
     def _keep_busy(self, stop: threading.Event) -> None:
         # A lost device is for the measuring thread to report.
         with suppress(FarmError), explained_errors():
-            while not stop.is_set():
-                self._burst.launch()
-                self._device.wait()
+            # The pause lets a waiting thread take its turn.
+            while not stop.wait(_PAUSE_S):
+                with self._device.turn:
+                    self._burst.launch()
+                    self._device.wait()

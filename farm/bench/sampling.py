@@ -12,7 +12,7 @@ from farm.model.result import Samples
 
 # Five is the fewest whose range brackets the median with about 95% confidence. Cold rounds are cheap enough for more.
 _MIN_ROUNDS = {"hot": 5, "cold": 8}
-_MAX_ROUNDS = 20
+_MAX_ROUNDS = 14
 _MAX_ROUND_SAMPLES = 5
 _HOT_SAMPLES = 7
 

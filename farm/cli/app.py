@@ -1,5 +1,6 @@
 """The `farm` command: gathers the subcommands, and turns explained failures into exit codes."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -36,6 +37,8 @@ def _options(
 
 
 def main() -> None:
+    # Starting BLAS threads costs NumPy more time than anything here would win from them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="farm")
     except FarmError as error:

@@ -9,6 +9,7 @@ import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from farm.gpu.identity import identify, is_software, name_cards
+from farm.gpu.type_lookup import shorten_type_lookups
 from farm.gpu.vulkan import vulkan_devices
 from farm.model.adapter import Capabilities, Offer
 from farm.model.errors import FarmError
@@ -43,6 +44,7 @@ def reopen(offer: Offer) -> Any:
 
 @cache
 def _enumerate(icd: str | None, opengl: bool) -> list[tuple[Any, str]]:
+    shorten_type_lookups()
     _choose_drivers(icd, opengl)
     adapters = wgpu.gpu.enumerate_adapters_sync()
     infos = [adapter.info for adapter in adapters]

@@ -1,6 +1,7 @@
 """An open device: buffers, pipelines and transfers."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -43,6 +44,8 @@ class Device:
         with explained_errors():
             self.native = adapter.request_device_sync(required_features=features)
         self._staging = self.native.create_buffer(size=_PIECE, usage=_USAGE.MAP_READ | _USAGE.COPY_DST)
+        # Held from a submission until it ends. Otherwise a wait also covers what another thread submits later.
+        self.turn = threading.RLock()
         self._patterns: dict[int | None, Any] = {}
         self._compile = lru_cache(maxsize=256)(self._compile_uncached)
 
@@ -85,12 +88,7 @@ class Device:
         content = np.empty(buffer.size if size is None else size, np.uint8)
         for start in range(0, content.size, _PIECE):
             piece = content[start : start + _PIECE]
-            with self.commands() as encoder:
-                encoder.copy_buffer_to_buffer(buffer, start, self._staging, 0, piece.size)
-            try:
-                self._staging.map_sync("READ_NOSYNC", 0, piece.size)
-            except RuntimeError as error:
-                raise DeviceLost(f"the device was lost: {error}") from error
+            self._stage(buffer, start, piece.size)
             piece[:] = np.frombuffer(self._staging.read_mapped(0, piece.size, copy=False), np.uint8)
             self._staging.unmap()
         return content
@@ -120,6 +118,15 @@ class Device:
             compute.dispatch_workgroups(1)
             compute.end()
         return int(self.read(answer).view(np.uint32)[0])
+
+    def _stage(self, buffer: Any, start: int, size: int) -> None:
+        with self.turn:
+            with self.commands() as encoder:
+                encoder.copy_buffer_to_buffer(buffer, start, self._staging, 0, size)
+            try:
+                self._staging.map_sync("READ_NOSYNC", 0, size)
+            except RuntimeError as error:
+                raise DeviceLost(f"the device was lost: {error}") from error
 
     def _compile_uncached(self, wgsl: str, writable: tuple[bool, ...]) -> tuple[Any, Any]:
         # An explicit layout keeps the bindings that a shader declares but does not use.

@@ -35,17 +35,20 @@ class TimestampTimer:
         `lead_in` adds an untimed launch at the start. Eviction always has one: the barrier that holds
         a launch back until the eviction ends comes from the launch before it.
         """
-        with self._device.commands() as encoder:
-            if evict or lead_in:
-                loaded.record(encoder)
-            for n in range(count):
-                if evict:
-                    evict.record(encoder)
-                indices = {"beginning_of_pass_write_index": 2 * n, "end_of_pass_write_index": 2 * n + 1}
-                loaded.record(encoder, {"query_set": self._queries, **indices})
-            encoder.resolve_query_set(self._queries, 0, 2 * count, self._resolved, 0)
+        encoder = self._device.native.create_command_encoder()
+        if evict or lead_in:
+            loaded.record(encoder)
+        for n in range(count):
+            if evict:
+                evict.record(encoder)
+            indices = {"beginning_of_pass_write_index": 2 * n, "end_of_pass_write_index": 2 * n + 1}
+            loaded.record(encoder, {"query_set": self._queries, **indices})
+        encoder.resolve_query_set(self._queries, 0, 2 * count, self._resolved, 0)
+        commands = encoder.finish()
+        with self._device.turn:
             started = time.perf_counter()
-        ticks = self._device.read(self._resolved, 16 * count).view(np.uint64).tolist()
+            self._device.native.queue.submit([commands])
+            ticks = self._device.read(self._resolved, 16 * count).view(np.uint64).tolist()
         return spans_us(ticks, self._tick_ns, wall_us=(time.perf_counter() - started) * 1e6)
 
 

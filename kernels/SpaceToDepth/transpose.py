@@ -16,8 +16,9 @@ def plan_transpose(tensor: ops.Tensor, block: int, stacks: int, tunables: ops.Tu
     # Where a block is as wide as the image, its rows follow one another in memory.
     load = widest(planes if width == block else block)
     store = widest(positions, limit=tunables["STORE_LANES"] or 4)
-    # Narrow stores leave a thread too little to do, so it takes more planes.
-    loads = max(count for count in range(1, _MOST_LOADS[store] + 1) if planes // load % count == 0)
+    # Narrow stores leave a thread too little to do, so it takes more planes, if there are threads to spare.
+    most_loads = _MOST_LOADS[store] if tensor.size // (load * store) >= _FILLS_A_GPU // 2 else 1
+    loads = max(count for count in range(1, most_loads + 1) if planes // load % count == 0)
     shares = planes // (load * loads)
     columns = stacks * positions // store
     along = min(tunables["THREADS_ALONG"] or 32 // store, power_of_two_above(columns))
