@@ -10,12 +10,14 @@ import secrets
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 from benchmarks.stand_in import StandIn, stand_in_offer
+from farm.cluster.actor import QUICK_S
 from farm.cluster.coordinator import Coordinator
 from farm.cluster.policy import Policy
 from farm.cluster.ray_node import NodeSpec, RayNode
@@ -46,7 +48,7 @@ def submission_of(cases: int) -> Submission:
     return Submission(jobs=jobs)
 
 
-def measure(jobs: int, adapters: int) -> Figures:
+def measure(jobs: int, adapters: int, pause_s: float) -> Figures:
     process = psutil.Process()
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
         os.environ["FARM_LOCK_DIR"] = folder
@@ -54,7 +56,7 @@ def measure(jobs: int, adapters: int) -> Figures:
         with (
             RayNode(NodeSpec(secrets.token_hex(32))) as node,
             node.connected(),
-            Coordinator(store, Policy(wait_s=0), head=True, measurer=StandIn) as coordinator,
+            Coordinator(store, Policy(wait_s=0), head=True, measurer=partial(StandIn, pause_s=pause_s)) as coordinator,
         ):
             offers = [stand_in_offer(number) for number in range(adapters)]
             coordinator.fleet.admit(Machine(name="bench", instance="", node=node.info.id, offers=offers), local=True)
@@ -79,24 +81,28 @@ def measure(jobs: int, adapters: int) -> Figures:
         return Figures(stored["ok"], seconds, cpu, peak / 2**20, store.path.stat().st_size / 2**20)
 
 
+def report(label: str, jobs: int, adapters: int, pause_s: float = 0) -> Figures:
+    # A process for each sweep, so that one's memory does not count towards the next.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        row = pool.submit(measure, jobs, adapters, pause_s).result()
+    print(
+        f"| {label} | {row.jobs:,} | {row.seconds:.1f} s | {row.jobs / row.seconds:.0f} |"
+        f" {1000 * row.cpu_seconds / row.jobs:.2f} ms | {row.peak_mib:.0f} MiB | {row.store_mib:.0f} MiB |",
+        flush=True,
+    )
+    return row
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--adapters", type=int, default=8)
     options = parser.parse_args()
-    print("| Jobs | Time | Results a second | Coordinator CPU per result | Peak memory | Store |")
-    print("|---|---|---|---|---|---|")
-    rows = []
-    for jobs in sorted(options.jobs):
-        # A process for each size, so that one's memory does not count towards the next.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            row = pool.submit(measure, jobs, options.adapters).result()
-        rows.append(row)
-        print(
-            f"| {row.jobs:,} | {row.seconds:.1f} s | {row.jobs / row.seconds:.0f} |"
-            f" {1000 * row.cpu_seconds / row.jobs:.2f} ms | {row.peak_mib:.0f} MiB | {row.store_mib:.0f} MiB |",
-            flush=True,
-        )
+    print("| Stand-in | Jobs | Time | Results a second | Coordinator CPU per result | Peak memory | Store |")
+    print("|---|---|---|---|---|---|---|")
+    rows = [report("Instant", jobs, options.adapters) for jobs in sorted(options.jobs)]
+    # Instant jobs share calls and real ones do not, so this row is the one to size a farm by.
+    report("One job per call", rows[0].jobs // 2, options.adapters, QUICK_S)
     first, last = rows[0], rows[-1]
     growth = {"time": last.seconds / first.seconds, "memory": last.peak_mib / first.peak_mib}
     print(f"\n{last.jobs / first.jobs:g}x the jobs:", ", ".join(f"{n:.1f}x the {what}" for what, n in growth.items()))

@@ -1,6 +1,7 @@
 """Adapters that measure nothing, so that the coordinator alone is measured."""
 
 import statistics
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from farm.model.result import Result, Samples
 
 
 class StandIn:
-    """Answers at once, with as many raw samples as a real result carries."""
+    """Answers after `pause_s`, with as many raw samples as a real result carries."""
 
-    def __init__(self, offer: Offer, fetch: Callable[[str], bytes]) -> None:
+    def __init__(self, offer: Offer, fetch: Callable[[str], bytes], pause_s: float = 0) -> None:
+        self._pause_s = pause_s
         self._adapter = offer.adapter
         rounds = [[round(7 + (turn * 15 + n) * 0.032, 3) for n in range(15)] for turn in range(6)]
         medians = [statistics.median(times) for times in rounds]
@@ -28,6 +30,8 @@ class StandIn:
         }
 
     def run(self, job: Job, save_tensors: Path | None = None) -> list[Result]:
+        if self._pause_s:
+            time.sleep(self._pause_s)
         fields = {"status": "ok"} if job.settings.check_only else self._fields
         return [Result.of(job, self._adapter, 0, **fields)]
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +16,8 @@ from farm.model.job import Job
 from farm.model.result import Result
 
 TENSOR_CHUNK_BYTES = 4 << 20
+# A job this quick, such as a skip, costs less than the calls and the lock around it, so such jobs share a call.
+QUICK_S = 0.003
 
 
 class Measures(Protocol):
@@ -55,14 +58,17 @@ class AdapterActor:
         with self._held.pop():
             self._measurer = self._open_measurer(self._offer, self._blobs.__getitem__)
 
-    def run(self, job: str, blobs: dict[str, bytes], save_tensors: bool) -> str:
-        """A `Reply` as JSON. The head validates it; the operator code in this process could have altered any check."""
+    def run(self, jobs: list[str], blobs: dict[str, bytes], save_tensors: bool) -> tuple[list[str], bool]:
+        """Replies to the first job, and to the next ones while they are quick; and whether the last one was."""
         self._blobs.update(blobs)
+        replies: list[str] = []
+        quick = True
         with self._held.pop():
-            results = self._measurer.run(Job.model_validate_json(job), self._tensors if save_tensors else None)
-        files = self._tensors.rglob("*.npz") if save_tensors else ()
-        tensors = [path.relative_to(self._tensors).as_posix() for path in files]
-        return Reply.model_construct(results=results, tensors=tensors).model_dump_json(warnings=False)
+            while quick and len(replies) < len(jobs):
+                started = time.monotonic()
+                replies.append(self._reply(Job.model_validate_json(jobs[len(replies)]), save_tensors))
+                quick = time.monotonic() - started < QUICK_S
+        return replies, quick
 
     def take_tensor(self, name: str, offset: int) -> bytes:
         """A piece of a saved file. The file is removed once a short piece shows that all of it was read."""
@@ -73,3 +79,10 @@ class AdapterActor:
         if len(piece) < TENSOR_CHUNK_BYTES:
             path.unlink()
         return piece
+
+    def _reply(self, job: Job, save_tensors: bool) -> str:
+        """A `Reply` as JSON. The head validates it: the operator code in this process could have altered any check."""
+        results = self._measurer.run(job, self._tensors if save_tensors else None)
+        files = self._tensors.rglob("*.npz") if save_tensors else ()
+        tensors = [path.relative_to(self._tensors).as_posix() for path in files]
+        return Reply.model_construct(results=results, tensors=tensors).model_dump_json(warnings=False)

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,8 @@ class Task:
     job_id: int
     adapter: str
     run: "ActiveRun"
+    # It was in a call that failed. From then on it goes alone, so that a fault has one job to blame.
+    suspect: bool = False
     crashes: int = 0
     machine_losses: int = 0
 
@@ -67,23 +69,31 @@ class JobQueue:
         with self._changed:
             return list(self._runs.values())
 
-    def take(self, adapter: str) -> Task | None:
+    def take(self, adapter: str, limit: int) -> list[Task]:
+        """The next jobs of the run whose turn it is."""
         with self._changed:
             ready = [run for run in self._runs.values() if run.waiting.get(adapter) and not run.problem]
             if not ready:
-                return None
+                return []
             run = min(ready, key=lambda run: run.last_turn.get(adapter, 0))
             run.last_turn[adapter] = next(self._turns)
-            return run.waiting[adapter].popleft()
+            waiting = run.waiting[adapter]
+            tasks = [waiting.popleft()]
+            while len(tasks) < limit and waiting and not (run.tensors or tasks[0].suspect or waiting[0].suspect):
+                tasks.append(waiting.popleft())
+            return tasks
 
-    def put_back(self, task: Task) -> None:
-        """To the end, so that one job which keeps failing does not hold up the rest."""
+    def put_back(self, tasks: Sequence[Task]) -> None:
+        """Suspects go to the end, so that a job which keeps failing does not hold up the rest."""
         with self._changed:
-            task.run.waiting[task.adapter].append(task)
+            for task in reversed(tasks):
+                waiting = task.run.waiting[task.adapter]
+                waiting.insert(len(waiting) if task.suspect else 0, task)
 
-    def finish(self, task: Task) -> None:
+    def finish(self, tasks: Iterable[Task]) -> None:
         with self._changed:
-            task.run.left[task.adapter] -= 1
+            for task in tasks:
+                task.run.left[task.adapter] -= 1
 
     def wait(self, timeout_s: float) -> None:
         """Sleep until a run is added."""

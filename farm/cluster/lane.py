@@ -48,10 +48,10 @@ class Lane(threading.Thread):
     def _take_turn(self, station: Station) -> bool:
         if self._stopping.is_set():
             return False
-        task = None if station.quarantine else self._queue.take(station.offer.adapter.id)
+        tasks = [] if station.quarantine else self._queue.take(station.offer.adapter.id, station.jobs_per_call)
         try:
-            if task:
-                self._carry_out(station, task)
+            if tasks:
+                self._carry_out(station, tasks)
             elif station.quarantine:
                 station.probe_if_due(self._stopping.is_set)
             else:
@@ -61,16 +61,15 @@ class Lane(threading.Thread):
         except Exception as error:
             # The head's own trouble, such as a full disk: the job is not to blame and stays to be resumed.
             log.error("%s: %s", station.offer.adapter.id, error, exc_info=not isinstance(error, FarmError | OSError))
-            if task:
-                task.run.problem = str(error)
+            if tasks:
+                tasks[0].run.problem = str(error)
             station.discard_worker()
-        return task is not None
+        return bool(tasks)
 
-    def _carry_out(self, station: Station, task: Task) -> None:
-        job = load_job(self._store, task.job_id)
-        results = None
+    def _carry_out(self, station: Station, tasks: Sequence[Task]) -> None:
+        finished: list[list[Result]] = []
         try:
-            results = self._attempt(station, task, job)
+            finished = self._attempt(station, tasks)
         except CardBusy as fault:
             station.set_aside(str(fault))
         except (Died, Hung) as fault:
@@ -78,42 +77,45 @@ class Lane(threading.Thread):
             station.failed(f"its worker is not usable: {fault}")
             self._stopping.wait(PAUSE_AFTER_FAILED_START_S)
         finally:
-            if results is None:
-                self._queue.put_back(task)
-        if results:
-            self._recorder.record(task.job_id, results)
-            self._queue.finish(task)
+            self._queue.put_back(tasks[len(finished) :])
+        if finished:
+            self._recorder.record({task.job_id: results for task, results in zip(tasks, finished, strict=False)})
+            self._queue.finish(tasks[: len(finished)])
 
-    def _attempt(self, station: Station, task: Task, job: Job) -> list[Result] | None:
-        """The results to store, or None to try again. `Died` and `Hung` come out if the job is not to blame."""
+    def _attempt(self, station: Station, tasks: Sequence[Task]) -> list[list[Result]]:
+        """Results for as many of the first tasks as are settled. `Died` and `Hung` come out if none is to blame."""
+        first = tasks[0]
 
         def abandoned() -> bool:
-            return task.run.closed or self._stopping.is_set()
+            return first.run.closed or self._stopping.is_set()
 
+        jobs = [load_job(self._store, task.job_id) for task in tasks]
         worker = station.opened_worker(abandoned)
-        if task.machine_losses >= MAX_MACHINE_LOSSES:
-            reason = f"its machine was lost while it ran, {task.machine_losses} times"
-            return unmeasured(job, station.offer.adapter, "crashed", reason)
+        if first.machine_losses >= MAX_MACHINE_LOSSES:
+            reason = f"its machine was lost while it ran, {first.machine_losses} times"
+            return [unmeasured(jobs[0], station.offer.adapter, "crashed", reason)]
         try:
-            reply = worker.run(job, partial(load_blob, self._store), task.run.tensors, abandoned)
-        except Abandoned:
-            # If it was the run that stopped instead, this task is never taken again.
-            task.machine_losses += 1
-            raise
+            finished = worker.run(jobs, partial(load_blob, self._store), first.run.tensors, abandoned)
         except DiedIdle:
             raise
-        except (Died, Hung, Malformed) as fault:
+        except (Abandoned, Died, Hung, Malformed) as fault:
             station.discard_worker()
+            for task in tasks:
+                task.suspect = True
+            if len(tasks) > 1:
+                return []
             # A dying machine looks like a dying worker, so the job is blamed only if a new worker answers there.
-            task.machine_losses += 1
+            first.machine_losses += 1
+            if isinstance(fault, Abandoned):
+                raise
             station.started_worker(abandoned)
-            task.machine_losses -= 1
-            return _blame(station, task, job, fault)
+            first.machine_losses -= 1
+            return _blame(station, first, jobs[0], fault)
         station.succeeded()
-        return reply.results
+        return finished
 
 
-def _blame(station: Station, task: Task, job: Job, fault: Died | Hung | Malformed) -> list[Result] | None:
+def _blame(station: Station, task: Task, job: Job, fault: Died | Hung | Malformed) -> list[list[Result]]:
     status: Status
     if isinstance(fault, Hung):
         status, reason = "timeout", f"killed at its deadline: {fault}"
@@ -124,5 +126,5 @@ def _blame(station: Station, task: Task, job: Job, fault: Died | Hung | Malforme
         status, reason = "crashed", f"the worker failed, on attempt {task.crashes} of {MAX_CRASHES}: {fault}"
     station.failed(f"{job.op} {job.case}: {reason}")
     if status == "crashed" and task.crashes < MAX_CRASHES:
-        return None
-    return unmeasured(job, station.offer.adapter, status, reason)
+        return []
+    return [unmeasured(job, station.offer.adapter, status, reason)]

@@ -1,12 +1,15 @@
 """Committing results from many adapters at once."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 
 from farm.model.result import Result
 from farm.store.database import Store
 from farm.store.results import record_results
+
+# Results by the id of their job.
+Finished = Mapping[int, Sequence[Result]]
 
 
 class Recorder:
@@ -14,15 +17,15 @@ class Recorder:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._arrived: list[tuple[int, Sequence[Result], Future[None]]] = []
+        self._arrived: list[tuple[Finished, Future[None]]] = []
         self._arriving = threading.Lock()
         self._committing = threading.Lock()
 
-    def record(self, job_id: int, results: Sequence[Result]) -> None:
+    def record(self, finished: Finished) -> None:
         """Returns once the results are on disk; raises if they are not."""
         committed: Future[None] = Future()
         with self._arriving:
-            self._arrived.append((job_id, results, committed))
+            self._arrived.append((finished, committed))
         with self._committing:
             if not committed.done():
                 self._commit()
@@ -33,11 +36,12 @@ class Recorder:
             batch, self._arrived = self._arrived, []
         try:
             with self._store.transaction():
-                for job_id, results, _ in batch:
-                    record_results(self._store, job_id, results)
+                for finished, _ in batch:
+                    for job_id, results in finished.items():
+                        record_results(self._store, job_id, results)
         except Exception as error:
-            for _, _, committed in batch:
+            for _, committed in batch:
                 committed.set_exception(error)
         else:
-            for _, _, committed in batch:
+            for _, committed in batch:
                 committed.set_result(None)

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 # A worker keeps every case and kernel folder that it was sent; past this it is replaced.
 MAX_BLOB_BYTES = 256 << 20
+QUICK_JOBS_PER_CALL = 32
 
 
 class Station:
@@ -31,6 +32,10 @@ class Station:
         self._used_at = 0.0
         self._failures = 0
         self._pause_s = self._probe_at = 0.0
+
+    @property
+    def jobs_per_call(self) -> int:
+        return QUICK_JOBS_PER_CALL if self._worker and self._worker.quick else 1
 
     def started_worker(self, abandoned: Callable[[], bool]) -> Worker:
         """A process that has answered, which also proves that its machine is still there."""
@@ -77,7 +82,7 @@ class Station:
         self._probe_at = time.monotonic() + self._pause_s
         job, blobs = _probe()
         try:
-            [result] = self.opened_worker(abandoned).run(job, blobs.__getitem__, None, abandoned).results
+            [[result]] = self.opened_worker(abandoned).run([job], blobs.__getitem__, None, abandoned)
             fault = result.reason if result.status in FAILED else None
         except (Died, Hung, CardBusy, Malformed) as error:
             fault = str(error)

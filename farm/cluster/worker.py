@@ -1,15 +1,16 @@
 """The head's handle on one actor. It turns Ray's many failures into a few."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from farm.cluster.actor import TENSOR_CHUNK_BYTES, AdapterActor, OpenMeasurer
-from farm.cluster.reply import Reply, check_reply, parse_reply
+from farm.cluster.reply import check_reply, parse_reply
 from farm.model.adapter import Offer
 from farm.model.job import Job
+from farm.model.result import Result
 
 # How soon a wait notices that its job was cancelled or its machine lost.
 POLL_S = 0.2
@@ -48,6 +49,7 @@ class Worker:
         self._blobs: set[str] = set()
         self.blob_bytes = 0
         self.opened = False
+        self.quick = False
 
     def ping(self, timeout_s: float, abandoned: Callable[[], bool]) -> None:
         _wait(self._actor.ping.remote(), timeout_s, abandoned)
@@ -57,19 +59,22 @@ class Worker:
         self.opened = True
 
     def run(
-        self, job: Job, fetch: Callable[[str], bytes], tensors: Path | None, abandoned: Callable[[], bool]
-    ) -> Reply:
-        """The checked answer to a job, with its tensors copied into the folder `tensors`. May raise `Malformed`."""
-        blobs = {name: fetch(name) for name in job.blobs - self._blobs}
+        self, jobs: Sequence[Job], fetch: Callable[[str], bytes], tensors: Path | None, abandoned: Callable[[], bool]
+    ) -> list[list[Result]]:
+        """Checked results for the first job or more, with tensors copied into that folder. May raise `Malformed`."""
+        blobs = {name: fetch(name) for name in {name for job in jobs for name in job.blobs} - self._blobs}
         self._blobs.update(blobs)
         self.blob_bytes += sum(map(len, blobs.values()))
-        arguments = (job.model_dump_json(), blobs, tensors is not None)
-        reply = parse_reply(self._with_card(self._actor.run, arguments, job.settings.timeout_s, abandoned))
-        check_reply(reply, job, self._adapter)
-        if tensors:
-            for name in reply.tensors:
-                self._copy_tensor(name, tensors / name, job.settings.timeout_s, abandoned)
-        return reply
+        arguments = ([job.model_dump_json() for job in jobs], blobs, tensors is not None)
+        timeout_s = max(job.settings.timeout_s for job in jobs)
+        answers, self.quick = self._with_card(self._actor.run, arguments, timeout_s, abandoned)
+        replies = [parse_reply(answer) for answer in answers]
+        for reply, job in zip(replies, jobs, strict=False):
+            check_reply(reply, job, self._adapter)
+            if tensors:
+                for name in reply.tensors:
+                    self._copy_tensor(name, tensors / name, timeout_s, abandoned)
+        return [reply.results for reply in replies]
 
     def kill(self) -> None:
         import ray

@@ -52,6 +52,21 @@ def test_a_card_that_is_never_freed_is_quarantined_and_holds_up_no_other(coordin
     assert results == [(f"card{card}", f"case{case}", "ok") for card in range(2) for case in range(50)]
 
 
+def test_of_quick_jobs_that_share_a_call_only_the_one_that_crashes_is_blamed(store, machine):
+    class Fragile(StandIn):
+        def run(self, job, save_tensors=None):
+            if job.case == "case20":
+                os._exit(1)
+            return super().run(job)
+
+    with Coordinator(store, Policy(), head=False, measurer=Fragile) as coordinator:
+        coordinator.fleet.admit(machine.model_copy(update={"offers": OFFERS[:1]}), local=True)
+        run = coordinator.submit(submission_of(100)).run
+        wait_for(lambda: coordinator.progress(run).ended)
+    statuses = [result.status for result in load_results(store, run)]
+    assert statuses == ["crashed" if case == 20 else "ok" for case in range(100)]
+
+
 def test_a_name_belongs_to_one_machine_and_a_node_that_was_given_up_stays_out(coordinator, machine):
     with pytest.raises(NameTaken):
         coordinator.fleet.admit(machine.model_copy(update={"instance": "second"}))
