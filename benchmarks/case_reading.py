@@ -61,6 +61,8 @@ def main() -> None:
         "nesting": "[" * 1_000_000,
         "formula length": document([case(0, formula="1 + " * 1_000_000 + "1")]),
         "tensor size": document([case(0, rows=10**15)]),
+        "tensor size, in the last of 10,000 cases": document([*map(case, range(9999)), case(9999, rows=10**15)]),
+        "case count": document([case(n) for n in range(limits.MAX_MATRIX_JOBS + 1)]),
         "matrix size": document([case(0)], tunableSpace={f"T{n}": list(range(10)) for n in range(30)}),
     }
     with tempfile.TemporaryDirectory() as folder:

@@ -1,19 +1,18 @@
 """Reads one case file, and finds everything that is wrong with it."""
 
-import math
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from farm.cases import document, fields
+from farm.cases import document, fields, oversize
 from farm.cases.checks import check_case, check_metrics, check_tunables
 from farm.cases.findings import Finding, field_name
 from farm.cases.naming import find_operator, infer_operator, operator_named, unknown_operator
 from farm.cases.numbers import conform_case, conform_space
 from farm.cases.values import check_values
 from farm.model.case import Case, CaseFile, TunableSpace
-from farm.model.limits import MAX_MATRIX_JOBS, MAX_NAME_LENGTH
+from farm.model.limits import MAX_NAME_LENGTH
 from farm.ops.loader import load_operator
 from farm.ops.source import Source
 
@@ -56,15 +55,11 @@ def read_case_file(path: Path, sources: Mapping[str, Source], ops: Sequence[str]
     return reading
 
 
-def configurations(space: TunableSpace, pinned: Container[str]) -> int:
-    """How many configurations a case has, or some number past the matrix limit."""
-    counts = [len(values) for name, values in space.items() if len(values) > 1 and name not in pinned]
-    return math.prod(counts[: MAX_MATRIX_JOBS.bit_length()])
-
-
 def _read_outline(reading: Reading) -> tuple[CaseFile, dict[int, Any]]:
     """The file's own fields, and by their place the cases that are worth validating."""
-    data = document.parse(document.read_text(reading.path))
+    text = document.read_text(reading.path)
+    oversize.refuse_too_many_cases(text)
+    data = document.parse(text)
     if not isinstance(data, dict):
         raise document.Unreadable('should be an object, like {"cases": [...]}')
     listed = isinstance(data.get("cases"), list)
@@ -77,12 +72,15 @@ def _read_outline(reading: Reading) -> tuple[CaseFile, dict[int, Any]]:
         header = CaseFile.model_construct(op=stated if isinstance(stated, str) else None, cases=[])
     # A value listed twice would run twice under one name.
     reading.tunable_space = {name: list(dict.fromkeys(values)) for name, values in header.tunable_space.items()}
-    _refuse_large_matrix(reading.tunable_space, entries)
+    oversize.refuse_large_matrix(reading.tunable_space, entries)
     if listed and not entries:
         reading.note([Finding("cases", "is empty")])
-
     sound = dict(enumerate(entries))
-    for location, cause in document.faults(data):
+    faults = document.faults(data)
+    if (place := oversize.first_oversize_case(entries)) is not None:
+        reading.note([Finding("cases", "one is past a limit, so the others were not checked")])
+        sound, faults = {place: entries[place]}, document.faults(entries[place], ("cases", place))
+    for location, cause in faults:
         match location:
             case ("cases", int(index), *inside):
                 reading.note([Finding(field_name(tuple(inside)), cause)], _label(entries[index], index))
@@ -91,15 +89,6 @@ def _read_outline(reading: Reading) -> tuple[CaseFile, dict[int, Any]]:
             case _:
                 reading.note([Finding(field_name(location), cause)])
     return header, sound
-
-
-def _refuse_large_matrix(space: TunableSpace, entries: list[Any]) -> None:
-    jobs = 0
-    for entry in entries:
-        pinned = entry.get("tunables") if isinstance(entry, dict) else None
-        jobs += configurations(space, pinned if isinstance(pinned, dict) else ())
-        if jobs > MAX_MATRIX_JOBS:
-            raise document.Unreadable(f"cases times tunableSpace is past the limit of {MAX_MATRIX_JOBS:,} jobs")
 
 
 def _read_cases(reading: Reading, entries: Mapping[int, Any]) -> None:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from farm.cases.findings import Finding, raise_errors, warnings_of
 from farm.cases.locations import default_files, is_conformance, named_files, operator_folders
 from farm.cases.naming import find_operator, unknown_operator
-from farm.cases.reader import Reading, configurations, read_case_file
+from farm.cases.oversize import configurations
+from farm.cases.reader import Reading, read_case_file
 from farm.model.case import Case, TunableSpace
 from farm.model.errors import InputError
 from farm.model.limits import MAX_MATRIX_JOBS

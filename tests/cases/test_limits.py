@@ -34,6 +34,22 @@ def test_tensor_size(shape, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    "last", [sized(10**6, 10**6), cumsum(bench={"metrics": [{"type": "flops", "value": "1" * 1001}]})]
+)
+def test_a_large_file_is_refused_before_its_other_cases_are_checked(last, tmp_path):
+    others = [cumsum(f"wrong{n}", outputs={}) for n in range(400)]
+    _, unchecked, *causes = refusal(write_cases(tmp_path / "c.json", *others, last)).splitlines()
+    assert "the others were not checked" in unchecked
+    assert causes
+    assert all("case 'rows': " in cause and "limit" in cause for cause in causes)
+
+
+def test_case_count(tmp_path):
+    path = write_cases(tmp_path / "c.json", *[{"outputs": 0}] * 100_001)
+    assert refusal(path) == f"{path}: cases times tunableSpace is past the limit of 100,000 jobs"
+
+
 def test_rank(tmp_path):
     assert "inputs.x.shape: is longer than the limit of 32" in refusal(
         write_cases(tmp_path / "c.json", sized(*[1] * 33))
