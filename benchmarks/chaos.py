@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -97,6 +98,11 @@ def _reboot(daemon: Daemon) -> bool:
     return True
 
 
+def _reached(store: Store, run: str, due: int) -> int | None:
+    done, _ = job_counts(store, run)
+    return done if done >= due else None
+
+
 def stored(store: Store, run: str) -> Counter[str]:
     return Counter(result.model_dump_json() for result in load_results(store, run))
 
@@ -121,15 +127,16 @@ def sweep(folder: Path, stack: contextlib.ExitStack, faults: int, cases: int, se
     chaos, struck, seen = Chaos(head, members, seed), Counter[str](), set[str]()
     started = time.monotonic()
     for number in range(1, faults + 1):
-        # Every fault meets a sweep that is moving.
-        before, total = job_counts(store, run)
-        if before == total:
+        # Faults are spread over the sweep, and each meets one that is moving.
+        done, total = job_counts(store, run)
+        due = min(total, max(done + 1, total * number * 3 // (4 * faults)))
+        done = wait_for(partial(_reached, store, run, due), 600, lambda: head.log)
+        if done == total:
             raise SystemExit(f"the sweep ended after {number - 1} faults; raise --cases")
-        wait_for(lambda: job_counts(store, run)[0] > before, 600, lambda: head.log)  # noqa: B023
         seen |= set(stored(store, run))
         fault = chaos.strike()
         struck[fault] += 1
-        print(f"{number:3} at {before}/{total} results: {fault}", file=sys.stderr)
+        print(f"{number:3} at {done}/{total} results: {fault}", file=sys.stderr)
     wait_for(lambda: find_run(store, run).state not in ("queued", "running"), 3600, lambda: head.log)
 
     results = load_results(store, run)

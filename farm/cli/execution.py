@@ -40,6 +40,12 @@ def execute(
         return see_through(farm, submit_to(farm, prepared, save_tensors).run, save_tensors)
 
 
+def fetch_winners(prepared: Prepared, address: str | None, token_file: Path | None) -> list[list[Result]]:
+    """What tuning has found for each job's case, from the store that `execute` uses."""
+    with open_farm(address, token_file) as farm:
+        return farm.winners(prepared.submission.jobs)
+
+
 def submit_to(farm: Farm, prepared: Prepared, save_tensors: Path | None) -> Run:
     submission = prepared.submission.model_copy(update={"save_tensors": save_tensors is not None})
     return farm.submit(replace(prepared, submission=submission))

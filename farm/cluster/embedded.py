@@ -15,10 +15,12 @@ from farm.cluster.tensors import move_tensors
 from farm.model.adapter import Offer
 from farm.model.errors import FarmError
 from farm.model.fleet import AdapterHealth, Machine, Progress
+from farm.model.job import Job
 from farm.model.result import Result
 from farm.model.run import Run
 from farm.runs.assignment import choose_offers
 from farm.runs.request import Prepared
+from farm.runs.winners import stored_winners
 from farm.store.blobs import add_blobs
 from farm.store.claims import abandoned_runs, mark_abandoned_runs, refuse_if_live
 from farm.store.database import Store
@@ -78,6 +80,9 @@ class LocalFarm:
 
     def results(self, run_id: str) -> list[Result]:
         return load_results(self._store, run_id)
+
+    def winners(self, jobs: list[Job]) -> list[list[Result]]:
+        return stored_winners(self._store, jobs)
 
     def adapters(self) -> list[AdapterHealth]:
         return [AdapterHealth(offer=offer, state="up", last_seen=datetime.now(UTC)) for offer in discover()]

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from farm.cluster.actor import OpenMeasurer
 from farm.cluster.policy import Policy
@@ -26,7 +26,7 @@ class Station:
         self.offer = offer
         # Why the adapter gets no jobs, or None.
         self.quarantine: str | None = None
-        self._start = lambda: Worker(node, offer, open_measurer, policy.card_wait_s)
+        self._start = partial(Worker, node, offer, open_measurer, policy.card_wait_s)
         self._policy = policy
         self._worker: Worker | None = None
         self._used_at = 0.0

@@ -17,7 +17,17 @@ from farm.model.base import content_hash
 from farm.model.errors import FarmError, InputError
 from farm.model.fleet import Machine
 from farm.model.job import Submission
-from farm.service.protocol import MAX_REQUEST_BYTES, PREFIX, VERSION_HEADER, BlobNames, Blobs, HeadInfo, Resumption
+from farm.runs.winners import stored_winners
+from farm.service.protocol import (
+    MAX_REQUEST_BYTES,
+    PREFIX,
+    VERSION_HEADER,
+    BlobNames,
+    Blobs,
+    HeadInfo,
+    Jobs,
+    Resumption,
+)
 from farm.store.blobs import add_blobs, missing_blobs
 from farm.store.database import Store
 from farm.store.results import load_results
@@ -89,6 +99,11 @@ def _run_routes(store: Store, coordinator: Coordinator) -> Blueprint:
     @routes.get("/runs/<reference>/results")
     def results(reference: str) -> Response:
         return _many(load_results(store, find_run(store, reference).run))
+
+    @routes.post("/winners")
+    def winners() -> Response:
+        found = stored_winners(store, Jobs.model_validate_json(request.get_data()).jobs)
+        return jsonify([[result.model_dump(mode="json") for result in results] for results in found])
 
     @routes.get("/runs/<reference>/export")
     def export(reference: str) -> Response:

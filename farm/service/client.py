@@ -13,12 +13,13 @@ from farm import __version__
 from farm.cluster.tensors import is_tensor_name
 from farm.model.errors import FarmError, InputError
 from farm.model.fleet import AdapterHealth, Progress
+from farm.model.job import Job
 from farm.model.result import Result
 from farm.model.run import Run
 from farm.runs.request import Prepared
 from farm.service.address import head_url
 from farm.service.local_head import local_head
-from farm.service.protocol import MAX_REQUEST_BYTES, PREFIX, VERSION_HEADER, BlobNames, Blobs, Resumption
+from farm.service.protocol import MAX_REQUEST_BYTES, PREFIX, VERSION_HEADER, BlobNames, Blobs, Jobs, Resumption
 from farm.service.token import read_token, token_path
 from farm.store.database import Store
 from farm.store.runs import set_state
@@ -103,6 +104,11 @@ class HeadClient:
 
     def results(self, run_id: str) -> list[Result]:
         return self.call(list[Result], "GET", f"{_run(run_id)}/results")
+
+    def winners(self, jobs: list[Job]) -> list[list[Result]]:
+        # The first candidate names the kernels, and there may be thousands more.
+        named = [job.model_copy(update={"candidates": job.candidates[:1]}) for job in jobs]
+        return self.call(list[list[Result]], "POST", "/winners", Jobs(jobs=named))
 
     def runs(self, limit: int | None = None) -> list[RunSummary]:
         return self.call(list[RunSummary], "GET", "/runs", params={} if limit is None else {"limit": limit})

@@ -6,6 +6,7 @@ from typing import Self
 
 from farm import __version__
 from farm.model.base import Hash, Model
+from farm.model.job import Job
 
 PREFIX = "/api/v1"
 DEFAULT_PORT = 8470
@@ -45,6 +46,10 @@ class BlobNames(Model):
 
 class Blobs(Model):
     blobs: dict[Hash, str]
+
+
+class Jobs(Model):
+    jobs: list[Job]
 
 
 class Resumption(Model):

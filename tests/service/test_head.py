@@ -25,7 +25,7 @@ from farm.service.protocol import MAX_REQUEST_BYTES
 from tests.support.command import farm, farm_json
 from tests.support.drivers import mesa22
 from tests.support.farms import Daemon, is_running, running, running_head, wait_for
-from tests.support.unruly_cases import Script
+from tests.support.unruly_cases import KERNELS, Script
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +89,16 @@ def test_commands_find_the_head_of_their_own_home(head):
 def test_a_selection_that_matches_nothing_says_so(head, tmp_path):
     arguments = Script(tmp_path, {"a": ""}).arguments
     assert "matches 'rack=8'" in farm("submit", *arguments, "--adapter", "rack=8", env=head.env, expect=3).stderr
+
+
+def test_ab_and_tune_run_on_the_head_and_a_run_with_no_jobs_left_is_done(head, tmp_path):
+    cases = Script(tmp_path, {"a": ""}).path
+    [comparison] = farm_json("ab", KERNELS, KERNELS, cases, "--budget", 0.02, env=head.env)["comparisons"]
+    assert comparison["case"] == "a" and comparison["ratio"] > 0
+    for _ in range(2):
+        assert len(farm_json("tune", cases, "--kernels", KERNELS, "--budget", 0.02, env=head.env)["cases"]) == 1
+    latest = farm_json("runs", "--limit", 2, env=head.env)
+    assert [(run["kind"], run["state"], run["total"]) for run in latest] == [("tune", "done", 0), ("tune", "done", 1)]
 
 
 def test_each_fault_costs_its_own_job_alone(client, tmp_path):
