@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import time
 from unittest import mock
 
 import pytest
@@ -65,6 +66,25 @@ def test_of_quick_jobs_that_share_a_call_only_the_one_that_crashes_is_blamed(sto
         wait_for(lambda: coordinator.progress(run).ended)
     statuses = [result.status for result in load_results(store, run)]
     assert statuses == ["crashed" if case == 20 else "ok" for case in range(100)]
+
+
+def test_a_job_during_which_its_machine_keeps_going_is_given_up(store, machine, tmp_path):
+    class Fatal(StandIn):
+        def run(self, job, save_tensors=None):
+            (tmp_path / f"{os.getpid()}.began").touch()
+            time.sleep(3600)
+
+    with Coordinator(store, Policy(), head=False, measurer=Fatal) as coordinator:
+        coordinator.fleet.admit(machine, local=True)
+        run = coordinator.submit(submission_of(1).model_copy(update={"adapters": ["card0"]})).run
+        for losses in (1, 2, 3):
+            wait_for(lambda losses=losses: len(list(tmp_path.glob("*.began"))) == losses)
+            assert coordinator.progress(run).done == 0
+            # There is only one Ray node here. Coming back with other adapters drops a machine's jobs as a reboot does.
+            coordinator.fleet.admit(machine.model_copy(update={"offers": OFFERS[: 2 - losses % 2]}), local=True)
+        wait_for(lambda: coordinator.progress(run).ended)
+    [result] = load_results(store, run)
+    assert (result.status, result.reason) == ("crashed", "its machine was lost while it ran, 3 times")
 
 
 def test_a_name_belongs_to_one_machine_and_a_node_that_was_given_up_stays_out(coordinator, machine):
