@@ -102,6 +102,7 @@ def see_through(farm: Farm, run_id: str, save_tensors: Path | None) -> tuple[Run
         return follow(farm, run_id, save_tensors)
     except KeyboardInterrupt:
         farm.cancel(run_id)
+        _collect_tensors(farm, run_id, save_tensors)
         _tell(f"Cancelled. The results so far are stored, and `farm resume {run_id}` finishes the run.")
         raise typer.Exit(INTERRUPTED) from None
 
@@ -124,12 +125,16 @@ def follow(farm: Farm, run_id: str, save_tensors: Path | None) -> tuple[Run, lis
     if progress.run.state != "done":
         left = progress.total - progress.done
         _tell(f"The run is {progress.run.state}, with {left} of {progress.total} jobs left: `farm resume {run_id}`")
-    if save_tensors:
-        try:
-            farm.collect_tensors(run_id, save_tensors)
-        except OSError as error:
-            raise FarmError(f"cannot save tensors in {save_tensors}: {error}") from error
+    _collect_tensors(farm, run_id, save_tensors)
     return progress.run, farm.results(run_id)
+
+
+def _collect_tensors(farm: Farm, run_id: str, folder: Path | None) -> None:
+    try:
+        if folder:
+            farm.collect_tensors(run_id, folder)
+    except OSError as error:
+        raise FarmError(f"cannot save tensors in {folder}: {error}") from error
 
 
 def _progress(farm: Farm, run_id: str) -> Progress:

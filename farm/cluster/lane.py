@@ -1,4 +1,4 @@
-"""The thread that feeds one card a job at a time, and decides what each fault costs."""
+"""The thread that feeds one card its jobs, and decides what each fault costs."""
 
 import logging
 import threading

@@ -61,7 +61,7 @@ def test_it_is_silent_stays_on_loopback_and_leaves_nothing(tmp_path, farm_home, 
 
 def test_ctrl_c_and_kill_9_lose_nothing_and_resume_does_only_the_rest(tmp_path, farm_home, short_temp):
     script = Script(tmp_path, {"a": "note", "b": "gate", "c": "note", "d": "gate", "e": "note"})
-    with running(Daemon(farm_home, ["submit", *script.arguments])) as command:
+    with running(Daemon(farm_home, ["submit", *script.arguments, "--save-tensors", tmp_path / "out"])) as command:
         wait_for(lambda: script.workers("b"), explain=lambda: command.log)
         assert "still going" in farm("resume", "latest", expect=2).stderr
         command.process.send_signal(signal.SIGINT)
@@ -69,6 +69,7 @@ def test_ctrl_c_and_kill_9_lose_nothing_and_resume_does_only_the_rest(tmp_path, 
         assert "farm resume" in command.log and "Traceback" not in command.log
     interrupted = farm_json("watch", "latest", expect=3)
     assert (interrupted["state"], cases_of(interrupted)) == ("cancelled", ["a"])
+    assert [path.name[0] for path in tmp_path.rglob("*.npz")] == ["a"] and list((tmp_path / "out/Unruly").iterdir())
 
     script.open_gate("b")
     with running(Daemon(farm_home, ["resume", "latest"], env={"TMPDIR": str(short_temp)})) as command:
