@@ -12,7 +12,7 @@ def tensor_values(spec: TensorSpec, names: str) -> Array:
     """`names` seeds a tensor that has no seed of its own."""
     dtype = np.dtype(spec.dtype)
     if spec.given:
-        given = spec.data if spec.data is not None else [spec.value or 0]
+        given = spec.data if spec.data is not None else [0 if spec.value is None else spec.value]
         with np.errstate(over="ignore"):
             flat = np.array([float(value) if isinstance(value, str) else value for value in given], dtype)
         return flat.reshape(spec.shape) if spec.data is not None else np.full(spec.shape, flat[0], dtype)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from farm.model.errors import InputError
+from farm.model.suites import SUITES
 
 if TYPE_CHECKING:
     from farm.runs.request import Request
 
-SUITES = ("all", "smoke", "edge", "stress", "primary", "conformance")
 
 Paths = Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Case files, or folders of them.")]
 Suite = Annotated[

@@ -16,6 +16,9 @@ from farm.model.result import FAILED, Result, headlines
 from farm.model.run import Run
 from farm.runs.request import Prepared
 
+# Tables for more adapters than this are too long to read, so each gets its failures and a summary.
+_MAX_DETAILED_ADAPTERS = 8
+
 
 def finish(run: Run, results: Sequence[Result], as_json: bool) -> NoReturn:
     show_results(run, results, as_json)
@@ -41,8 +44,11 @@ def show_results(run: Run, results: Sequence[Result], as_json: bool) -> None:
     by_adapter: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         by_adapter[result.adapter.id].append(result)
+    detailed = len(by_adapter) <= _MAX_DETAILED_ADAPTERS
     for own in by_adapter.values():
-        _show_adapter(own)
+        _show_adapter(own, detailed)
+    if not detailed:
+        out.print(f"`farm show {run.run} --adapter GLOB` gives an adapter's tables.")
     ending = "" if run.state == "done" else f" is {run.state}"
     out.print(f"Run {run.run}{ending}", style="bold")
 
@@ -77,14 +83,14 @@ def format_time(microseconds: float | None) -> str:
     return f"{microseconds:.1f} µs" if microseconds < 1000 else f"{microseconds / 1000:.2f} ms"
 
 
-def _show_adapter(results: Sequence[Result]) -> None:
+def _show_adapter(results: Sequence[Result], detailed: bool) -> None:
     best = headlines(results)
     failed = {(result.op, result.case) for result in results if result.status in FAILED}
     out.print(describe_adapter(best[0].adapter), style="bold", soft_wrap=True)
-    for op in dict.fromkeys(result.op for result in best):
+    if detailed:
+        for op in dict.fromkeys(result.op for result in best):
+            out.print("", _operator_table(op, [result for result in best if result.op == op], failed))
         out.print()
-        out.print(_operator_table(op, [result for result in best if result.op == op], failed))
-    out.print()
     # A case with no supported configuration is listed once.
     skips = [result for result in best if result.status == "skipped"]
     for result in [*skips, *(result for result in results if result.status in FAILED)]:
@@ -97,7 +103,8 @@ def _show_adapter(results: Sequence[Result]) -> None:
 def _operator_table(op: str, results: Sequence[Result], failed: set[tuple[str, str]]) -> Table:
     cold = any(result.cache == "cold" for result in results)
     flops = any(result.gflops is not None for result in results)
-    numbers = (*(["cold"] if cold else []), "hot", "GB/s", *(["GFLOP/s"] if flops else []), "of roof")
+    timed = (*(["cold"] if cold else []), "hot", "GB/s", *(["GFLOP/s"] if flops else []), "of roof")
+    numbers = timed if any(result.median_us for result in results) else ("status",)
     listing = table(printable(op), *numbers, "variant", numeric=numbers)
     for result in results:
         cells = {
@@ -114,7 +121,9 @@ def _operator_table(op: str, results: Sequence[Result], failed: set[tuple[str, s
         notes += ["(roof drifted)"] if roof_drifted(result) else []
         name = result.case + (f" [{result.side}]" if result.side else "")
         style = "red" if (result.op, result.case) in failed else None
-        listing.add_row(printable(name), *(cells[each] for each in numbers), " ".join(filter(None, notes)), style=style)
+        listing.add_row(
+            printable(name), *(cells[each] for each in numbers), printable(" ".join(filter(None, notes))), style=style
+        )
     return listing
 
 

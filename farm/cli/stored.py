@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from farm.cli import options as o
+from farm.model.errors import InputError
 
 app = typer.Typer()
 
@@ -19,14 +20,13 @@ def runs(
     """List stored runs, newest first."""
     from farm.cli.execution import open_runs
     from farm.cli.terminal import out, print_json, printable, table
-    from farm.store.summaries import RunSummary, summarize_runs
+    from farm.store.summaries import summarize_runs
 
     if address:
         from farm.service.client import connect
 
         with connect(address, token_file) as head:
-            listed = head.request("GET", "/runs", params={"limit": limit} if limit else {}).json()
-        summaries = [RunSummary.model_validate(each) for each in listed]
+            summaries = head.runs(limit)
     else:
         with open_runs(None, None, []) as store:
             summaries = summarize_runs(store, limit)
@@ -50,6 +50,7 @@ def runs(
 @app.command()
 def show(
     run: o.RunReference = "latest",
+    adapter: o.Adapters = None,
     samples: Annotated[bool, typer.Option("--samples", help="With --json, include every raw sample.")] = False,
     address: o.Address = None,
     token_file: o.TokenFile = None,
@@ -58,10 +59,17 @@ def show(
     """Show a stored run's results. The exit code is the one that the run earned."""
     from farm.cli.execution import open_runs
     from farm.cli.result_view import finish
+    from farm.runs.assignment import matches
     from farm.store.results import load_results
     from farm.store.runs import find_run
 
     with open_runs(address, token_file, [run]) as store:
         found = find_run(store, run)
         results = load_results(store, found.run, samples=samples and as_json)
+    if adapter:
+        present = {result.adapter.id: result.adapter for result in results}
+        wanted = {name for name, each in present.items() if any(matches(each, selector) for selector in adapter)}
+        if not wanted:
+            raise InputError(f"no adapter of run {found.run} matches {' or '.join(adapter)}")
+        results = [result for result in results if result.adapter.id in wanted]
     finish(found, results, as_json)

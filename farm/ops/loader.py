@@ -4,9 +4,10 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from types import ModuleType
 
 from farm.model.base import content_hash
@@ -40,7 +41,9 @@ def load_operator(source: Source) -> Operator:
 def blamed_on(source: Source) -> Iterator[None]:
     """Turn an exception in the operator's code into a KernelError at the deepest line of that code."""
     try:
-        yield
+        # An author's print() must not land in a command's JSON. Only the main thread may swap stdout.
+        with redirect_stdout(sys.stderr) if threading.current_thread() is threading.main_thread() else nullcontext():
+            yield
     except (Invalid, Unsupported, InputError, MemoryError):
         raise
     except SyntaxError as error:

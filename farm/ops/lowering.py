@@ -44,7 +44,8 @@ def build_program(
                 return lower(name, plan, source, problem.inputs, outputs, gpu)
             except Unsupported as reason:
                 reasons.setdefault(str(reason), []).append(name)
-    raise Unsupported("; ".join(f"{', '.join(names)}: {reason}" for reason, names in reasons.items()))
+    # The last variant is the most general, so its reason matters most.
+    raise Unsupported("; ".join(f"{reason} ({', '.join(names)})" for reason, names in reversed(reasons.items())))
 
 
 def lower(

@@ -33,6 +33,7 @@ class Request(Model):
     @property
     def title(self) -> str:
         parts = [f"suite {self.suite}"] if self.suite else []
+        parts += [f"kernels {self.kernels.resolve().name}"] if self.kernels else []
         return " ".join([*parts, *(path.name for path in self.paths), *self.ops, *self.cases]) or "suite all"
 
 

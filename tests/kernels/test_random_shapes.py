@@ -6,7 +6,7 @@ import random
 import pytest
 
 from farm.ops.loader import load_operator
-from tests.support.bench import built_in, check, offer
+from tests.support.bench import built_in, check, measurer, offer
 from tests.support.random_cases import RANDOM_CASE
 
 ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", "8"))
@@ -37,3 +37,9 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
         if verified == ROUNDS:
             return
     pytest.fail(f"only {verified} cases suited the variant")
+
+
+def test_the_driver_is_the_one_that_was_asked_for():
+    wanted = os.environ.get("FARM_TEST_SUBGROUP_SIZE")
+    size = measurer().rig.device.subgroup_size() if offer().capabilities.subgroups else None
+    assert size == int(wanted) if wanted else size in (None, 4, 8, 16, 32, 64, 128)
