@@ -1,8 +1,9 @@
 """The round medians of real runs, kept so that their verdicts can be judged again."""
 
 import gzip
+import statistics
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from benchmarks.synthetic_store import store_run
 from farm.analysis.compare import compare_results, compare_runs
 from farm.analysis.comparison import Comparison
 from farm.model.base import Model
-from farm.model.result import Result
+from farm.model.result import Result, headlines
 from farm.store.database import Store
 from farm.store.repeats import stored_repeats
 
@@ -43,6 +44,26 @@ def append(path: Path, trio: Trio) -> None:
 def read(path: Path) -> list[Trio]:
     with gzip.open(path, "rt", encoding="utf-8") as file:
         return [Trio.model_validate_json(line) for line in file]
+
+
+def times(runs: Iterable[Sequence[Result]]) -> dict[str, list[float]]:
+    """Each case's headline times, by its name."""
+    found: dict[str, list[float]] = {}
+    for run in runs:
+        for result in headlines(run):
+            if result.median_us:
+                found.setdefault(result.case, []).append(result.median_us)
+    return found
+
+
+def unchanged_times(trios: Sequence[Trio]) -> dict[str, list[float]]:
+    return times(run for trio in trios for run in (trio.base, trio.again))
+
+
+def true_slowdowns(trios: Sequence[Trio]) -> dict[str, float]:
+    """What each slowed case's extra work really cost, over all the runs: 0.1 is 10%."""
+    usual, slowed = unchanged_times(trios), times(trio.slowed for trio in trios)
+    return {case: statistics.median(own) / statistics.median(usual[case]) - 1 for case, own in slowed.items()}
 
 
 def judge(trios: Sequence[Trio]) -> Iterator[Judged]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from farm.analysis.compare import compare_sides
 from farm.cases.selection import Selected
 from farm.model.job import Settings
+from farm.ops import Problem
 from farm.ops.loader import load_operator
 from farm.ops.problem import pose
 from farm.ops.source import find_sources
@@ -40,7 +41,8 @@ def _slowed(variant):
     from farm import ops
 
     def planner(problem, gpu, tunables):
-        plan, spins = variant(problem, gpu, tunables), {spins!r}.get(repr(problem))
+        key = repr(sorted([*problem.inputs.items(), *problem.attrs.items()], key=repr))
+        plan, spins = variant(problem, gpu, tunables), {spins!r}.get(key)
         if not spins:
             return plan
         *earlier, last = plan.dispatches
@@ -63,7 +65,7 @@ def write_slowed(folder: Path, cases: list[Selected], spins: Mapping[str, int]) 
     sources = find_sources()
     for op in {selected.op for selected in cases}:
         operator = load_operator(sources[op])
-        own = {repr(pose(operator, each.case)): spins.get(each.case.name) for each in cases if each.op == op}
+        own = {_key(pose(operator, each.case)): spins.get(each.case.name) for each in cases if each.op == op}
         for name, text in sources[op].files.items():
             if spins and name == f"{op}/op.py":
                 text += _PYTHON.format(spins=own)
@@ -72,6 +74,11 @@ def write_slowed(folder: Path, cases: list[Selected], spins: Mapping[str, int]) 
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
     return folder
+
+
+def _key(problem: Problem) -> str:
+    """As `_PYTHON` computes it. Sorted, because a case reaches the worker with its fields in another order."""
+    return repr(sorted([*problem.inputs.items(), *problem.attrs.items()], key=repr))
 
 
 def request_for(cases: list[Selected], settings: Settings, kernels: Path | None = None) -> Request:
@@ -100,6 +107,9 @@ def calibrate(store: Store, folder: Path, cases: list[Selected], times: Mapping[
         if not unsettled:
             break
         spins |= {name: _next_guess(tried[name], target) for name in unsettled}
+    for name, own in tried.items():
+        if all(ratio < (1 + target) / 2 for _, ratio in own):
+            raise SystemExit(f"no number of spins slowed {name}")
     return write_slowed(folder / "slowed", cases, spins)
 
 

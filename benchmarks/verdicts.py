@@ -8,7 +8,7 @@ import statistics
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -44,14 +44,13 @@ def main(
             recording.append(record, trio)
     adapter = trios[0].base[0].adapter
     print(f"\n{adapter.device}, {adapter.driver}: {len(trios)} pairs of {len(headlines(trios[0].base))} cases")
-    noise = sorted(statistics.stdev(times) / statistics.mean(times) for times in _unchanged_times(trios).values())
+    noise = sorted(statistics.stdev(own) / statistics.mean(own) for own in recording.unchanged_times(trios).values())
     print(f"noise between runs: {statistics.median(noise):.1%} in the median case, {noise[-1]:.1%} in the worst")
-    for name, times in _unchanged_times(trios).items():
-        if slowed := [r.median_us for t in trios for r in headlines(t.slowed) if r.median_us and _name(r) == name]:
-            usual = statistics.median(times)
-            print(f"slowed: {name}, {usual:.1f} µs, really by {statistics.median(slowed) / usual - 1:+.1%}")
-    _print_figures("in one store, pair after pair", list(recording.judge(trios)))
-    _print_figures("each pair in an empty store", [judged for trio in trios for judged in recording.judge([trio])])
+    slowdowns = recording.true_slowdowns(trios)
+    _print_figures("in one store, pair after pair", list(recording.judge(trios)), slowdowns)
+    _print_figures(
+        "each pair in an empty store", [each for trio in trios for each in recording.judge([trio])], slowdowns
+    )
 
 
 def measure(pairs: int, seconds: float, globs: list[str]) -> Iterator[Trio]:
@@ -80,26 +79,14 @@ def measure(pairs: int, seconds: float, globs: list[str]) -> Iterator[Trio]:
                 return
 
 
-def _print_figures(title: str, judged: Sequence[Judged]) -> None:
+def _print_figures(title: str, judged: Sequence[Judged], slowdowns: Mapping[str, float]) -> None:
     unchanged = Counter(each.verdict for pair in judged for each in pair.unchanged)
-    slowed = Counter(each.verdict for pair in judged for each in pair.slowed)
     alarms = sum(any(each.verdict in ("slower", "faster", "broken") for each in pair.unchanged) for pair in judged)
     print(f"{title}:\n  pairs with a false alarm: {alarms} of {len(judged)}")
     print(f"  unchanged, called same: {unchanged['same'] / unchanged.total():.1%} {dict(unchanged)}")
-    print(f"  slowed, called slower: {slowed['slower'] / slowed.total():.1%} {dict(slowed)}")
-
-
-def _unchanged_times(trios: Sequence[Trio]) -> dict[str, list[float]]:
-    times: dict[str, list[float]] = {}
-    for trio in trios:
-        for result in (*headlines(trio.base), *headlines(trio.again)):
-            if result.median_us:
-                times.setdefault(_name(result), []).append(result.median_us)
-    return times
-
-
-def _name(result: Result) -> str:
-    return f"{result.op} {result.case}"
+    for case, slowdown in slowdowns.items():
+        verdicts = Counter(each.verdict for pair in judged for each in pair.slowed if each.case == case)
+        print(f"  {case}, really slowed by {slowdown:+.1%}: {dict(verdicts)}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ CONFIDENCE = 0.90
 # Fewer rounds say nothing about their own spread.
 MIN_ROUNDS = 3
 # Interleaving cancels the machine's moods, but not where each side's code and buffers happen to lie.
-_PLACEMENT_NOISE = {"hardware": 0.005, "software": 0.015}
+_PLACEMENT_NOISE = {"hardware": 0.01, "software": 0.015}
 _PLACEMENT_FREEDOM = 30
 _TRIMMED_SHARE = 0.2
 

@@ -1,5 +1,6 @@
 from benchmarks.slowed_kernels import write_slowed
 from farm.cases.selection import select_cases
+from farm.model.case import Case
 from farm.ops import Capabilities
 from farm.ops.loader import load_operator
 from farm.ops.lowering import build_program
@@ -12,6 +13,7 @@ def test_every_smoke_case_can_be_slowed(tmp_path):
     cases = select_cases(find_sources(), suite="smoke").cases
     sources = find_sources(write_slowed(tmp_path, cases, {each.case.name: 777 for each in cases}))
     for each in cases:
-        problem = pose(load_operator(sources[each.op]), each.case)
+        as_a_worker_gets_it = Case.model_validate_json(each.case.to_blob())
+        problem = pose(load_operator(sources[each.op]), as_a_worker_gets_it)
         program = build_program(sources[each.op], problem, Capabilities(f16=True, subgroups=True), {})
         assert "const SPINS = 777u;" in program.steps[-1].wgsl, each.case.name
