@@ -5,7 +5,7 @@ import statistics
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.synthetic_store import store_run
 from farm.analysis.compare import compare_results, compare_runs
@@ -19,14 +19,15 @@ _KEPT = {
     *("op", "case", "tunables", "adapter", "status", "reason", "cache", "timer"),
     *("median_us", "selection_us", "roof_us", "round_us", "roof_round_us", "case_hash", "source_hash", "kernel_hash"),
 }
+_RUN: Any = {"__all__": _KEPT}
 
 
 class Trio(Model):
-    """Two runs of unchanged code, and a third of the cases whose kernel is slowed."""
+    """Two runs of unchanged code, and further runs of the cases whose kernel is slowed."""
 
     base: list[Result]
     again: list[Result]
-    slowed: list[Result]
+    slowed: list[list[Result]]
 
 
 class Judged(NamedTuple):
@@ -36,7 +37,7 @@ class Judged(NamedTuple):
 
 def append(path: Path, trio: Trio) -> None:
     """Each trio is a gzip member of its own, so a recording that is cut short keeps the earlier ones."""
-    line = trio.model_dump_json(include={name: {"__all__": _KEPT} for name in Trio.model_fields})
+    line = trio.model_dump_json(include={"base": _RUN, "again": _RUN, "slowed": {"__all__": _RUN}})
     with gzip.open(path, "at", encoding="utf-8") as file:
         file.write(line + "\n")
 
@@ -62,7 +63,7 @@ def unchanged_times(trios: Sequence[Trio]) -> dict[str, list[float]]:
 
 def true_slowdowns(trios: Sequence[Trio]) -> dict[str, float]:
     """What each slowed case's extra work really cost, over all the runs: 0.1 is 10%."""
-    usual, slowed = unchanged_times(trios), times(trio.slowed for trio in trios)
+    usual, slowed = unchanged_times(trios), times(run for trio in trios for run in trio.slowed)
     return {case: statistics.median(own) / statistics.median(usual[case]) - 1 for case, own in slowed.items()}
 
 
@@ -72,9 +73,13 @@ def judge(trios: Sequence[Trio]) -> Iterator[Judged]:
         store.query("PRAGMA synchronous = OFF")
         for index, trio in enumerate(trios):
             base = store_run(store, f"base-{index:04}", trio.base)
-            # The slowed cases take their places in the second run, so that they must be found among the whole suite.
-            names = {(result.op, result.case) for result in trio.slowed}
-            mixed = [*trio.slowed, *(result for result in trio.again if (result.op, result.case) not in names)]
-            repeats = stored_repeats(store, [*trio.base, *mixed])
-            slowed = [c for c in compare_results(trio.base, mixed, repeats=repeats) if (c.op, c.case) in names]
+            slowed = [comparison for run in trio.slowed for comparison in _judge_slowed(store, trio, run)]
             yield Judged(compare_runs(store, base, store_run(store, f"again-{index:04}", trio.again)), slowed)
+
+
+def _judge_slowed(store: Store, trio: Trio, slowed: Sequence[Result]) -> list[Comparison]:
+    """The slowed cases take their places in the second run, so that they must be found among the whole suite."""
+    names = {(result.op, result.case) for result in slowed}
+    mixed = [*slowed, *(result for result in trio.again if (result.op, result.case) not in names)]
+    comparisons = compare_results(trio.base, mixed, repeats=stored_repeats(store, [*trio.base, *mixed]))
+    return [each for each in comparisons if (each.op, each.case) in names]

@@ -1,23 +1,21 @@
 """Writes a --kernels folder in which chosen cases really do more work on the GPU, and calibrates how much."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from farm.analysis.compare import compare_sides
 from farm.cases.selection import Selected
-from farm.model.job import Settings
+from farm.model.result import Result, headlines
 from farm.ops import Problem
 from farm.ops.loader import load_operator
 from farm.ops.problem import pose
 from farm.ops.source import find_sources
-from farm.runs.local import run_locally
-from farm.runs.request import Request, prepare_ab
-from farm.store.database import Store
-from farm.store.results import load_results
+from farm.runs.request import Request
 
 _CALIBRATION_STEPS = 7
 _CLOSE_ENOUGH = 0.005
+# The first guess.
+_SPINS_PER_US = 60
 
 # Appended to a shader: after its own work, one thread of each of the last few workgroups computes a chain of hashes.
 _WGSL = """
@@ -61,15 +59,15 @@ op.hooks.variants.update({{name: _slowed(variant) for name, variant in op.hooks.
 
 
 def write_slowed(folder: Path, cases: list[Selected], spins: Mapping[str, int]) -> Path:
-    """`spins` is by case name. With none, the folder is a plain copy of the cases' operators."""
+    """`spins` is by case name."""
     sources = find_sources()
     for op in {selected.op for selected in cases}:
         operator = load_operator(sources[op])
         own = {_key(pose(operator, each.case)): spins.get(each.case.name) for each in cases if each.op == op}
         for name, text in sources[op].files.items():
-            if spins and name == f"{op}/op.py":
+            if name == f"{op}/op.py":
                 text += _PYTHON.format(spins=own)
-            elif spins and "fn main(" in text:
+            elif "fn main(" in text:
                 text = text.replace("fn main(", "fn unslowed(") + _WGSL
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
@@ -81,36 +79,37 @@ def _key(problem: Problem) -> str:
     return repr(sorted([*problem.inputs.items(), *problem.attrs.items()], key=repr))
 
 
-def request_for(cases: list[Selected], settings: Settings, kernels: Path | None = None) -> Request:
+def request_for(cases: list[Selected], kernels: Path) -> Request:
     names = [each.case.name for each in cases]
-    return Request(
-        suite="smoke", ops=sorted({each.op for each in cases}), cases=names, kernels=kernels, settings=settings
-    )
+    return Request(suite="smoke", ops=sorted({each.op for each in cases}), cases=names, kernels=kernels)
 
 
-def calibrate(store: Store, folder: Path, cases: list[Selected], times: Mapping[str, float], target: float) -> Path:
-    """A folder whose cases take `target` times as long as the built-in ones, as nearly as `ab` runs can tell."""
-    plain = write_slowed(folder / "plain", cases, {})
-    # A spin takes a few nanoseconds.
-    spins = {name: max(1, round(time * (target - 1) * 200)) for name, time in times.items()}
-    tried: dict[str, list[tuple[int, float]]] = {name: [(0, 1.0)] for name in spins}
-    # No change is small enough to be `same`, so sampling goes on until the change is clear.
-    request = request_for(cases, Settings(min_effect=0.001, budget_s=0.3))
+def calibrate(
+    run: Callable[[Request], list[Result]],
+    folder: Path,
+    cases: list[Selected],
+    times: Mapping[str, float],
+    target: float,
+) -> Path:
+    """A folder whose cases take `target` times their usual `times`, as nearly as a few runs can make them."""
+    spins = {name: max(1, round(time * (target - 1) * _SPINS_PER_US)) for name, time in times.items()}
+    measured: dict[str, dict[int, list[float]]] = {name: {} for name in spins}
     for _ in range(_CALIBRATION_STEPS):
-        run = run_locally(store, prepare_ab(request, plain, write_slowed(folder / "slowed", cases, spins)))
-        for each in compare_sides(load_results(store, run.run)):
-            if each.ratio is None:
-                raise SystemExit(f"the slowed {each.op} {each.case} was not timed: {each.reason}")
-            tried[each.case].append((spins[each.case], each.ratio))
-        print("calibrating:", ", ".join(f"{own[-1][0]} spins {own[-1][1]:.3f}" for own in tried.values()), flush=True)
-        unsettled = [name for name, own in tried.items() if abs(own[-1][1] - target) > _CLOSE_ENOUGH]
-        if not unsettled:
-            break
-        spins |= {name: _next_guess(tried[name], target) for name in unsettled}
-    for name, own in tried.items():
-        if all(ratio < (1 + target) / 2 for _, ratio in own):
+        for result in headlines(run(request_for(cases, write_slowed(folder, cases, spins)))):
+            if result.median_us is None:
+                raise SystemExit(f"the slowed {result.op} {result.case} was not timed: {result.reason}")
+            measured[result.case].setdefault(spins[result.case], []).append(result.median_us / times[result.case])
+        tried = {name: {count: statistics.mean(own) for count, own in each.items()} for name, each in measured.items()}
+        print("calibrating:", ", ".join(f"{n} spins {tried[name][n]:.3f}" for name, n in spins.items()), flush=True)
+        for name, count in spins.items():
+            if abs(tried[name][count] - target) > _CLOSE_ENOUGH:
+                spins[name] = _next_guess([(0, 1.0), *tried[name].items()], target)
+    for name, ratios in tried.items():
+        if max(ratios.values()) < (1 + target) / 2:
             raise SystemExit(f"no number of spins slowed {name}")
-    return write_slowed(folder / "slowed", cases, spins)
+        miss, spins[name] = min((abs(ratio - target), count) for count, ratio in ratios.items())
+        print(f"{name}: {spins[name]} spins, {miss:.1%} from the target", flush=True)
+    return write_slowed(folder, cases, spins)
 
 
 def _next_guess(tried: list[tuple[int, float]], target: float) -> int:

@@ -18,7 +18,6 @@ from benchmarks import recording
 from benchmarks.recording import Judged, Trio
 from benchmarks.slowed_kernels import calibrate, request_for
 from farm.cases.selection import select_cases
-from farm.model.job import Settings
 from farm.model.result import Result, headlines
 from farm.ops.source import find_sources
 from farm.runs.local import run_locally
@@ -32,13 +31,14 @@ SLOWED_CASES = 4
 
 def main(
     pairs: Annotated[int, typer.Option(min=1)] = 20,
+    slowed_runs: Annotated[int, typer.Option(min=0, help="Runs of the slowed kernels after each pair.")] = 1,
     seconds: Annotated[float, typer.Option(help="Start no pair that would end later than this.")] = 480,
     case: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only these smoke cases.")] = None,
     record: Annotated[Path | None, typer.Option(help="Add each pair to this file as it ends.")] = None,
     replay: Annotated[Path | None, typer.Option(help="Judge a recording, and measure nothing.")] = None,
 ) -> None:
     trios = recording.read(replay) if replay else []
-    for trio in () if replay else measure(pairs, seconds, case or []):
+    for trio in () if replay else measure(pairs, slowed_runs, seconds, case or []):
         trios.append(trio)
         if record:
             recording.append(record, trio)
@@ -53,7 +53,7 @@ def main(
     )
 
 
-def measure(pairs: int, seconds: float, globs: list[str]) -> Iterator[Trio]:
+def measure(pairs: int, slowed_runs: int, seconds: float, globs: list[str]) -> Iterator[Trio]:
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
 
@@ -69,13 +69,14 @@ def measure(pairs: int, seconds: float, globs: list[str]) -> Iterator[Trio]:
             for each in select_cases(find_sources(), suite="smoke").cases
             if (each.op, each.case.name) in {(op, name) for _, op, name in picked}
         ]
-        kernels = calibrate(store, Path(folder), cases, {name: us for us, _, name in picked}, SLOWDOWN)
+        kernels = calibrate(run, Path(folder) / "kernels", cases, {name: us for us, _, name in picked}, SLOWDOWN)
         for number in range(1, pairs + 1):
             before = time.monotonic()
-            yield Trio(base=run(smoke), again=run(smoke), slowed=run(request_for(cases, Settings(), kernels)))
+            base, again = run(smoke), run(smoke)
+            yield Trio(base=base, again=again, slowed=[run(request_for(cases, kernels)) for _ in range(slowed_runs)])
             now = time.monotonic()
             print(f"pair {number} ended at {now - started:.0f} s", flush=True)
-            if now - started + 1.2 * (now - before) > seconds:
+            if now - started + (now - before) > seconds:
                 return
 
 
