@@ -53,7 +53,7 @@ def photograph(page: Path, picture: Path) -> None:
     # Chromium refuses to start as root with its sandbox.
     flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     with tempfile.TemporaryDirectory() as profile:
-        flags += [f"--user-data-dir={profile}", "--window-size=1400,1030", f"--screenshot={picture.resolve()}"]
+        flags += [f"--user-data-dir={profile}", "--window-size=1400,1090", f"--screenshot={picture.resolve()}"]
         subprocess.run(["chromium", *flags, page.resolve().as_uri()], check=True, capture_output=True)
 
 
