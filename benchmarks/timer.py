@@ -14,7 +14,7 @@ from farm.runs.assignment import preference
 def main(mebibytes: int = 512) -> None:
     nbytes = mebibytes << 20
     offer = min((offer for offer, _ in find_adapters("here", {}, None, opengl=False)), key=preference)
-    rig = Rig(offer, {}.__getitem__)
+    rig = Rig(offer, dict[str, bytes]().__getitem__)
     library = open_library("torch", offer.adapter)
     source = library.module.rand(nbytes // 4, device="cuda")
     sink = library.module.empty_like(source)

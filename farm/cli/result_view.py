@@ -26,7 +26,8 @@ def finish(run: Run, results: Sequence[Result], as_json: bool) -> NoReturn:
 
 
 def exit_code(run: Run, results: Sequence[Result]) -> int:
-    if any(each.status in FAILED for result in results for each in (result, *result.trials)):
+    statuses = {result.status for result in results} | {trial.status for result in results for trial in result.trials}
+    if statuses & FAILED:
         return 1
     return 0 if run.state == "done" and any(result.status == "ok" for result in results) else 3
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from farm.cli.result_view import format_time, format_tunables
 from farm.cli.terminal import out, printable, table
-from farm.model.result import FAILED, Result
+from farm.model.result import FAILED, Result, Trial
 
 
 def show_winners(winners: Sequence[Sequence[Result]], fresh: Sequence[Result]) -> None:
@@ -20,7 +20,7 @@ def show_winners(winners: Sequence[Sequence[Result]], fresh: Sequence[Result]) -
         )
     out.print(listing)
     for result in fresh:
-        failures = [trial for trial in result.trials if trial.status in FAILED]
+        failures: list[Trial | Result] = [trial for trial in result.trials if trial.status in FAILED]
         for each in failures or ([result] if result.status != "ok" else []):
             name = f"{result.op} {result.case} {each.variant} {format_tunables(each.tunables)}"
             out.print(printable(f"{each.status}: {name}: {each.reason}"), style="red", soft_wrap=True)

@@ -20,7 +20,7 @@ def pose(operator: Operator, case: Case) -> Problem:
     attrs: dict[str, Any] = dict.fromkeys(operator.parameters) | operator.attrs
     attrs |= {name: value for name, value in case.args.items() if name in known} | case.attrs
     attrs |= {name: _values(name, case.inputs[name]) for name in operator.parameters if name in case.inputs}
-    sections = {"args": case.args, "attrs": case.attrs, "inputs": case.inputs}
+    sections: dict[str, Mapping[str, Any]] = {"args": case.args, "attrs": case.attrs, "inputs": case.inputs}
     given_in = {name: section for section, names in sections.items() for name in names}
     return Problem({name: case.inputs[name].tensor for name in operator.inputs}, attrs, given_in)
 

@@ -13,7 +13,7 @@ from .._lib.layout import Axis, gpu_input
 from .._lib.mailbox import patience_on
 from .passes import plan_passes, plan_posting
 from .revealing import planted_minima
-from .teams import alone, cooperating
+from .teams import alone, cooperating, widest_for_each_row
 
 op = ops.Operator(
     "ReduceMin",
@@ -61,6 +61,11 @@ def copy(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) ->
     x = problem["x"]
     ops.require(all(x.shape[axis] == 1 for axis in reduced_axes(problem)), "there is something to reduce")
     return Gather("x", "y", x, [Axis(x.size, 1)]).by_vectors(tunables["WORKGROUP_SIZE"], steps=1)
+
+
+@op.variant
+def wide(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
+    return plan_passes(problem["x"], reduced_axes(problem), partial(widest_for_each_row, gpu=gpu), gpu.subgroups)
 
 
 @op.variant

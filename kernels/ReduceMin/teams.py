@@ -39,10 +39,7 @@ class Team:
 def cooperating(extent: Extent, tunables: ops.Tunables) -> Team:
     threads = power_of_two_below(tunables["WORKGROUP_SIZE"])
     if by_rows := extent.inner == 1 and extent.length > 0:
-        per_vector = 16 // extent.itemsize
-        # A row that starts inside a vector can reach into one more.
-        cells = ops.ceil_div(extent.length, per_vector) + bool(extent.length % per_vector)
-        lanes, lines, across, wanted_loads = 1, extent.outer, 1, 4
+        lanes, cells, lines, across, wanted_loads = 1, _row_cells(extent), extent.outer, 1, 4
     else:
         lanes, cells = widest(extent.inner), extent.length
         lines = extent.outer * extent.inner // lanes
@@ -60,6 +57,22 @@ def cooperating(extent: Extent, tunables: ops.Tunables) -> Team:
     # Parts grow rather than outnumber the threads that will gather them.
     part = max(wanted_loads, min(2 * _MAX_UNROLL, ops.ceil_div(loads, 2 * down)))
     return Team(by_rows, lanes, across, down, min(part, loads), ops.ceil_div(loads, part))
+
+
+def widest_for_each_row(extent: Extent, gpu: ops.Capabilities) -> Team:
+    """The adapter's largest workgroup for each row, whatever WORKGROUP_SIZE says, so that no row is split."""
+    threads = power_of_two_below(min(gpu.max_workgroup_size, 1024))
+    loads = ops.ceil_div(_row_cells(extent), threads)
+    ops.require(not gpu.software and extent.inner == 1, "it is for contiguous rows on hardware")
+    ops.require(threads // 16 <= extent.outer < _ENOUGH_GROUPS, "too few rows to fill a GPU, or enough for small teams")
+    ops.require(4 <= loads <= 2 * _MAX_UNROLL, "the rows are too short or too long for one workgroup each")
+    return Team(by_rows=True, lanes=1, across=1, down=threads, loads=loads, splits=1)
+
+
+def _row_cells(extent: Extent) -> int:
+    per_vector = 16 // extent.itemsize
+    # A row that starts inside a vector can reach into one more.
+    return ops.ceil_div(extent.length, per_vector) + bool(extent.length % per_vector)
 
 
 def alone(extent: Extent, threads: int) -> Team:

@@ -9,7 +9,7 @@ MAX_FALLBACK_TURNS = 50_000
 
 
 def patience_on(gpu: ops.Capabilities, tunables: ops.Tunables) -> int:
-    """Tests set the tunable PATIENCE to 0, which forces the fallback."""
+    """Setting the tunable PATIENCE to 0 forces the fallback."""
     ops.require(not gpu.software, "a software adapter runs too few workgroups at once for them to exchange values")
     return int(tunables.get("PATIENCE", _PATIENCE))
 

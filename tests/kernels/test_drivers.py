@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 DRIVERS = {
     "lavapipe, subgroups of 4": ({"VK_DRIVER_FILES": mesa22(), "LP_NATIVE_VECTOR_WIDTH": 128}, 4),
     "lavapipe, subgroups of 8": ({"VK_DRIVER_FILES": mesa26(), "LP_NATIVE_VECTOR_WIDTH": 256}, 8),
-    "lavapipe, subgroups of 16": ({"VK_DRIVER_FILES": mesa26(), "LP_NATIVE_VECTOR_WIDTH": 512}, 16),
+    "lavapipe, subgroups of 16": ({"VK_DRIVER_FILES": mesa22(), "LP_NATIVE_VECTOR_WIDTH": 512}, 16),
     "SwiftShader": ({"VK_DRIVER_FILES": swiftshader()}, 4),
     "OpenGL": ({"FARM_TEST_BACKEND": "OpenGL"}, None),
 }
@@ -25,6 +25,8 @@ DRIVERS = {
 def test_kernels_are_right(driver):
     variables, subgroup_size = DRIVERS[driver]
     env = {name: str(value) for name, value in variables.items()}
+    # Mesa 22's shader cache takes no notice of the vector width, and would mix code of different widths.
+    env["MESA_SHADER_CACHE_DISABLE"] = "true"
     backend = env.get("FARM_TEST_BACKEND", "Vulkan")
     results = farm_json("run", "--suite", "conformance", "--adapter", backend, env=env)["results"]
     assert [(result["status"], result["adapter"]["backend"]) for result in results] == [("ok", backend)] * 58

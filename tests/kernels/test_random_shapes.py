@@ -7,7 +7,7 @@ import pytest
 
 from farm.ops.loader import load_operator
 from tests.support.bench import built_in, check, measurer, offer
-from tests.support.random_cases import RANDOM_CASE
+from tests.support.random_cases import RANDOM_CASE, long_rows
 
 ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", "8"))
 VARIANTS = [(op, variant) for op in RANDOM_CASE for variant in load_operator(built_in()[op]).hooks.variants]
@@ -22,9 +22,10 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
         pytest.skip("the adapter has no subgroups")
     rng = random.Random(f"{op} {variant} {limits} {os.environ.get('FARM_TEST_SEED')}")
     space = load_operator(built_in()[op]).tunables
+    widest = limits.get("max_workgroup_size", offer().capabilities.max_workgroup_size)
     verified = 0
     for _ in range(100 * ROUNDS):
-        case = RANDOM_CASE[op](rng)
+        case = long_rows(rng, widest) if variant == "wide" else RANDOM_CASE[op](rng)
         tunables = {name: rng.choice(values) for name, values in space.items()}
         # Small workgroups split these short axes, and no patience forces the fallback of a wait.
         tunables |= {"WORKGROUP_SIZE": rng.choice([16, 32, 64] if limits else [32, 96, 256])}
@@ -42,4 +43,4 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
 def test_the_driver_is_the_one_that_was_asked_for():
     wanted = os.environ.get("FARM_TEST_SUBGROUP_SIZE")
     size = measurer().rig.device.subgroup_size() if offer().capabilities.subgroups else None
-    assert size == int(wanted) if wanted else size in (None, 4, 8, 16, 32, 64, 128)
+    assert size in ([int(wanted)] if wanted else [None, 4, 8, 16, 32, 64, 128])

@@ -48,6 +48,13 @@ def reduce_min(rng):
     return make_case("ReduceMin", inputs, axes=either_sign(rng, axes, len(x)), **flags)
 
 
+def long_rows(rng, threads):
+    """What ReduceMin's `wide` variant takes on an adapter with workgroups of so many threads."""
+    dtype = rng.choice([*NUMBERS, "bool"])
+    x = [threads // 16 + rng.randrange(2), rng.randint(13 * threads, 18 * threads) * (2 if dtype == "float16" else 1)]
+    return make_case("ReduceMin", {"x": (dtype, x)}, axes=[1])
+
+
 def slice_(rng):
     data = shape(rng, lowest_rank=1)
     axes = rng.sample(range(len(data)), rng.randint(1, min(3, len(data))))
