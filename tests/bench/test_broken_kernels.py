@@ -102,7 +102,8 @@ def test_one_term_dropped_from_a_long_float16_sum():
 
 def test_float16_summed_in_float16():
     case = make_case("CumSum", {"x": {"dtype": "float16", "shape": [4096], "seed": 1}}, axis=0)
-    rounded = "cell{{ item }} + unpack2x16float(pack2x16float(vec2(before, 0.0))).x"
+    # Masking, because a compiler may drop a conversion to float16 and back.
+    rounded = "cell{{ item }} + bitcast<f32>(bitcast<u32>(before) & 0xffffe000u)"
     assert_wrong(run_edited("CumSum", "CumSum/scan.wgsl", "cell{{ item }} + before", rounded, case, "general"))
 
 

@@ -54,7 +54,7 @@ def test_run_stores_what_it_prints():
 
 
 def test_each_failure_costs_its_job_alone(unruly, tmp_path):
-    done = farm("run", "--kernels", unruly, "--timeout", 20, "--budget", 0.01, "--save-tensors", tmp_path, expect=1)
+    done = farm("run", "--kernels", unruly, "--timeout", 15, "--budget", 0.01, "--save-tensors", tmp_path, expect=1)
     statuses = [result["status"] for result in farm_json("show", expect=1)["results"]]
     assert statuses == ["crashed", "timeout", "wrong", "skipped", "ok"]
     for text in ("[red]err: y[2]: expected", "skipped: Unruly [red]skip: it prefers not to", "1 of 5 cases"):
