@@ -26,7 +26,7 @@ def find_uv() -> Path:
 
 def sync_environment(*, development: bool) -> None:
     """Adds what is missing, and removes nothing, so that ./bootstrap leaves the test tools in place."""
-    command = [str(find_uv()), "sync", "--frozen", "--inexact", *(["--all-extras"] if development else ["--no-dev"])]
+    command = [str(find_uv()), "sync", "--frozen", "--inexact", *([] if development else ["--no-dev"])]
     # uv would otherwise fill whichever environment these name.
     env = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")}
     if not VENV.exists():
