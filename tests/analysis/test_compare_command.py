@@ -3,6 +3,8 @@ import pytest
 from farm.analysis.compare import compare_results
 from farm.analysis.markdown import comparisons_markdown
 from tests.support.command import farm, farm_json
+from tests.support.copy_kernels import write_copy
+from tests.support.farms import running_head
 from tests.support.results import adapter, result, store_run
 
 AWKWARD = "a|b <img> [red]*x*[/red] @team\x1b[2J"
@@ -82,3 +84,15 @@ def test_accepting_a_regression_makes_it_the_baseline(runs):
     farm("compare", "new")
     assert [each["note"] for each in farm_json("baseline", "list", "--all")] == ["", "", "worth it"]
     assert "worth it" in farm("baseline", "list").stdout
+
+
+def test_runs_are_read_from_a_head(tmp_path):
+    write_copy(tmp_path / "kernels", "Copy")
+    with running_head(tmp_path / "head") as head:
+        run = farm_json("submit", "--kernels", tmp_path / "kernels", "--budget", "0.01", env=head.env)["run"]
+        assert [each["verdict"] for each in farm_json("compare", run, "latest", env=head.env)["comparisons"]] == [
+            "same"
+        ]
+        assert farm("export", "--csv", env=head.env).stdout.count(run) == 1
+        farm("repro", "-o", tmp_path / "bug", env=head.env)
+    assert (tmp_path / "bug/run.py").exists()

@@ -11,6 +11,7 @@ from farm.analysis.compare import compare_results
 from farm.bench.evidence import FALSE_ALARM_RATE, paired_estimate
 
 RECORDINGS = Path(__file__).with_name("recordings")
+NAMES = ("h200-17-pairs", "h200-3-pairs", "lavapipe")
 ALARMS = ("slower", "faster", "broken")
 
 
@@ -25,31 +26,31 @@ def reshuffled(name, seed):
 
 @pytest.fixture(scope="module")
 def judged():
-    return {name: [pair for seed in range(5) for pair in reshuffled(name, seed)] for name in ("gpu", "lavapipe")}
+    return {name: [pair for seed in range(5) for pair in reshuffled(name, seed)] for name in NAMES}
 
 
 def share(comparisons, verdict):
     return sum(each.verdict == verdict for each in comparisons) / len(comparisons)
 
 
-@pytest.mark.parametrize("name", ["gpu", "lavapipe"])
+@pytest.mark.parametrize("name", NAMES)
 def test_at_most_one_pair_in_twenty_has_a_false_alarm(judged, name):
     alarmed = [pair for pair in judged[name] if any(each.verdict in ALARMS for each in pair.unchanged)]
     assert len(alarmed) <= len(judged[name]) / 20
 
 
 def test_unchanged_code_is_the_same_on_a_gpu(judged):
-    assert share([each for pair in judged["gpu"] for each in pair.unchanged], "same") >= 0.9
+    assert share([each for pair in judged["h200-17-pairs"] for each in pair.unchanged], "same") >= 0.9
 
 
-def test_a_kernel_that_was_really_slowed_by_a_tenth_is_found_on_a_gpu(judged):
-    slowdowns = recording.true_slowdowns(recording.read(RECORDINGS / "gpu.jsonl.gz"))
-    by_a_tenth = [each for pair in judged["gpu"] for each in pair.slowed if 0.08 < slowdowns[each.case] < 0.105]
-    assert share(by_a_tenth, "slower") >= 0.95
+def test_kernels_that_were_really_slowed_by_a_tenth_are_found_on_a_gpu(judged):
+    slowdowns = recording.true_slowdowns(recording.read(RECORDINGS / "h200-3-pairs.jsonl.gz"))
+    assert list(slowdowns.values()) == pytest.approx([0.1] * 4, abs=0.015)
+    assert share([each for pair in judged["h200-3-pairs"] for each in pair.slowed], "slower") >= 0.95
 
 
 def test_any_case_is_found_when_its_recorded_rounds_are_scaled_by_a_tenth():
-    trios, rng, found = recording.read(RECORDINGS / "gpu.jsonl.gz"), random.Random(0), []
+    trios, rng, found = recording.read(RECORDINGS / "h200-17-pairs.jsonl.gz"), random.Random(0), []
     for case in recording.unchanged_times(trios):
         for _ in range(10):
             base, again = rng.choice(trios).base, rng.choice(trios).again
