@@ -11,7 +11,7 @@ from farm.model.result import Result
 from farm.store.baselines import baselines_for
 from farm.store.database import Store
 from farm.store.repeats import Repeats, stored_repeats
-from farm.store.results import load_results
+from farm.store.results import load_results, settled_results
 from farm.store.runs import find_run
 
 
@@ -25,7 +25,7 @@ def compare_results(
 def compare_runs(store: Store, base: str, new: str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
     """`base` and `new` are ids, unique prefixes or `latest`."""
     new = find_run(store, new).run
-    before, after = load_results(store, find_run(store, base).run), load_results(store, new)
+    before, after = settled_results(store, find_run(store, base).run), settled_results(store, new)
     repeats = stored_repeats(store, [*before, *after], without_run=new)
     return compare_results(before, after, min_effect=min_effect, repeats=repeats)
 
@@ -47,7 +47,7 @@ def compare_run(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> li
 def compare_with_baselines(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
     """Each of the run's cases against its accepted baseline; `missing` where it has none."""
     run = find_run(store, run).run
-    results = load_results(store, run)
+    results = settled_results(store, run)
     baselines = baselines_for(store, results)
     pairs = [Pair([baselines[key]] if key in baselines else [], new) for key, new in by_case(results).items()]
     return _judge_separate(pairs, min_effect, stored_repeats(store, [*baselines.values(), *results], without_run=run))

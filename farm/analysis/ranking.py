@@ -11,7 +11,7 @@ from farm.model.base import Model
 from farm.model.errors import InputError
 from farm.model.result import FAILED, Result, headlines
 from farm.store.database import Store
-from farm.store.results import load_results
+from farm.store.results import settled_results
 
 By = Literal["vendor", "driver", "backend", "adapter"]
 _Case = tuple[str, str, str]
@@ -46,7 +46,7 @@ def rank_runs(store: Store, run_ids: Iterable[str], by: str) -> Ranking:
     """Over the latest results that these runs have for each case and adapter."""
     if by not in get_args(By):
         raise InputError(f"--by: {by!r} is not one of {', '.join(get_args(By))}")
-    return rank(latest_results(load_results(store, run_id) for run_id in run_ids), cast(By, by))
+    return rank(latest_results(settled_results(store, run_id) for run_id in run_ids), cast(By, by))
 
 
 def rank(results: Sequence[Result], by: By) -> Ranking:

@@ -1,13 +1,17 @@
 """Commands that judge results: compare and ab."""
 
+import gc
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from farm.cli import history, sharing
 from farm.cli import options as o
 from farm.model.errors import FarmError, InputError
+
+if TYPE_CHECKING:
+    from farm.store.database import Store
 
 app = typer.Typer()
 
@@ -35,9 +39,10 @@ def compare(
     as_json: o.Json = False,
 ) -> None:
     """Judge NEW against BASE or a run against its baselines, or rank vendors and drivers."""
+    # Searching a large farm's results for cycles, which they do not have, would take a fifth of the time.
+    gc.disable()
     from farm.cli.execution import open_runs
     from farm.cli.verdict_view import chosen_form, show_comparisons, show_ranking
-    from farm.store.runs import find_run
 
     form = chosen_form(markdown, as_json)
     if by is not None:
@@ -46,7 +51,7 @@ def compare(
         if fail_on or min_effect is not None:
             raise InputError("--by gives no verdicts, so it takes neither --fail-on nor --min-effect")
         with open_runs(address, token_file, runs) as store:
-            ids = [find_run(store, reference).run for reference in runs]
+            ids = _run_ids(store, runs)
             show_ranking(rank_runs(store, ids, by), ids, form)
         return
 
@@ -59,7 +64,7 @@ def compare(
     failing = failing_verdicts(fail_on)
     effect = MIN_EFFECT if min_effect is None else min_effect
     with open_runs(address, token_file, runs) as store:
-        *base, new = (find_run(store, reference).run for reference in runs)
+        *base, new = _run_ids(store, runs)
         if base:
             comparisons = compare_runs(store, base[0], new, min_effect=effect)
         else:
@@ -112,6 +117,15 @@ def ab(
         raise typer.Exit(1)
     if run.state != "done":
         raise FarmError(f"run {run.run} is {run.state}; `farm resume` finishes it, and `farm compare` judges it")
+
+
+def _run_ids(store: "Store", references: list[str]) -> list[str]:
+    from farm.cli.terminal import warn
+    from farm.store.runs import find_run
+
+    runs = [find_run(store, reference) for reference in references]
+    warn([f"run {run.run} is {run.state}, so only its finished cases count" for run in runs if run.state != "done"])
+    return [run.run for run in runs]
 
 
 app.add_typer(history.app)

@@ -12,7 +12,7 @@ from farm.model.schedule import Finding
 from farm.store.baselines import accept_baselines
 from farm.store.database import Store
 from farm.store.results import load_results
-from farm.store.runs import pending_jobs
+from farm.store.runs import unfinished_cases
 
 Key = tuple[str, str, str]
 
@@ -35,7 +35,7 @@ def outcomes_of(store: Store, run: str) -> dict[Key, Outcome]:
     results = load_results(store, run)
     wrong = {key_of(result): result.reason for result in results if result.status == "wrong"}
     verified = {key_of(result) for result in results if result.status == "ok"}
-    unfinished = {(each.adapter, each.job.op, each.job.case) for each in pending_jobs(store, run)} - wrong.keys()
+    unfinished = unfinished_cases(store, run) - wrong.keys()
     return {
         key: Outcome(comparison, _finding(comparison, wrong.get(key)), key in verified)
         for comparison in compare_with_baselines(store, run)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from farm.model.base import Model
 from farm.model.result import Result, headlines
 from farm.store.database import Store
+from farm.store.runs import unfinished_cases
 
 
 class Baseline(Model):
@@ -19,11 +20,16 @@ class Baseline(Model):
 def accept_baselines(
     store: Store, run_id: str, wanted: Callable[[Result], bool] = lambda _: True, note: str = ""
 ) -> list[Result]:
-    """Make the run's verified and timed headlines the baselines of their cases, and return them."""
+    """Make the run's verified and timed headlines the baselines of their cases, and return them.
+
+    A half-run case is left out: the best of its first configurations would flatter every later run.
+    """
+    unfinished = unfinished_cases(store, run_id)
     rows = store.query("SELECT id, document FROM results WHERE run = ? AND median_us IS NOT NULL ORDER BY id", [run_id])
     stored = [(row, Result.model_validate_json(document)) for row, document in rows]
     row_of = {id(result): row for row, result in stored}
-    accepted = [result for result in headlines(result for _, result in stored) if not result.side and wanted(result)]
+    best = headlines(result for _, result in stored if _own_key(result) not in unfinished)
+    accepted = [result for result in best if not result.side and wanted(result)]
     now = time.time()
     store.execute_many(
         "INSERT INTO baselines (adapter, card, backend, vendor, op, case_name, result, accepted_at, note)"

@@ -28,11 +28,14 @@ def known_adapters(store: Store) -> dict[str, Adapter]:
 
 
 def case_entries(store: Store, card: str, op: str, case: str, runs: int) -> list[Entry]:
-    """The results of the latest `runs` runs of this case on this card, oldest first."""
+    """The results of the latest `runs` runs of this case on this card, oldest first. A half-run case has no time."""
     rows = store.query(
         "WITH entries AS MATERIALIZED (SELECT id, run, adapter, status, median_us, selection_us, measured_at"
         " FROM results JOIN runs USING (run)"
-        " WHERE card = ? AND op = ? AND case_name = ? AND NOT experiment AND status != 'skipped')"
+        " WHERE card = ? AND op = ? AND case_name = ? AND NOT experiment AND status != 'skipped'"
+        " AND NOT (status = 'ok' AND EXISTS (SELECT 1 FROM case_history AS half WHERE NOT settled"
+        " AND (half.adapter, half.op, half.case_name, half.run)"
+        " = (results.adapter, results.op, results.case_name, results.run))))"
         " SELECT * FROM entries WHERE run IN (SELECT run FROM entries GROUP BY run ORDER BY max(measured_at) DESC"
         " LIMIT ?) ORDER BY measured_at",
         [card, op, case, runs],

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from farm.model.result import Result
+from farm.model.result import FAILED, Result
 from farm.store.database import Store
+from farm.store.runs import unfinished_cases
 
 
 def record_results(store: Store, job_id: int, results: Sequence[Result]) -> bool:
@@ -30,6 +31,16 @@ def load_results(store: Store, run_id: str, *, samples: bool = False) -> list[Re
         if raw
         else Result.model_validate_json(document)
         for document, raw in rows
+    ]
+
+
+def settled_results(store: Store, run_id: str, *, samples: bool = False) -> list[Result]:
+    """The results that may be judged. Of a half-run case only failures count: its best time may be still to come."""
+    unfinished = unfinished_cases(store, run_id)
+    return [
+        result
+        for result in load_results(store, run_id, samples=samples)
+        if result.status in FAILED or (result.adapter.id, result.op, result.case) not in unfinished
     ]
 
 

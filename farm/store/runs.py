@@ -79,6 +79,12 @@ def pending_jobs(store: Store, run_id: str) -> list[StoredJob]:
     return [StoredJob(job_id, adapter, Job.model_validate_json(document)) for job_id, adapter, document in rows]
 
 
+def unfinished_cases(store: Store, run_id: str) -> set[tuple[str, str, str]]:
+    """The adapter, operator and name of each case that has a configuration still to run."""
+    case = "adapter, json_extract(document, '$.op'), json_extract(document, '$.case')"
+    return set(store.query(f"SELECT DISTINCT {case} FROM jobs WHERE run = ? AND done = 0", [run_id]))
+
+
 def job_counts(store: Store, run_id: str) -> tuple[int, int]:
     """How many of the run's jobs are done, and how many it has."""
     done, total = store.query("SELECT total(done), count(*) FROM jobs WHERE run = ?", [run_id])[0]

@@ -12,7 +12,7 @@ from farm.analysis.ranking import By, latest_results, rank
 from farm.model.adapter import Adapter
 from farm.model.result import Result, Trial, headlines
 from farm.store.database import Store
-from farm.store.results import load_results
+from farm.store.results import settled_results
 from farm.store.runs import find_run
 
 # Enough to draw a distribution, and it keeps a large farm's report small.
@@ -22,7 +22,7 @@ _MAX_SAMPLES = 200
 def gather(store: Store, references: Iterable[str]) -> dict[str, Any]:
     """For each case and adapter, the latest results among these runs."""
     runs = list({run.run: run for run in (find_run(store, name) for name in references)}.values())
-    results = latest_results([_own_column(r) for r in load_results(store, run.run, samples=True)] for run in runs)
+    results = latest_results([_own_column(r) for r in settled_results(store, run.run, samples=True)] for run in runs)
     adapters = {result.adapter.id: result.adapter for result in results}
     best = {id(result) for result in headlines(results)}
     measured = {(result.adapter.id, result.op, result.case) for result in results}
