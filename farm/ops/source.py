@@ -58,6 +58,13 @@ def find_sources(kernels: Path | None = None) -> dict[str, Source]:
     sources = {path.name: Source(path.name, library | _read(path)) for path in _operator_folders(root, {})}
     if kernels is None:
         return sources
+    try:
+        return _laid_over(sources, library, kernels)
+    except OSError as error:
+        raise InputError(f"{error.filename or kernels}: cannot be read: {error.strerror}") from error
+
+
+def _laid_over(sources: dict[str, Source], library: dict[str, str], kernels: Path) -> dict[str, Source]:
     if not kernels.is_dir():
         raise InputError(f"{kernels}: no such folder of kernels")
     if kernels.name in ("", ".."):
@@ -76,7 +83,8 @@ def find_sources(kernels: Path | None = None) -> dict[str, Source]:
 
 
 def _is_operator(path: Path, built_in: Mapping[str, Source]) -> bool:
-    return (path / "op.py").is_file() or (path.name in built_in and any(path.glob("*.wgsl")))
+    overrides = path.name in built_in and any(file.suffix in SUFFIXES for file in path.glob("*"))
+    return overrides or (path / "op.py").is_file()
 
 
 def _operator_folders(root: Path, built_in: Mapping[str, Source]) -> list[Path]:

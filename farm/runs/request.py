@@ -66,6 +66,10 @@ def prepare_ab(request: Request, a: Path, b: Path) -> Prepared:
     asked = request if request.ops or request.paths else request.model_copy(update={"ops": own})
     shared = {name: source for name, source in sides[1].items() if name in sides[0]}
     selection = _select(asked, shared, [b if any(b.rglob("bench.json")) else a])
+    if not any(selected.op in own for selected in selection.cases):
+        raise InputError(f"neither {a} nor {b} has kernels for the selected cases; they share {', '.join(own)}")
+    lone = sorted(sides[0].keys() ^ sides[1].keys())
+    selection.warnings.extend(f"{name} is in only one of the folders, so it is not compared" for name in lone)
     work = [
         (selected, [_candidate(side[selected.op], tunables) for side in sides])
         for selected in selection.cases
@@ -127,4 +131,15 @@ def _prepared(
     submission = Submission(
         jobs=jobs, adapters=request.adapters, shard=request.shard, tuned=request.tuned, title=request.title
     )
-    return Prepared(submission, blobs, selection.warnings)
+    return Prepared(submission, blobs, [*selection.warnings, *_unused_folders(sides, {job.op for job in jobs})])
+
+
+def _unused_folders(sides: Sequence[Mapping[str, Source]], ops: set[str]) -> Iterator[str]:
+    """A renamed copy of a built-in operator replaces nothing, and its author would take the built-in's times for it."""
+    for side in sides:
+        own = {name: source.shown(name) for name, source in side.items() if source.folder}
+        if own and ops.isdisjoint(own):
+            yield (
+                f"no selected case uses {', '.join(own.values())}, so the built-in kernels are measured;"
+                " a folder replaces the operator that it is named after"
+            )
