@@ -56,6 +56,7 @@ def _run_once(request: "Request", dry_run: bool, save_tensors: Path | None, as_j
 
     # The worker loads wgpu while this process reads the cases.
     with Worker() as worker:
+        from farm.cli.execution import make_folder
         from farm.cli.progress import progress_bar
         from farm.cli.result_view import exit_code, print_dry_run, show_results
         from farm.cli.terminal import warn
@@ -69,6 +70,7 @@ def _run_once(request: "Request", dry_run: bool, save_tensors: Path | None, as_j
         if dry_run:
             print_dry_run(prepared, as_json)
             return 0
+        make_folder(save_tensors)
         with Store() as store:
             with progress_bar() as progress:
                 finished = run_locally(store, prepared, progress, save_tensors, worker)
@@ -152,6 +154,8 @@ def peers(
     with Store() as store, progress_bar() as progress:
         finished = run_locally(store, prepared, progress)
         ours = load_results(store, finished.run)
+    if finished.state != "done":
+        raise FarmError(f"run {finished.run} is {finished.state}, so no peer was timed")
     with progress_bar() as progress:
         theirs = run_peers(prepared, ours[0].adapter, names, progress)
     show_peers(finished, ours, theirs, as_json)

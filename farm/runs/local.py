@@ -34,8 +34,9 @@ def run_locally(
         submission = prepared.submission.model_copy(update={"adapters": []})
         run = Run.of(submission).model_copy(update={"state": "running"})
         add_blobs(store, prepared.blobs.values())
-        create_run(store, run, assign(store, submission, [offer]))
-        claim_run(store, run.run)
+        with store.transaction():
+            create_run(store, run, assign(store, submission, [offer]))
+            claim_run(store, run.run)
         state: State = "incomplete"
         try:
             jobs = pending_jobs(store, run.run)
@@ -43,7 +44,11 @@ def run_locally(
                 if progress:
                     progress(done, len(jobs))
                 record_results(store, stored.id, _measure(worker, offer, stored.job, prepared.blobs, save_tensors))
-            state = "done"
+                if done + 1 < len(jobs) and find_run(store, run.run).state == "cancelled":
+                    state = "cancelled"
+                    break
+            else:
+                state = "done"
         finally:
             set_state(store, run.run, state)
     return find_run(store, run.run)
