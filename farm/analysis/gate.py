@@ -1,9 +1,10 @@
 """Which verdicts fail a command."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from farm.analysis.comparison import VERDICTS, Comparison
 from farm.model.errors import FarmError, InputError
+from farm.model.result import FAILED, Result
 
 
 def failing_verdicts(option: Sequence[str] | None) -> set[str]:
@@ -14,8 +15,13 @@ def failing_verdicts(option: Sequence[str] | None) -> set[str]:
     return (names - {"none"}) | ({"broken"} if "slower" in names else set())
 
 
-def fails(comparisons: Sequence[Comparison], failing: Collection[str]) -> bool:
-    """Raises if nothing could be compared, since a gate must not pass for lack of evidence."""
+def fails(comparisons: Sequence[Comparison], failing: Collection[str], sides: Iterable[Result] = ()) -> bool:
+    """Raises if nothing could be compared, since a gate must not pass for lack of evidence.
+
+    `sides` are an `ab` run's results. B must be right even where A was not, and a crash takes both down.
+    """
+    if "broken" in failing and any(result.side == "b" and result.status in FAILED for result in sides):
+        return True
     if any(comparison.verdict in failing for comparison in comparisons):
         return True
     if failing and all(comparison.verdict == "missing" for comparison in comparisons):

@@ -58,6 +58,8 @@ def compare(
     from farm.analysis.compare import compare_run, compare_runs
     from farm.analysis.comparison import MIN_EFFECT
     from farm.analysis.gate import failing_verdicts, fails
+    from farm.store.results import load_results
+    from farm.store.runs import find_run
 
     if len(runs) > 2:
         raise InputError("verdicts take one run or two; --by ranks over any number")
@@ -69,8 +71,9 @@ def compare(
             comparisons = compare_runs(store, base[0], new, min_effect=effect)
         else:
             comparisons = compare_run(store, new, min_effect=effect)
+        sides = load_results(store, new) if find_run(store, new).kind == "ab" else []
     show_comparisons(comparisons, {"base": base[0] if base else None, "run": new}, form)
-    raise typer.Exit(fails(comparisons, failing))
+    raise typer.Exit(fails(comparisons, failing, sides))
 
 
 @app.command()
@@ -100,7 +103,6 @@ def ab(
     from farm.cli.terminal import warn
     from farm.cli.verdict_view import chosen_form, show_comparisons
     from farm.model.job import Settings
-    from farm.model.result import FAILED
     from farm.runs.request import prepare_ab
 
     form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on)
@@ -111,9 +113,7 @@ def ab(
     run, results = execute(prepared, address=address, token_file=token_file)
     comparisons = compare_sides(results, min_effect=request.settings.min_effect)
     show_comparisons(comparisons, {"run": run.run}, form)
-    # B must be right even where A was not.
-    b_failed = "broken" in failing and any(result.side == "b" and result.status in FAILED for result in results)
-    if b_failed or fails(comparisons, failing):
+    if fails(comparisons, failing, results):
         raise typer.Exit(1)
     if run.state != "done":
         raise FarmError(f"run {run.run} is {run.state}; `farm resume` finishes it, and `farm compare` judges it")
