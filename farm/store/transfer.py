@@ -1,5 +1,6 @@
 """Whole runs as one value, which another store can take in."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal, Self
 
@@ -49,7 +50,8 @@ class PackedRun(Model):
 
     @model_validator(mode="after")
     def _can_be_stored(self) -> Self:
-        if self.run.run in ("", "latest"):
+        # An id also names a folder of tensors, which is removed once they are collected.
+        if self.run.run == "latest" or not re.fullmatch(r"[\w-]{1,64}", self.run.run):
             raise ValueError(f"{self.run.run!r} cannot be a run's id")
         if len({packed.adapter.id for packed in self.adapters}) != len(self.adapters):
             raise ValueError("an adapter is listed twice")
