@@ -22,8 +22,8 @@ def tune(rig: Rig, job: Job) -> Result:
     by_program: dict[str, Trial] = {}
     best_us = math.inf
     for index, candidate in enumerate(job.candidates):
-        checks = rig.checks(job, candidate)
         try:
+            checks = rig.checks(job, candidate)
             program = build_program(checks.source, checks.problem, rig.gpu, candidate.tunables, candidate.variant)
         except Unsupported as reason:
             named = candidate.variant or ""

@@ -9,6 +9,7 @@ from farm.model.formula import FormulaError, arguments_used, evaluate
 from farm.model.spelling import suggestion
 from farm.ops.loader import KernelError, blamed_on
 from farm.ops.operator import Invalid, Operator
+from farm.ops.plan import Unsupported
 from farm.ops.problem import output_tensors, pose, traffic
 from farm.ops.source import Source
 
@@ -31,6 +32,8 @@ def check_case(source: Source, operator: Operator, case: Case) -> Iterator[Findi
                 moved = sum(traffic(operator, problem))
         except Invalid as invalid:
             yield Finding(invalid.field, invalid.cause)
+        except Unsupported as reason:
+            yield Finding("", f"{operator.name} does not support it: {reason}", warning=True)
         except KernelError as error:
             yield Finding("", f"{operator.name} fails on it: {error}")
         else:

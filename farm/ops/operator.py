@@ -149,6 +149,9 @@ class Operator:
         self.attrs = dict(attrs or {})
         self.parameters = tuple(parameters)
         self.tunables = {key: tuple(values) for key, values in (tunables or {}).items()}
+        for key, values in self.tunables.items():
+            if not values or not all(isinstance(value, int | float | str) for value in values):
+                raise ValueError(f"tunable {key} needs a list of one or more numbers, booleans or strings")
         self.hooks = Hooks()
 
     def shapes(self, function: Shapes) -> Shapes:

@@ -12,7 +12,7 @@ from farm.model.case import Case
 from farm.model.errors import FarmError, InputError
 from farm.ops.loader import load_operator
 from farm.ops.lowering import build_program
-from farm.ops.operator import Operator
+from farm.ops.operator import Invalid, Operator
 from farm.ops.plan import Unsupported
 from farm.ops.problem import pose
 from farm.ops.program import Program
@@ -37,7 +37,8 @@ class Rendering(NamedTuple):
         program = self.program
         yield f"// {self.op} {json.dumps(self.case)}, variant {program.variant}, tunables {json.dumps(self.tunables)}"
         yield f"// on {self.adapter.id}"
-        for role, tensors in (("input", program.inputs), ("output", program.outputs), ("scratch", program.scratch)):
+        roles = {"input": program.inputs, "output": program.outputs, "scratch": program.scratch, "state": program.state}
+        for role, tensors in roles.items():
             yield from (f"// {role} {name}: {each.dtype} {list(each.shape)}" for name, each in tensors.items())
         for number, step in enumerate(program.steps, 1):
             grid = " x ".join(map(str, step.grid))
@@ -60,6 +61,8 @@ def render_first_job(prepared: Prepared, variant: str | None, settings: Sequence
         program = build_program(source, problem, offer.capabilities, tunables, variant)
     except Unsupported as reason:
         raise FarmError(f"{job.op} {job.case} cannot run on {offer.adapter.id}: {reason}") from reason
+    except Invalid as invalid:
+        raise InputError(f"{job.op} {job.case}: {invalid}") from invalid
     return Rendering(job.op, job.case, offer.adapter, tunables, program)
 
 
