@@ -8,7 +8,7 @@ import typer
 
 from farm import __version__
 from farm.cli import authoring, cluster, comparing, measuring, monitoring, stored
-from farm.model.errors import FarmError
+from farm.model.errors import FarmError, InputError
 
 app = typer.Typer(
     name="farm",
@@ -40,7 +40,18 @@ def main() -> None:
     # Starting BLAS threads costs NumPy more time than anything here would win from them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
+        _refuse_broken_text(sys.argv[1:])
         app(prog_name="farm")
-    except FarmError as error:
+    except (FarmError, OSError) as error:
+        # Left to Python, a full disk or a refused file would exit with 1, which means a finding.
         typer.echo(f"error: {error}", err=True)
-        sys.exit(error.exit_code)
+        sys.exit(error.exit_code if isinstance(error, FarmError) else FarmError.exit_code)
+
+
+def _refuse_broken_text(arguments: list[str]) -> None:
+    """Names go into the store and into JSON, which hold only text."""
+    for argument in arguments:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            raise InputError(f"{argument!a} is not UTF-8 text") from None

@@ -12,7 +12,9 @@ app = typer.Typer()
 
 @app.command()
 def runs(
-    limit: Annotated[int | None, typer.Option("--limit", min=1, help="Only this many of the newest.")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", min=1, max=10**9, help="Only this many of the newest.")
+    ] = None,
     address: o.Address = None,
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
