@@ -22,13 +22,13 @@ def metrics(
     days: Annotated[float | None, typer.Option(min=0, help="With --history: only the last so many days.")] = None,
 ) -> None:
     """Print what /metrics serves to Prometheus, once."""
+    from farm.cli.execution import open_runs
     from farm.service.metrics.backfill import write_history
     from farm.service.metrics.exposition import exposition
-    from farm.store.database import Store
 
     if days is not None and not history:
         raise InputError("--days needs --history")
-    with Store() as store:
+    with open_runs(None, None, []) as store:
         if history:
             write_history(store, sys.stdout.buffer, 0 if days is None else time.time() - days * 86400)
         else:

@@ -22,7 +22,7 @@ from farm.model.job import Job, Submission
 from farm.model.run import Run, State
 from farm.runs.assignment import assign
 from farm.store.blobs import missing_blobs
-from farm.store.claims import claim_run, runs_of_head
+from farm.store.claims import claim_run, mark_abandoned_runs, runs_of_head
 from farm.store.database import Store, StoreError
 from farm.store.fleet import last_saved_fleet, save_fleet
 from farm.store.queue import pending_job_ids
@@ -175,6 +175,8 @@ class Coordinator:
             if snapshot != self._saved_fleet:
                 save_fleet(self._store, fleet.values())
                 self._saved_fleet = snapshot
+                # Or a killed `farm run` on this store would count as queued, and be watched, for ever.
+                mark_abandoned_runs(self._store)
 
     def _review(self, run: ActiveRun, fleet: dict[str, AdapterHealth]) -> None:
         state = find_run(self._store, run.id).state
