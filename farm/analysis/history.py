@@ -8,7 +8,7 @@ from typing import Any
 
 from farm.analysis.compare import compare_results
 from farm.analysis.comparison import MIN_EFFECT, Verdict
-from farm.analysis.differences import Difference, differences
+from farm.analysis.differences import INCOMPARABLE, Difference, differences
 from farm.analysis.noise import noise_along, roof_change
 from farm.analysis.steps import find_levels
 from farm.bench.evidence import FALSE_ALARM_RATE
@@ -117,6 +117,8 @@ def _timing_steps(
                 [check] = compare_results([old], [new], min_effect=min_effect, repeats=repeats)
                 verdict = verdict if check.verdict == verdict else "unclear"
             changed = differences(old, new)
+            if any(each.what in INCOMPARABLE for each in changed):
+                verdict = "unclear"
             if roof_change(old, new) / math.log(ratio) > 0.5:
                 changed.append(Difference(what="roof", base=f"{old.roof_us:.1f} µs", new=f"{new.roof_us:.1f} µs"))
             yield _step(timed[after.start], verdict, changed, ratio=ratio, runs=after.runs)

@@ -67,3 +67,10 @@ def test_noise_makes_no_steps_and_hides_no_large_one(store):
         stepped = result("stepped", (13 if run >= 18 else 10) * rng.lognormvariate(0, 0.04))
         store_run(store, f"run{run}", [*quiet, stepped])
     assert [(each.case, step.run) for each in find_histories(store) for step in each.steps] == [("stepped", "run18")]
+
+
+def test_a_case_that_was_made_smaller_is_not_faster(store):
+    for run in range(8):
+        store_run(store, f"run{run}", [result() if run < 4 else result(us=5, case_hash="0" * 32)])
+    [step] = find_histories(store)[0].steps
+    assert (step.run, step.verdict, [each.what for each in step.differences]) == ("run4", "unclear", ["case"])
