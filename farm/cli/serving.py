@@ -12,7 +12,6 @@ from typing import Annotated
 import typer
 
 from farm.cli import options
-from farm.cli.monitoring_options import KeepSamplesDays, Webhook
 
 app = typer.Typer()
 
@@ -28,6 +27,24 @@ Labels = Annotated[
 ]
 RayPorts = Annotated[
     str | None, typer.Option("--ray-ports", metavar="FIRST-LAST", help="Keep Ray to these ports, for a firewall.")
+]
+Webhook = Annotated[
+    str | None,
+    typer.Option(
+        "--webhook",
+        metavar="URL",
+        envvar="FARM_WEBHOOK",
+        help="Post each sweep's confirmed findings here. Use the variable if the URL is a secret.",
+    ),
+]
+KeepSamplesDays = Annotated[
+    float | None,
+    typer.Option(
+        "--keep-samples-days",
+        metavar="DAYS",
+        envvar="FARM_KEEP_SAMPLES_DAYS",
+        help="Drop raw samples older than this. Summaries and baselines stay. Default: keep everything.",
+    ),
 ]
 
 
