@@ -37,7 +37,7 @@ def test_a_released_store_opens(name, farm_home, tmp_path):
     (farm_home / "farm.sqlite").write_bytes(gzip.decompress((RELEASED / f"{name}.sqlite.gz").read_bytes()))
     assert_shows_as_it_did(name)
     assert "rank3_end_past_dim" in farm("baseline", "list").stdout
-    assert "Europe/Paris" in farm("schedule", "list").stdout
+    assert "Europe/Paris" in farm("schedule", "list", "--json").stdout
     assert schema(farm_home / "farm.sqlite") == schema(tmp_path / "fresh.sqlite")
 
 
