@@ -13,12 +13,13 @@ def roof_drift(result: Result) -> float:
     rounds = result.roof_round_us
     # Each stretch has three rounds where it can, so that one bad round is not drift.
     stretches = min(3, max(2, len(rounds) // 3))
-    if len(rounds) < 2 * stretches:
+    tolerated = _TOLERATED["software" if result.adapter.software else "hardware"]
+    if len(rounds) < 2 * stretches or max(rounds) / min(rounds) - 1 <= tolerated:
         return 0.0
     edges = [len(rounds) * index // stretches for index in range(stretches + 1)]
     levels = [statistics.median_low(rounds[edges[index] : edges[index + 1]]) for index in range(stretches)]
     drift = max(levels) / min(levels) - 1
-    return drift if drift > _TOLERATED["software" if result.adapter.software else "hardware"] else 0.0
+    return drift if drift > tolerated else 0.0
 
 
 def roof_drifted(result: Result) -> bool:
