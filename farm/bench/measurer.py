@@ -30,8 +30,8 @@ class Measurer:
                 try:
                     return self._carry_out(job, save_tensors)
                 except BadTimestamps:
-                    self.rig.stopwatch.distrust_timestamps()
-                    return self._carry_out(job, save_tensors)
+                    with self.rig.stopwatch.on_wall_clock():
+                        return self._carry_out(job, save_tensors)
         except DeviceLost:
             raise
         except FarmError as error:

@@ -12,7 +12,8 @@ from farm.model.result import Samples
 
 # Five is the fewest whose range brackets the median with about 95% confidence. Cold rounds are cheap enough for more.
 _MIN_ROUNDS = {"hot": 5, "cold": 8}
-_MAX_ROUNDS = 14
+# Rounds of one job resemble one another, so past this many for each second of budget they add little.
+_ROUNDS_PER_SECOND = 28
 _MAX_ROUND_SAMPLES = 5
 _HOT_SAMPLES = 7
 
@@ -49,7 +50,7 @@ class Sampler:
         """Sample until the median's interval is tight or the budget ends."""
         deadline = time.monotonic() + settings.budget_s
         while not self.has_enough_rounds or (
-            len(self._rounds) < _MAX_ROUNDS
+            len(self._rounds) < _ROUNDS_PER_SECOND * settings.budget_s
             and time.monotonic() < deadline
             and median_uncertainty(self.round_us) > settings.precision
         ):

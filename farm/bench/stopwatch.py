@@ -1,6 +1,7 @@
 """Takes samples on one device: cold on hardware, hot on a software adapter."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Literal
 
@@ -48,8 +49,15 @@ class Stopwatch:
         if self._pacer:
             self._pacer.await_full_speed()
 
-    def distrust_timestamps(self) -> None:
+    @contextmanager
+    def on_wall_clock(self) -> Iterator[None]:
+        """For one job only: a passing fault must not change how all later ones are measured."""
+        trusted = self._timestamps, self._pacer
         self._timestamps = self._pacer = None
+        try:
+            yield
+        finally:
+            self._timestamps, self._pacer = trusted
 
     @cached_property
     def _eviction(self) -> Loaded:

@@ -49,8 +49,10 @@ def test_without_timestamps_the_wall_clock_is_used_and_named():
 def test_bad_timestamps_fall_back_to_the_wall_clock(monkeypatch):
     real = timer.spans_us
     monkeypatch.setattr(timer, "spans_us", lambda ticks, *rest, **more: real([0] * len(ticks), *rest, **more))
-    [result] = Measurer(offer(), BLOBS.__getitem__).run(scan_job())
+    [result] = measurer().run(scan_job())
     assert (result.status, result.timer) == ("ok", "wall")
+    monkeypatch.undo()
+    assert measurer().run(scan_job())[0].timer == "timestamps"
 
 
 def test_ticks_are_scaled_and_bad_pairs_dropped():
@@ -97,7 +99,7 @@ class ScriptedStopwatch:
         return [100 * (1 + self._spread * self._rng.random())] * count
 
 
-@pytest.mark.parametrize(("spread", "budget_s", "rounds"), [(0.001, 100, 5), (0.5, 100, 14), (0.5, 1e-9, 5)])
+@pytest.mark.parametrize(("spread", "budget_s", "rounds"), [(0.001, 100, 5), (0.5, 2, 56), (0.5, 1e-9, 5)])
 def test_sampling_stops_on_precision_or_budget(spread, budget_s, rounds):
     sampler = Sampler(ScriptedStopwatch(spread), None, None, budget_s)
     sampler.take_rounds(Settings(budget_s=budget_s))
