@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Literal, cast, get_args
 
 from farm.analysis.cliffs import Cliff, find_cliffs
@@ -97,11 +98,18 @@ def side_name(adapter: Adapter, by: By) -> str:
 
 
 def latest_results(runs: Iterable[Sequence[Result]]) -> list[Result]:
-    """For each case and adapter, every configuration from the run that measured it last."""
+    """For each case and adapter, every configuration from the run that measured it last.
+
+    A run that only checked the case, and found it right, has nothing to put in the place of a time.
+    """
+
+    def standing(group: Sequence[Result]) -> tuple[bool, datetime]:
+        return any(result.median_us or result.status != "ok" for result in group), group[0].measured_at
+
     latest: dict[tuple[str, str, str], list[Result]] = {}
     for results in runs:
         for key, group in by_case(results).items():
-            if key not in latest or group[0].measured_at > latest[key][0].measured_at:
+            if key not in latest or standing(group) > standing(latest[key]):
                 latest[key] = group
     return [result for group in latest.values() for result in group]
 

@@ -1,8 +1,9 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from farm.analysis.ranking import latest_results, rank
+from farm.model.result import Result
 from tests.support.results import adapter, result
 
 RED, GREEN, BLUE = (adapter(name, vendor=name) for name in ("red", "green", "blue"))
@@ -52,3 +53,10 @@ def test_the_latest_result_wins_even_if_it_is_wrong():
     old = [result("a", measured_at=datetime(2020, 1, 1, tzinfo=UTC)), result("b")]
     merged = latest_results([[result("a", status="wrong")], old])
     assert {each.case: each.status for each in merged} == {"a": "wrong", "b": "ok"}
+
+
+def test_a_later_check_does_not_replace_a_time():
+    timed = result("a", 10)
+    untimed = Result(**timed.model_dump(include={"op", "case", "adapter", "status", "case_hash", "source_hash"}))
+    checked = untimed.model_copy(update={"measured_at": timed.measured_at + timedelta(days=1)})
+    assert latest_results([[timed], [checked]]) == latest_results([[checked], [timed]]) == [timed]
