@@ -1,8 +1,12 @@
 import os
+import signal
 
 import pytest
 
 from tests.support.drivers import mesa22
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The tests measure on a software driver, also on a machine that has a GPU, unless told otherwise.
 if "FARM_TEST_ON_GPU" not in os.environ and "VK_DRIVER_FILES" not in os.environ and mesa22().exists():
