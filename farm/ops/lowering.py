@@ -11,7 +11,7 @@ from farm.model.adapter import Capabilities
 from farm.model.tensor import Tensor
 from farm.ops.bindings import declare
 from farm.ops.loader import KernelError, blamed_on, load_operator
-from farm.ops.operator import Problem, Tunables
+from farm.ops.operator import Operator, Problem, Tunables
 from farm.ops.plan import Dispatch, Plan, Unsupported, ceil_div, require
 from farm.ops.problem import output_tensors
 from farm.ops.program import ENTRY_POINT, GUARD, Program, Step, View, bound_bytes
@@ -33,7 +33,7 @@ def build_program(
     variants = operator.hooks.variants
     if variant is not None and variant not in variants:
         raise KernelError(f"{operator.name} has no variant {variant!r}; it has {', '.join(variants)}")
-    settings = {name: values[0] for name, values in operator.tunables.items()} | dict(tunables)
+    settings = with_defaults(operator, tunables)
     reasons: dict[str, list[str]] = {}
     with blamed_on(source):
         outputs = output_tensors(operator, problem)
@@ -46,6 +46,11 @@ def build_program(
                 reasons.setdefault(str(reason), []).append(name)
     # The last variant is the most general, so its reason matters most.
     raise Unsupported("; ".join(f"{reason} ({', '.join(names)})" for reason, names in reversed(reasons.items())))
+
+
+def with_defaults(operator: Operator, tunables: Tunables) -> dict[str, Any]:
+    """These tunables, and the first value of each one that they leave out."""
+    return {name: values[0] for name, values in operator.tunables.items()} | dict(tunables)
 
 
 def lower(

@@ -11,7 +11,7 @@ from farm.model.adapter import Adapter
 from farm.model.case import Case
 from farm.model.errors import FarmError, InputError
 from farm.ops.loader import load_operator
-from farm.ops.lowering import build_program
+from farm.ops.lowering import build_program, with_defaults
 from farm.ops.operator import Invalid, Operator
 from farm.ops.plan import Unsupported
 from farm.ops.problem import pose
@@ -52,8 +52,7 @@ def render_first_job(prepared: Prepared, variant: str | None, settings: Sequence
     [candidate] = job.candidates
     source = Source.from_blob(prepared.blobs[candidate.source_hash], candidate.folder)
     operator = load_operator(source)
-    defaults = {name: values[0] for name, values in operator.tunables.items()}
-    tunables = defaults | candidate.tunables | dict(_tunable(operator, setting) for setting in settings)
+    tunables = with_defaults(operator, candidate.tunables | dict(_tunable(operator, setting) for setting in settings))
     problem = pose(operator, Case.model_validate_json(prepared.blobs[job.case_hash]))
     with Worker() as worker:
         offer = local_offer(worker, prepared.submission.adapters)
