@@ -1,7 +1,10 @@
 """Each check can fail: deliberately broken kernels end as `wrong`, with no time."""
 
+import numpy as np
 import pytest
 
+from farm.gpu.loaded import Loaded
+from farm.ops.program import GUARD
 from farm.ops.source import Source
 from tests.support.bench import built_in, make_case, make_job, measurer
 
@@ -64,6 +67,18 @@ def test_write_past_the_end(past):
     assert_wrong(
         run_copy(f"if i < COUNT {{ y[i] = x[i]; y[COUNT + {past}u] = 1.0; }}"), f"past the end, at word {101 + past}"
     )
+
+
+def test_write_before_the_start(monkeypatch):
+    """No binding reaches there, so only a faulty driver could do it. A write from the host stands in for one."""
+    launch = Loaded.launch
+
+    def launch_and_stray(loaded):
+        launch(loaded)
+        loaded.device.write(loaded.buffers.by_name["y"], GUARD - 4, np.zeros(4, np.uint8))
+
+    monkeypatch.setattr(Loaded, "launch", launch_and_stray)
+    assert_wrong(run_copy("if i < COUNT { y[i] = x[i]; }"), "y was written before the start, at word -1")
 
 
 def test_write_past_the_end_of_scratch():
