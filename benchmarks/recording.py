@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.synthetic_store import store_run
 from farm.analysis.compare import compare_results, compare_runs
-from farm.analysis.comparison import Comparison
+from farm.analysis.comparison import Comparison, Verdicts
 from farm.model.base import Model
 from farm.model.result import Result, headlines
 from farm.store.database import Store
@@ -18,6 +18,7 @@ from farm.store.repeats import stored_repeats
 _KEPT = {
     *("op", "case", "tunables", "adapter", "status", "reason", "cache", "timer"),
     *("median_us", "selection_us", "roof_us", "round_us", "roof_round_us", "case_hash", "source_hash", "kernel_hash"),
+    "placements",
 }
 _RUN: Any = {"__all__": _KEPT}
 
@@ -31,8 +32,12 @@ class Trio(Model):
 
 
 class Judged(NamedTuple):
-    unchanged: list[Comparison]
+    unchanged: Verdicts
     slowed: list[Comparison]
+
+
+def raises_alarm(verdicts: Verdicts) -> bool:
+    return bool(verdicts.changed_adapters) or any(each.verdict in ("slower", "faster", "broken") for each in verdicts)
 
 
 def append(path: Path, trio: Trio) -> None:

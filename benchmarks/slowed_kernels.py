@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from farm.cases.selection import Selected
-from farm.model.result import Result, headlines
 from farm.ops import Problem
 from farm.ops.loader import load_operator
 from farm.ops.problem import pose
@@ -85,22 +84,28 @@ def request_for(cases: list[Selected], kernels: Path) -> Request:
 
 
 def calibrate(
-    run: Callable[[Request], list[Result]],
+    slowdowns: Callable[[Path], Mapping[str, float]],
     folder: Path,
     cases: list[Selected],
     times: Mapping[str, float],
     target: float,
 ) -> Path:
-    """A folder whose cases take `target` times their usual `times`, as nearly as a few runs can make them."""
+    """A folder whose cases take `target` times their usual `times`, as nearly as a few runs can make them.
+
+    `slowdowns` measures a folder, and gives each case's time over its usual one.
+    """
     spins = {name: max(1, round(time * (target - 1) * _SPINS_PER_US)) for name, time in times.items()}
     measured: dict[str, dict[int, list[float]]] = {name: {} for name in spins}
     for _ in range(_CALIBRATION_STEPS):
-        for result in headlines(run(request_for(cases, write_slowed(folder, cases, spins)))):
-            if result.median_us is None:
-                raise SystemExit(f"the slowed {result.op} {result.case} was not timed: {result.reason}")
-            measured[result.case].setdefault(spins[result.case], []).append(result.median_us / times[result.case])
+        found = slowdowns(write_slowed(folder, cases, spins))
+        for name, count in spins.items():
+            if name not in found:
+                raise SystemExit(f"the slowed {name} was not timed")
+            measured[name].setdefault(count, []).append(found[name])
         tried = {name: {count: statistics.mean(own) for count, own in each.items()} for name, each in measured.items()}
         print("calibrating:", ", ".join(f"{n} spins {tried[name][n]:.3f}" for name, n in spins.items()), flush=True)
+        if all(abs(tried[name][count] - target) <= _CLOSE_ENOUGH for name, count in spins.items()):
+            break
         for name, count in spins.items():
             if abs(tried[name][count] - target) > _CLOSE_ENOUGH:
                 spins[name] = _next_guess([(0, 1.0), *tried[name].items()], target)

@@ -10,7 +10,7 @@ from typing import Any
 from farm.model.adapter import Adapter
 from farm.model.base import content_hash
 from farm.model.job import Candidate, Job
-from farm.model.result import Result
+from farm.model.result import Result, standing
 from farm.model.run import Run
 from farm.store.database import Store
 from farm.store.results import record_results
@@ -59,8 +59,9 @@ def build_store(path: Path, results: int = 1_000_000, adapters: int = 100) -> li
                 create_run(store, run, [(adapter, jobs) for adapter in fleet])
                 job_ids = sorted(store.query("UPDATE jobs SET done = 1 WHERE run = ? RETURNING id", [run.run]))
                 store.execute_many(
-                    "INSERT INTO results (run, job, adapter, card, op, case_name, status, median_us, selection_us,"
-                    " measured_at, document) VALUES (?, ?, ?, ?, ?, ?, 'ok', ?, ?, ?, ?)",
+                    "INSERT INTO results (run, job, adapter, card, op, case_name, status, standing, median_us,"
+                    " selection_us, measured_at, document)"
+                    f" VALUES (?, ?, ?, ?, ?, ?, 'ok', {standing('ok', timed=True)}, ?, ?, ?, ?)",
                     (
                         (run.run, job, *_columns(result, document, noise.lognormvariate(0, 0.01), when))
                         for (job,), result, document in zip(job_ids, series, documents, strict=True)

@@ -8,6 +8,7 @@ from farm.bench.card_lock import hold_card
 from farm.bench.peers.cuda import open_library, time_cold
 from farm.bench.rig import Rig
 from farm.gpu.adapters import find_adapters
+from farm.gpu.timer import Launch, Round
 from farm.runs.assignment import preference
 
 
@@ -22,7 +23,7 @@ def main(mebibytes: int = 512) -> None:
         with rig.stopwatch.paced():
             rig.stopwatch.await_full_speed()
             with rig.roofs.load(nbytes, nbytes) as roof:
-                ours = statistics.median(rig.stopwatch.sample(roof, 15))
+                ours = statistics.median(rig.stopwatch.sample([Round(lambda: Launch(roof), 15)])[0])
         theirs = statistics.median(time_cold(library, lambda: sink.copy_(source)).samples_us)
     print(f"{offer.adapter.device}, {offer.adapter.driver}: a cold copy of {mebibytes} MiB")
     for name, microseconds in (("farm", ours), ("CUDA", theirs)):

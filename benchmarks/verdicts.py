@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import recording
-from benchmarks.recording import Judged, Trio
+from benchmarks.recording import Judged, Trio, raises_alarm
 from benchmarks.slowed_kernels import calibrate, request_for
 from farm.cases.selection import select_cases
 from farm.model.result import Result, headlines
@@ -69,7 +69,13 @@ def measure(pairs: int, slowed_runs: int, seconds: float, globs: list[str]) -> I
             for each in select_cases(find_sources(), suite="smoke").cases
             if (each.op, each.case.name) in {(op, name) for _, op, name in picked}
         ]
-        kernels = calibrate(run, Path(folder) / "kernels", cases, {name: us for us, _, name in picked}, SLOWDOWN)
+        usual = {name: us for us, _, name in picked}
+
+        def slowdowns(kernels: Path) -> dict[str, float]:
+            results = headlines(run(request_for(cases, kernels)))
+            return {each.case: each.median_us / usual[each.case] for each in results if each.median_us}
+
+        kernels = calibrate(slowdowns, Path(folder) / "kernels", cases, usual, SLOWDOWN)
         for number in range(1, pairs + 1):
             before = time.monotonic()
             base, again = run(smoke), run(smoke)
@@ -82,7 +88,7 @@ def measure(pairs: int, slowed_runs: int, seconds: float, globs: list[str]) -> I
 
 def _print_figures(title: str, judged: Sequence[Judged], slowdowns: Mapping[str, float]) -> None:
     unchanged = Counter(each.verdict for pair in judged for each in pair.unchanged)
-    alarms = sum(any(each.verdict in ("slower", "faster", "broken") for each in pair.unchanged) for pair in judged)
+    alarms = sum(raises_alarm(pair.unchanged) for pair in judged)
     print(f"{title}:\n  pairs with a false alarm: {alarms} of {len(judged)}")
     print(f"  unchanged, called same: {unchanged['same'] / unchanged.total():.1%} {dict(unchanged)}")
     for case, slowdown in slowdowns.items():

@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from farm.analysis.compare import compare_runs
-from farm.analysis.comparison import MIN_EFFECT, Comparison
+from farm.analysis.comparison import MIN_EFFECT, Comparison, Verdicts
 from farm.model.errors import FarmError, InputError
 from farm.model.job import Settings
-from farm.model.result import Result, headlines
+from farm.model.result import Result, headlines, warnings_of
 from farm.model.run import State
 from farm.runs.local import run_locally
 from farm.runs.request import Request, prepare
@@ -36,7 +36,7 @@ class Measurements:
 
     @property
     def headlines(self) -> list[Result]:
-        """One result for each case and adapter: its fastest verified configuration, else its failure."""
+        """One result for each case and adapter: a failure in any configuration, else the fastest one."""
         return headlines(self.results)
 
     def rows(self) -> list[dict[str, Any]]:
@@ -86,7 +86,10 @@ def run(
         warnings.warn(warning, stacklevel=2)
     with Store() as store:
         finished = run_locally(store, prepared)
-    return load(finished.run)
+    measurements = load(finished.run)
+    for warning in warnings_of(measurements.results):
+        warnings.warn(warning, stacklevel=2)
+    return measurements
 
 
 def load(run: str = "latest", *, samples: bool = False) -> Measurements:
@@ -96,8 +99,8 @@ def load(run: str = "latest", *, samples: bool = False) -> Measurements:
         return Measurements(found.run, found.state, load_results(store, found.run, samples=samples))
 
 
-def compare(base: Measurements | str, new: Measurements | str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
-    """A verdict for each case and adapter, worst first, as `farm compare` gives."""
+def compare(base: Measurements | str, new: Measurements | str, *, min_effect: float = MIN_EFFECT) -> Verdicts:
+    """A list with a verdict for each case and adapter, worst first. Its `adapters` judge each adapter as a whole."""
     ids = [side if isinstance(side, str) else side.run for side in (base, new)]
     with Store() as store:
         return compare_runs(store, *ids, min_effect=_settings(min_effect=min_effect).min_effect)

@@ -47,6 +47,16 @@ groups:
         annotations:
           summary: Machine {{ $labels.host }} is offline
 
+      - alert: FarmAdapterSlower
+        expr: farm_adapter_regression_ratio
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.device }} ({{ $labels.driver }}) on {{ $labels.host }} as a whole
+            takes {{ $value | printf "%.2f" }} times its baselines
+
       - alert: FarmAdapterQuarantined
         expr: farm_adapter_quarantined == 1
         keep_firing_for: 10m

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from farm.analysis.comparison import MIN_EFFECT, Comparison
+from farm.analysis.comparison import MIN_EFFECT, Verdicts
 from farm.analysis.judging import interleaved_evidence, judge, separate_evidence
 from farm.analysis.noise import Noise
 from farm.analysis.pairing import Pair, by_case, pair_up
+from farm.analysis.whole_adapter import judge_adapters
 from farm.model.errors import InputError
 from farm.model.result import Result
 from farm.store.baselines import baselines_for
@@ -17,12 +18,12 @@ from farm.store.runs import find_run
 
 def compare_results(
     base: Sequence[Result], new: Sequence[Result], *, min_effect: float = MIN_EFFECT, repeats: Repeats | None = None
-) -> list[Comparison]:
+) -> Verdicts:
     """One comparison per case and adapter, worst first. `repeats` are earlier times, which measure the noise."""
     return _judge_separate(pair_up(base, new), min_effect, repeats or {})
 
 
-def compare_runs(store: Store, base: str, new: str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
+def compare_runs(store: Store, base: str, new: str, *, min_effect: float = MIN_EFFECT) -> Verdicts:
     """`base` and `new` are ids, unique prefixes or `latest`."""
     new = find_run(store, new).run
     before, after = settled_results(store, find_run(store, base).run), settled_results(store, new)
@@ -30,7 +31,7 @@ def compare_runs(store: Store, base: str, new: str, *, min_effect: float = MIN_E
     return compare_results(before, after, min_effect=min_effect, repeats=repeats)
 
 
-def compare_run(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
+def compare_run(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> Verdicts:
     """An `ab` run's B against its A, or any other run against the baselines."""
     found = find_run(store, run)
     if found.kind == "ab":
@@ -44,7 +45,7 @@ def compare_run(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> li
     return comparisons
 
 
-def compare_with_baselines(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
+def compare_with_baselines(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> Verdicts:
     """Each of the run's cases against its accepted baseline; `missing` where it has none."""
     run = find_run(store, run).run
     results = settled_results(store, run)
@@ -53,17 +54,20 @@ def compare_with_baselines(store: Store, run: str, *, min_effect: float = MIN_EF
     return _judge_separate(pairs, min_effect, stored_repeats(store, [*baselines.values(), *results], without_run=run))
 
 
-def compare_sides(results: Sequence[Result], *, min_effect: float = MIN_EFFECT) -> list[Comparison]:
+def compare_sides(results: Sequence[Result], *, min_effect: float = MIN_EFFECT) -> Verdicts:
     """B against A, for the results of an `ab` run."""
     a, b = ([result for result in results if result.side == side] for side in "ab")
-    noise = Noise((result.adapter for result in results), {})
-    return judge(pair_up(a, b), lambda pair: interleaved_evidence(pair, noise), min_effect)
+    noise = Noise(results, {})
+    pairs = pair_up(a, b)
+    cases = judge(pairs, lambda pair: interleaved_evidence(pair, noise), min_effect)
+    return Verdicts(cases, judge_adapters(pairs, noise, min_effect))
 
 
-def _judge_separate(pairs: Sequence[Pair], min_effect: float, repeats: Repeats) -> list[Comparison]:
+def _judge_separate(pairs: Sequence[Pair], min_effect: float, repeats: Repeats) -> Verdicts:
     results = [result for pair in pairs for result in (*pair.base_results, *pair.new_results)]
     if any(result.side for result in results):
         raise InputError("an `ab` run holds both of its sides; `farm compare RUN` judges it alone")
     unchanged = [(pair.base, pair.new) for pair in pairs if not pair.ruling and not pair.differences]
-    noise = Noise((result.adapter for result in results), repeats, unchanged)
-    return judge(pairs, lambda pair: separate_evidence(pair, noise), min_effect)
+    noise = Noise(results, repeats, unchanged)
+    cases = judge(pairs, lambda pair: separate_evidence(pair, noise), min_effect)
+    return Verdicts(cases, judge_adapters(pairs, noise, min_effect))

@@ -37,6 +37,30 @@ class Comparison(Model):
     advice: str | None = None
     differences: list[Difference]
     roof_drifted: bool = False
+    # In an `ab` run: in what B's checks differ from A's.
+    changed_checks: list[str] = []
+
+
+class AdapterComparison(Model):
+    """One adapter as a whole: the geometric mean over its cases and their roofs."""
+
+    adapter: Adapter
+    verdict: Verdict
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+    cases: int = 0
+
+
+class Verdicts(list[Comparison]):
+    """A comparison for each case and adapter, worst first. `adapters` has one for each adapter as a whole."""
+
+    def __init__(self, cases: Iterable[Comparison], adapters: Iterable[AdapterComparison]) -> None:
+        super().__init__(cases)
+        self.adapters = list(adapters)
+
+    @property
+    def changed_adapters(self) -> list[AdapterComparison]:
+        return [each for each in self.adapters if each.verdict in ("slower", "faster")]
 
 
 def worst_first(comparisons: Iterable[Comparison]) -> list[Comparison]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from farm.analysis.comparison import VERDICTS, Comparison
+from farm.analysis.comparison import VERDICTS, Verdicts
 from farm.model.errors import FarmError, InputError
 from farm.model.result import FAILED, Result
 
@@ -15,15 +15,22 @@ def failing_verdicts(option: Sequence[str] | None) -> set[str]:
     return (names - {"none"}) | ({"broken"} if "slower" in names else set())
 
 
-def fails(comparisons: Sequence[Comparison], failing: Collection[str], sides: Iterable[Result] = ()) -> bool:
-    """Raises if nothing could be compared, since a gate must not pass for lack of evidence.
+def fails(verdicts: Verdicts, failing: Collection[str], sides: Iterable[Result] = ()) -> bool:
+    """Raises if what is gated could not be compared, since a gate must not pass for lack of evidence.
 
     `sides` are an `ab` run's results. B must be right even where A was not, and a crash takes both down.
     """
     if "broken" in failing and any(result.side == "b" and result.status in FAILED for result in sides):
         return True
-    if any(comparison.verdict in failing for comparison in comparisons):
+    if any(each.verdict in failing for each in verdicts) or any(
+        a.verdict in failing for a in verdicts.changed_adapters
+    ):
         return True
-    if failing and all(comparison.verdict == "missing" for comparison in comparisons):
+    if "slower" in failing and not any(each.ratio for each in verdicts):
+        raise FarmError(
+            "nothing was compared for speed: no case has times on both sides that were taken in the same way;"
+            " `--fail-on broken` gates on correctness alone"
+        )
+    if failing and all(each.verdict == "missing" for each in verdicts):
         raise FarmError("nothing was compared: no case has a usable result on both sides")
     return False

@@ -14,7 +14,7 @@ from farm.analysis.steps import find_levels
 from farm.bench.evidence import FALSE_ALARM_RATE
 from farm.model.adapter import Adapter
 from farm.model.base import Model
-from farm.model.result import FAILED, Status
+from farm.model.result import FAILED, Status, precedence
 from farm.store.database import Store
 from farm.store.history import Entry, case_entries, known_adapters, load_result, measured_cases
 from farm.store.repeats import stored_repeats
@@ -84,7 +84,7 @@ def _lines(entries: Sequence[Entry], adapters: Mapping[str, Adapter]) -> list[li
     by_adapter: dict[str, dict[str, Entry]] = {}
     for entry in entries:
         own = by_adapter.setdefault(entry.adapter, {})
-        own[entry.run] = min(own.get(entry.run, entry), entry, key=_precedence)
+        own[entry.run] = min(own.get(entry.run, entry), entry, key=precedence)
     lines: list[tuple[tuple[str, str], dict[str, Entry]]] = []
     for name, own in by_adapter.items():
         family = (adapters[name].backend, adapters[name].vendor)
@@ -94,11 +94,6 @@ def _lines(entries: Sequence[Entry], adapters: Mapping[str, Adapter]) -> list[li
         else:
             earlier.update(own)
     return [sorted(line.values(), key=lambda entry: entry.measured_at) for _, line in lines]
-
-
-def _precedence(entry: Entry) -> tuple[bool, float]:
-    """A failure in any configuration outranks the fastest one."""
-    return entry.status not in FAILED, entry.selection_us or math.inf
 
 
 def _timing_steps(

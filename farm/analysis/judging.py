@@ -67,10 +67,12 @@ def interleaved_evidence(pair: Pair, noise: Noise) -> Evidence:
 
 def _paired(pair: Pair, tunables: Tunables) -> Estimate | None:
     a, b = (
-        next((result.round_us for result in side if result.tunables == tunables), [])
+        next((result for result in side if result.tunables == tunables), None)
         for side in (pair.base_results, pair.new_results)
     )
-    return paired_estimate(a, b, pair.new.adapter.software) if len(a) == len(b) >= MIN_ROUNDS else None
+    if a is None or b is None or not len(a.round_us) == len(b.round_us) >= MIN_ROUNDS:
+        return None
+    return paired_estimate(a.round_us, b.round_us, b.adapter.software, moved=b.placements > 1)
 
 
 def judge(pairs: Sequence[Pair], weigh: Callable[[Pair], Evidence], min_effect: float) -> list[Comparison]:
@@ -87,8 +89,8 @@ def judge(pairs: Sequence[Pair], weigh: Callable[[Pair], Evidence], min_effect: 
     for (pair, evidence), passed in zip(timed, passes, strict=True):
         estimate = evidence.estimate
         ruling = _timing_ruling(evidence, passed, min_effect)
-        if ruling.verdict != "slower" and (old := pair.repaired):
-            ruling = Ruling("fixed", f"one configuration was {old.status}: {old.reason}")
+        if ruling.verdict != "slower":
+            ruling = pair.ruling_on_failures or ruling
         interval = tuple(map(math.exp, estimate.interval()))
         comparisons.append(_comparison(pair, ruling, ratio=math.exp(estimate.change), interval=interval))
     return worst_first(comparisons)
@@ -114,6 +116,7 @@ def _comparison(pair: Pair, ruling: Ruling, **timing: Any) -> Comparison:
         base_us=base.median_us if base else None,
         new_us=new.median_us if new else None,
         differences=pair.differences,
+        changed_checks=list(dict.fromkeys(name for result in pair.new_results for name in result.changed_checks)),
         roof_drifted=any(map(roof_drifted, sides)),
         **ruling._asdict(),
         **timing,

@@ -1,14 +1,15 @@
 """Verdicts and rankings as Markdown, for a pull request."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from farm.analysis.comparison import Comparison
+from farm.analysis.comparison import Verdicts
 from farm.analysis.ranking import Ranking
 from farm.analysis.summary import (
     Grid,
     cliff_grid,
     comparison_grid,
+    notices,
     ranking_basis,
     ranking_grid,
     remedies,
@@ -20,12 +21,12 @@ from farm.analysis.summary import (
 _TABLE_CHARACTERS = 25_000
 
 
-def comparisons_markdown(comparisons: Sequence[Comparison]) -> str:
+def comparisons_markdown(comparisons: Verdicts) -> str:
     several = len({comparison.adapter.id for comparison in comparisons}) > 1
     notable = [comparison for comparison in comparisons if comparison.verdict != "same"]
     same = [comparison for comparison in comparisons if comparison.verdict == "same"]
     where = f" on {_text(comparisons[0].adapter.id)}" if comparisons and not several else ""
-    blocks = [f"**{tally(comparisons)}**{where}", _list(shared_differences(comparisons))]
+    blocks = [f"**{tally(comparisons)}**{where}", _list([*notices(comparisons), *shared_differences(comparisons)])]
     if notable:
         blocks.append(_table(comparison_grid(notable, several)))
     blocks.append("\n".join(f"- {line}" for line in remedies(comparisons)))

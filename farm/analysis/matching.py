@@ -27,6 +27,11 @@ def match_adapters(base: Iterable[Adapter], new: Iterable[Adapter]) -> dict[str,
     return matches
 
 
+def same_lineage(base: Adapter, new: Adapter) -> bool:
+    """Whether they are one adapter, or one before and after an update of its driver."""
+    return any(likeness(base) == likeness(new) for likeness in _LIKENESSES[:2])
+
+
 def _grouped(adapters: Iterable[Adapter], likeness: Callable[[Adapter], Hashable]) -> dict[Hashable, list[str]]:
     groups: dict[Hashable, list[str]] = {}
     for adapter in adapters:

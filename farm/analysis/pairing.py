@@ -6,9 +6,9 @@ from functools import cached_property
 
 from farm.analysis.comparison import Ruling
 from farm.analysis.differences import INCOMPARABLE, Difference, configuration, differences
-from farm.analysis.matching import match_adapters
+from farm.analysis.matching import match_adapters, same_lineage
 from farm.bench.evidence import MIN_ROUNDS
-from farm.model.result import FAILED, Result, headlines
+from farm.model.result import FAILED, Result, precedence
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Pair:
 
     @cached_property
     def base(self) -> Result:
-        return headlines(self.base_results)[0]
+        return _working(self.base_results)
 
     @cached_property
     def new(self) -> Result:
-        return headlines(self.new_results)[0]
+        return _working(self.new_results)
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -41,6 +41,8 @@ class Pair:
         base, new = self.base, self.new
         if new.status in FAILED:
             return Ruling("missing", f"fails on both sides; {new.status}: {new.reason}")
+        if new.status == "skipped" and base.status == "ok" and same_lineage(base.adapter, new.adapter):
+            return Ruling("broken", f"ran before, and is now refused: {new.reason}")
         if new.status == "skipped":
             return Ruling("missing", f"skipped: {new.reason}")
         if base.status in FAILED:
@@ -58,10 +60,13 @@ class Pair:
         return None
 
     @property
-    def repaired(self) -> Result | None:
-        """A configuration that failed in the base and is right now."""
+    def ruling_on_failures(self) -> Ruling | None:
+        """For a timed pair with a failing configuration on either side. Only a slowdown outranks it."""
+        if (new := min(self.new_results, key=precedence)).status in FAILED:
+            return Ruling("missing", f"fails on both sides with {configuration(new)}; {new.status}: {new.reason}")
         right = [result.tunables for result in self.new_results if result.status == "ok"]
-        return next((old for old in self.base_results if old.status in FAILED and old.tunables in right), None)
+        old = next((old for old in self.base_results if old.status in FAILED and old.tunables in right), None)
+        return Ruling("fixed", f"one configuration was {old.status}: {old.reason}") if old else None
 
     def _new_failure(self) -> Result | None:
         def known(failure: Result) -> bool:
@@ -70,7 +75,12 @@ class Pair:
             return any(old.status in alike and old.tunables == failure.tunables for old in self.base_results)
 
         fresh = [result for result in self.new_results if result.status in FAILED and not known(result)]
-        return min(fresh, key=lambda result: result.status != "wrong", default=None)
+        return min(fresh, key=precedence, default=None)
+
+
+def _working(results: Sequence[Result]) -> Result:
+    """The headline of the configurations that work, so that a known failure in another hides no slowdown."""
+    return min([result for result in results if result.status == "ok"] or results, key=precedence)
 
 
 def pair_up(base: Sequence[Result], new: Sequence[Result]) -> list[Pair]:

@@ -14,12 +14,13 @@ import numpy as np
 from farm.analysis.differences import configuration
 from farm.analysis.output_file import write_whole
 from farm.analysis.pairing import by_case
-from farm.bench.checks import CaseChecks, Check
+from farm.bench.checks import WHILE_TIMED, CaseChecks, Check
+from farm.bench.held_checks import OF_A, HeldChecks
 from farm.bench.inputs import as_stored
 from farm.model.adapter import Capabilities
 from farm.model.case import Case
 from farm.model.errors import InputError
-from farm.model.result import FAILED, Result
+from farm.model.result import FAILED, Result, precedence
 from farm.ops.lowering import build_program
 from farm.ops.operator import Arrays, Invalid
 from farm.ops.plan import Unsupported
@@ -30,6 +31,7 @@ from farm.store.database import Store
 from farm.store.fleet import list_fleet
 
 _LISTED = 10
+_MANY_LAUNCHES = 200
 _README = """\
 # {result.op} {result.case}: {result.status}
 
@@ -61,7 +63,7 @@ def choose_result(matching: Sequence[Result]) -> Result:
         names = [f"\n  {op} {case} on {adapter}" for adapter, op, case in list(cases)[:_LISTED]]
         more = "\n  ..." * (len(cases) > _LISTED)
         raise InputError(f"choose one of these {len(cases)} with --op, --case or --adapter:{''.join(names)}{more}")
-    return min(candidates, key=lambda r: (r.status != "wrong", r.side == "a", r.selection_us or np.inf))
+    return min(candidates, key=lambda each: (precedence(each)[0], each.side == "a", precedence(each)))
 
 
 def write_repro(store: Store, result: Result, run_results: Sequence[Result], path: Path) -> list[str]:
@@ -84,7 +86,7 @@ def write_repro(store: Store, result: Result, run_results: Sequence[Result], pat
         warnings.append("These shaders differ from the measured ones; use the version of the farm that measured them.")
 
     bundle = {
-        **_plan_files(program, _checks_to_run(checks, result, bool(program.state))),
+        **_plan_files(program, _checks_to_run(_held_to(store, result, run_results, checks), result, program), result),
         "run.py": files("farm.gpu").joinpath("standalone.py").read_bytes(),
         "result.json": result.model_copy(update={"capabilities": known}).model_dump_json(indent=2).encode(),
         "README.md": _readme(result, program, warnings).encode(),
@@ -108,11 +110,21 @@ def _capabilities(store: Store, result: Result, run_results: Sequence[Result]) -
     return next((gpu for adapter, gpu in known if gpu and adapter.id == result.adapter.id), None)
 
 
-def _checks_to_run(checks: CaseChecks, result: Result, stateful: bool) -> list[Check]:
+def _held_to(store: Store, result: Result, run_results: Sequence[Result], own: CaseChecks) -> CaseChecks | HeldChecks:
+    """In an `ab` run, B may have failed one of A's checks."""
+    if not (result.mismatch and result.mismatch.check.startswith(OF_A)):
+        return own
+    base = next(
+        each for each in run_results if each.side == "a" and each.case_hash == result.case_hash and each.op == result.op
+    )
+    return HeldChecks(CaseChecks(Source.from_blob(load_blob(store, base.source_hash)), own.case), own)
+
+
+def _checks_to_run(checks: CaseChecks | HeldChecks, result: Result, program: Program) -> list[Check]:
     if result.status == "ok":
         return [checks.timed]
     every = [*checks.probes, checks.timed]
-    if stateful:
+    if program.state:
         # The fault may lie in what an earlier launch left behind.
         return [*every, checks.changed]
     label = result.mismatch.check if result.mismatch else None
@@ -120,8 +132,10 @@ def _checks_to_run(checks: CaseChecks, result: Result, stateful: bool) -> list[C
     return [check for check in every if label and f"{label},".startswith(f"{check.name},")] or every
 
 
-def _plan_files(program: Program, checks: Sequence[Check]) -> dict[str, bytes]:
-    plan: dict[str, Any] = {**program.describe(), "guard_bytes": GUARD, "checks": []}
+def _plan_files(program: Program, checks: Sequence[Check], result: Result) -> dict[str, bytes]:
+    # A fault that passed the first launches may need many to show again.
+    launches = _MANY_LAUNCHES if result.mismatch and result.mismatch.check.endswith(WHILE_TIMED) else 2
+    plan: dict[str, Any] = {**program.describe(), "guard_bytes": GUARD, "launches": launches, "checks": []}
     bundle = {}
     for number, step in enumerate(plan["steps"], 1):
         name = _file_name(f"{number}_{Path(step['shader']).stem}") + ".wgsl"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from farm.analysis.comparison import VERDICTS, Comparison
+from farm.analysis.comparison import VERDICTS, Comparison, Verdicts
 from farm.analysis.history import History
 from farm.analysis.ranking import Ranking
 from farm.store.baselines import Baseline
@@ -103,6 +103,19 @@ def shared_differences(comparisons: Sequence[Comparison]) -> list[str]:
     return list(dict.fromkeys(map(str, found)))
 
 
+def notices(verdicts: Verdicts) -> list[str]:
+    """What no single row shows: adapters that changed as a whole, and checks that B changed."""
+    lines = [
+        f"{each.adapter.id} is {each.verdict} as a whole: {each.ratio:.2f} times the time"
+        f" ({_interval(each.interval)}), over {each.cases} case(s) and their roofs."
+        for each in verdicts.changed_adapters
+    ]
+    changed = [each for each in verdicts if each.changed_checks]
+    what = ", ".join(dict.fromkeys(name for each in changed for name in each.changed_checks))
+    count = len({(each.op, each.case) for each in changed})
+    return [*lines, f"B changes the checks of {count} case(s): {what}."] if changed else lines
+
+
 def remedies(comparisons: Sequence[Comparison]) -> list[str]:
     counts = Counter(comparison.advice for comparison in comparisons if comparison.advice)
     return [f"To settle {count} unclear: {advice}." for advice, count in counts.most_common()]
@@ -111,14 +124,18 @@ def remedies(comparisons: Sequence[Comparison]) -> list[str]:
 def _notes(comparison: Comparison) -> str:
     own = [_OF_THE_CASE[each.what] or str(each) for each in comparison.differences if each.what in _OF_THE_CASE]
     drifted = ["roof drifted"] if comparison.roof_drifted and "roof drifted" not in (comparison.reason or "") else []
-    return "; ".join(filter(None, [comparison.reason, *drifted, *own]))
+    checks = [f"checks changed: {', '.join(comparison.changed_checks)}"] if comparison.changed_checks else []
+    return "; ".join(filter(None, [comparison.reason, *checks, *drifted, *own]))
 
 
 def _figures(comparison: Comparison) -> list[str]:
     """The base time, the new time, the ratio and its interval."""
     ratio = f"{comparison.ratio:.3f}" if comparison.ratio else ""
-    interval = "{:.2f}–{:.2f}".format(*comparison.interval) if comparison.interval else ""
-    return [microseconds(comparison.base_us), microseconds(comparison.new_us), ratio, interval]
+    return [microseconds(comparison.base_us), microseconds(comparison.new_us), ratio, _interval(comparison.interval)]
+
+
+def _interval(ends: tuple[float, float] | None) -> str:
+    return "{:.2f}–{:.2f}".format(*ends) if ends else ""
 
 
 def microseconds(time: float | None) -> str:

@@ -6,9 +6,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from farm.bench.checks import CaseChecks
+from farm.bench.held_checks import HeldChecks, changed_checks, same_python
+from farm.bench.placement import Placements
 from farm.bench.rig import VERSIONS, Rig
+from farm.bench.roof import require_plausible
 from farm.bench.sampling import Sampler
 from farm.bench.saving import save_tensors
+from farm.bench.sentry import Sentry
+from farm.bench.subject import Subject
 from farm.bench.verifier import Verifier, Wrong
 from farm.cases.metrics import declared_work
 from farm.gpu.device import DeviceLost, OutOfMemory, explained_errors
@@ -29,14 +35,26 @@ class Attempt:
     A failure at any stage is kept for the result, and the later stages do nothing.
     """
 
-    def __init__(self, rig: Rig, job: Job, candidate: int = 0) -> None:
+    def __init__(self, rig: Rig, job: Job, candidate: int = 0, beside: "Attempt | None" = None) -> None:
+        """In an `ab` job, B is made `beside` A, whose checks and placements it shares."""
         self._rig = rig
         self._job = job
         self._candidate = candidate
+        self._base = beside
         self._resources = ExitStack()
         self._fields: dict[str, Any] = {"status": "ok", "versions": VERSIONS, "capabilities": rig.gpu}
+        self._fields["changed_checks"] = ["case"] if beside and job.redefined else []
+        self._checks: CaseChecks | None = None
         self._verifier: Verifier | None = None
+        self._sentry: Sentry | None = None
+        self._subject: Subject | None = None
         self._sampler: Sampler | None = None
+        # For the kernel, and for its roof.
+        self._placements: list[Placements] = (
+            beside._placements
+            if beside
+            else [self._resources.enter_context(Placements(rig.device, rig.gpu)) for _ in range(2)]
+        )
 
     @property
     def failed(self) -> bool:
@@ -47,31 +65,38 @@ class Attempt:
         with self._failure_kept():
             self._checks = checks = self._rig.checks(self._job, chosen)
             program = build_program(checks.source, checks.problem, self._rig.gpu, chosen.tunables, chosen.variant)
+            self._fields |= {"variant": program.variant, "kernel_hash": program.hash}
             with blamed_on(checks.source):
                 self._traffic = traffic(checks.operator, checks.problem)
-            self._fields |= {
-                "variant": program.variant,
-                "kernel_hash": program.hash,
-                "traffic_bytes": sum(self._traffic),
-            }
-            self.loaded = self._resources.enter_context(Loaded(self._rig.device, program))
-            self._verifier = Verifier(self.loaded, checks)
+            self._fields["traffic_bytes"] = sum(self._traffic)
+            self._loaded = self._resources.enter_context(Loaded(self._rig.device, program))
+            self._verifier = Verifier(self._loaded, self._with_checks_of_base(checks))
             self._verifier.before_timing()
+            self._checks.require_able_to_fail()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    def sampler(self) -> Sampler | None:
+    def subject(self) -> Subject | None:
         """None if there is nothing to time: after a failure, with --check-only, or for an empty output."""
-        if self.failed or self._job.settings.check_only or not self.loaded.program.steps:
+        if self._verifier and not self.failed and not self._job.settings.check_only and self._loaded.program.steps:
+            with self._failure_kept():
+                self._sentry = self._resources.enter_context(Sentry(self._loaded, self._verifier.timed, self._rig.gpu))
+                self._rig.stopwatch.await_full_speed()
+                self._subject = Subject(self._rig.stopwatch, self._loaded, self._placements[0], self._sentry)
+        return self._subject
+
+    def sampler(self) -> Sampler | None:
+        if not (subject := self.subject()):
             return None
-        self._rig.stopwatch.await_full_speed()
+        stopwatch = self._rig.stopwatch
         try:
-            roof = self._resources.enter_context(self._rig.roofs.load(*self._traffic))
+            plain = self._resources.enter_context(self._rig.roofs.load(*self._traffic))
+            roof = Subject(stopwatch, plain, self._placements[1])
         except (Unsupported, OutOfMemory):
             roof = None
-        self._sampler = Sampler(self._rig.stopwatch, self.loaded, roof, self._job.settings.budget_s)
+        self._sampler = Sampler(stopwatch, subject, roof, self._job.settings.budget_s)
         return self._sampler
 
     def result(self, save_to: Path | None = None) -> Result:
@@ -79,17 +104,33 @@ class Attempt:
         if self._verifier and not self.failed:
             with self._failure_kept():
                 samples = self._sampler.finish() if self._sampler else None
-                self._verifier.after_timing()
+                if self._subject:
+                    self._subject.finish()
+                self._verifier.after_timing(self._sentry.sightings() if self._sentry else [])
                 self._fields |= self._speed(samples) if samples else {}
-        result = Result.of(self._job, self._rig.adapter, self._candidate, **self._fields)
-        if save_to and self._verifier and self._verifier.tensors:
+        warnings = self._checks.warnings if self._checks else []
+        result = Result.of(self._job, self._rig.adapter, self._candidate, warnings=warnings, **self._fields)
+        if save_to and self._checks and self._verifier and self._verifier.tensors:
             save_tensors(save_to, result, self._checks.case, self._verifier.tensors)
         return result
 
+    def _with_checks_of_base(self, own: CaseChecks) -> CaseChecks | HeldChecks:
+        base = self._base._checks if self._base else None
+        if base is None or not base.can_be_built():
+            return own
+        if same_python(base, own):
+            self._checks = base
+            return base
+        changed = changed_checks(base, own)
+        self._fields["changed_checks"] += changed
+        return HeldChecks(base, own) if changed and not self._job.settings.accept_checks else own
+
     def _speed(self, samples: Samples) -> dict[str, Any]:
+        assert self._checks
         round_us = [statistics.median(times) for times in samples.rounds]
         roof_round_us = [statistics.median(times) for times in samples.roof]
         median_us = statistics.median(round_us)
+        require_plausible(median_us, roof_round_us, self._rig.gpu)
         work = declared_work(self._checks.operator, self._checks.case)
         stopwatch = self._rig.stopwatch
         return {
@@ -103,6 +144,7 @@ class Attempt:
             "selection_us": statistics.median(samples.selection),
             "round_us": round_us,
             "roof_round_us": roof_round_us,
+            "placements": min(len(round_us), self._placements[0].count),
             "samples": samples,
         }
 

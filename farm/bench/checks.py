@@ -5,14 +5,24 @@ from functools import cached_property
 
 import numpy as np
 
-from farm.bench.inputs import tensor_values
+from farm.bench.bounds import element_bounds
+from farm.bench.comparison import first_difference
+from farm.bench.inputs import across_range, tensor_values, within_range
 from farm.model.case import Case
-from farm.ops.loader import blamed_on, load_operator
-from farm.ops.operator import Array, Arrays, Tolerance
-from farm.ops.problem import output_tensors, pose
+from farm.model.errors import FarmError
+from farm.ops.loader import KernelError, blamed_on, load_operator
+from farm.ops.operator import Array, Arrays, Invalid, Tolerance
+from farm.ops.plan import Unsupported
+from farm.ops.problem import integer_ranges, output_tensors, pose
 from farm.ops.source import Source
 
 TIMED = "timed inputs"
+WHILE_TIMED = "in a timed launch"
+WHOLE_RANGE = "integers over their whole range"
+
+
+class NotVerified(FarmError):
+    """The checks cannot tell a right kernel from one that does nothing."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,12 @@ class Check:
     tolerance: Tolerance | None
     # Outputs that have passed. One with the same bits needs no second look.
     passed: dict[str, Array] = field(default_factory=dict)
+    _bounds: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+
+    def bounds(self, output: str, dtype: str) -> tuple[Array, Array]:
+        if output not in self._bounds:
+            self._bounds[output] = element_bounds(self.expected[output], self.tolerance, dtype)
+        return self._bounds[output]
 
 
 class CaseChecks:
@@ -36,12 +52,16 @@ class CaseChecks:
         with blamed_on(source):
             self.problem = pose(self.operator, case)
             self.outputs = output_tensors(self.operator, self.problem)
+        # Filled in as the probes are made.
+        self.warnings: list[str] = []
 
     @cached_property
     def timed(self) -> Check:
         """The case's own inputs. An output's `data` replaces the reference."""
         specs = {name: self.case.inputs[name] for name in self.operator.inputs}
         inputs = {name: tensor_values(spec, f"{self.case.name}/{name}") for name, spec in specs.items()}
+        for name, valid in self._ranges.items():
+            inputs[name] = within_range(inputs[name], specs[name], valid, f"{self.case.name}/{name}")
         for name, spec in specs.items():
             inputs[name].flags.writeable = not spec.given
         if plant := self.operator.hooks.plant:
@@ -55,9 +75,50 @@ class CaseChecks:
 
     @cached_property
     def probes(self) -> list[Check]:
-        """The operator's revealing inputs. One that would alter values given by the case is left out."""
+        """The operator's revealing inputs, then the farm's. Values that the case gives are never altered."""
+        return [*self._own_probes, *self._integer_probes()] if self._has_values else []
+
+    @cached_property
+    def changed(self) -> Check:
+        """Inputs other than the timed ones, where the case leaves any free."""
+        if self._own_probes:
+            return self._own_probes[0]
+        timed = self.timed.inputs
+        free = {name: np.roll(values, 1) for name, values in timed.items() if not self.case.inputs[name].given}
+        return self._check("shifted inputs", {**timed, **free}, None) if free else self.timed
+
+    def can_be_built(self) -> bool:
+        """False if the operator's own code fails on this case."""
+        try:
+            return bool([*self.probes, self.timed])
+        except (KernelError, Invalid, Unsupported):
+            return False
+
+    def require_able_to_fail(self) -> None:
+        """Raises NotVerified if zeros would pass for an output that is not zero."""
+        checks = [*self.probes, self.timed]
+        for name, tensor in self.outputs.items():
+            zeros = np.broadcast_to(np.zeros((), "uint32" if tensor.dtype == "bool" else tensor.dtype), tensor.shape)
+            blind = all(first_difference(zeros, each.expected[name], each.tolerance, None) is None for each in checks)
+            if blind and any(each.expected[name].any() for each in checks):
+                raise NotVerified(
+                    f"not verified: an all-zero {name} would pass every check, though the reference is not all zeros;"
+                    " tighten the tolerance, scale the inputs up, or add a probe"
+                )
+
+    @property
+    def _has_values(self) -> bool:
+        return all(tensor.size for tensor in self.problem.inputs.values())
+
+    @cached_property
+    def _ranges(self) -> dict[str, tuple[int, int]]:
+        with blamed_on(self.source):
+            return integer_ranges(self.operator, self.problem)
+
+    @cached_property
+    def _own_probes(self) -> list[Check]:
         inputs = self.timed.inputs
-        if not self.operator.hooks.probes or not all(values.size for values in inputs.values()):
+        if not self.operator.hooks.probes or not self._has_values:
             return []
         given = {name for name in inputs if self.case.inputs[name].given}
         with blamed_on(self.source):
@@ -68,14 +129,40 @@ class CaseChecks:
                 if not given & set(probe.inputs)
             ]
 
-    @cached_property
-    def changed(self) -> Check:
-        """Inputs other than the timed ones, where the case leaves any free."""
-        if self.probes:
-            return self.probes[0]
-        timed = self.timed.inputs
-        free = {name: np.roll(values, 1) for name, values in timed.items() if not self.case.inputs[name].given}
-        return self._check("shifted inputs", {**timed, **free}, None) if free else self.timed
+    def _integer_probes(self) -> list[Check]:
+        """Integer inputs are mostly -1, 0 and 1, which leave nearly every bit of a packed word untried."""
+        timed, rng = self.timed.inputs, np.random.default_rng(3)
+        wide = {
+            name: across_range(values, self._ranges.get(name), rng)
+            for name, values in timed.items()
+            if values.dtype.kind in "iu" and not self.case.inputs[name].given
+        }
+        if len(wide) > 1 and isinstance(together := self._unless_refused(WHOLE_RANGE, wide), Check):
+            return [together]
+        # One input, such as a list of indices, must not keep the others from being tried.
+        outcomes = {name: self._unless_refused(f"{name} over its whole range", {name: wide[name]}) for name in wide}
+        self.warnings = [
+            f"{self.operator.name}: {name} is not checked over the whole range of {timed[name].dtype}, because"
+            f" {outcome}; declare its valid values with @op.ranges"
+            for name, outcome in outcomes.items()
+            if isinstance(outcome, str)
+        ]
+        return [outcome for outcome in outcomes.values() if isinstance(outcome, Check)]
+
+    def _unless_refused(self, name: str, inputs: Arrays) -> Check | str:
+        """The check, or why the reference has no answer. It must have one for a range that the operator declared."""
+        try:
+            check = self._check(name, {**self.timed.inputs, **inputs}, None)
+        except (KernelError, Invalid, Unsupported, MemoryError) as refusal:
+            if inputs.keys() <= self._ranges.keys():
+                raise
+            return f"the reference refuses such values ({str(refusal) or type(refusal).__name__})"
+        overflowed = [
+            output for output in self.outputs if _overflows(check.expected[output], self.outputs[output].dtype)
+        ]
+        if overflowed and not inputs.keys() <= self._ranges.keys():
+            return f"{overflowed[0]} cannot hold the answers"
+        return check
 
     def _conformed(self, inputs: Arrays) -> Arrays:
         tensors = self.problem.inputs
@@ -93,3 +180,11 @@ class CaseChecks:
             if tolerance is None and hooks.tolerance:
                 tolerance = hooks.tolerance(self.problem, inputs)
         return Check(name, inputs, expected, tolerance)
+
+
+def _overflows(expected: Array, dtype: str) -> bool:
+    """Integers wrap alike in NumPy and WGSL. What becomes of a float that is too large is defined in neither."""
+    if expected.dtype.kind != "f" or dtype == "bool" or not expected.size:
+        return False
+    limits = np.finfo(dtype) if dtype.startswith("float") else np.iinfo(dtype)
+    return not (float(limits.min) <= float(expected.min()) and float(expected.max()) <= float(limits.max))

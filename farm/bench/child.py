@@ -22,13 +22,14 @@ class Child:
         self._blobs: dict[str, bytes] = {}
         self._measurer: Measurer | None = None
 
-    def offers(self, host: str, labels: dict[str, str], icd: str | None, thorough: bool) -> list[Any]:
-        found = []
-        for offer, adapter in find_adapters(host, labels, icd, opengl=thorough):
-            if thorough and offer.capabilities.subgroups:
-                offer = offer.model_copy(update={"subgroup_size": Device(adapter).subgroup_size()})
-            found.append(offer.model_dump(mode="json"))
-        return found
+    def offers(self, host: str, labels: dict[str, str], icd: str | None, opengl: bool) -> list[Any]:
+        return [offer.model_dump(mode="json") for offer, _ in find_adapters(host, labels, icd, opengl)]
+
+    def try_out(self, icd: str | None, position: int) -> int | None:
+        """Opens a device on one of all the adapters, and gives its subgroup size."""
+        offer, adapter = find_adapters("here", {}, icd, opengl=True)[position]
+        device = Device(adapter)
+        return device.subgroup_size() if offer.capabilities.subgroups else None
 
     def run(self, offer: Any, job: Any, blobs: dict[str, str], save_tensors: str | None) -> list[Any]:
         results = self._ready(offer, blobs).run(Job.model_validate(job), Path(save_tensors) if save_tensors else None)

@@ -5,7 +5,11 @@ import numpy as np
 from farm.ops.operator import Array, Tolerance
 
 # Small enough for the temporaries to stay in the processor's cache.
-_BLOCK = 1 << 16
+BLOCK = 1 << 16
+# Each reads the same as float32 or as two float16s: NaN, which spoils a sum, and a huge
+# negative number, which spoils a minimum that passes over NaN.
+NAN_POISON = 0x7FDB7FDB
+LOW_POISON = 0xFB5AFB5A
 
 
 def bits(values: Array) -> Array:
@@ -17,8 +21,8 @@ def first_difference(actual: Array, expected: Array, tolerance: Tolerance | None
     shape = actual.shape
     actual, expected = actual.reshape(-1), expected.reshape(-1)
     absolute = np.broadcast_to(tolerance.absolute if tolerance else 0.0, shape).reshape(-1)
-    for start in range(0, actual.size, _BLOCK):
-        block = slice(start, start + _BLOCK)
+    for start in range(0, actual.size, BLOCK):
+        block = slice(start, start + BLOCK)
         with np.errstate(all="ignore"):
             rounded = expected[block].astype(actual.dtype, copy=False)
             good = bits(actual[block]) == bits(rounded)

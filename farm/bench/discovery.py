@@ -7,7 +7,7 @@ from pathlib import Path
 from farm.bench.worker import Worker
 from farm.model.adapter import Offer
 from farm.model.base import content_hash
-from farm.model.errors import InputError
+from farm.model.errors import FarmError, InputError
 
 _TIMEOUT_S = 120
 
@@ -22,7 +22,8 @@ def discover(
     offers: dict[str, Offer] = {}
     for path in [None, *dict.fromkeys(str(icd.resolve()) for icd in icds)]:
         with Worker() as worker:
-            found = ask_for_offers(worker, host, labels, path, thorough=True)
+            listed = ask_for_offers(worker, host, labels, path, opengl=True)
+            found = [_tried_out(worker, offer, position) for position, offer in enumerate(listed)]
         if path and not found:
             raise InputError(f"{path}: this Vulkan driver offers no adapter on this machine")
         for offer in found:
@@ -40,10 +41,19 @@ def ask_for_offers(
     labels: Mapping[str, str] | None = None,
     icd: str | None = None,
     *,
-    thorough: bool,
+    opengl: bool,
 ) -> list[Offer]:
-    """`thorough` adds OpenGL adapters and measures subgroup sizes, which takes about a second."""
+    """No device is opened. Looking for OpenGL adapters too takes about a second."""
     found = worker.call(
-        "offers", _TIMEOUT_S, host=host or socket.gethostname(), labels=dict(labels or {}), icd=icd, thorough=thorough
+        "offers", _TIMEOUT_S, host=host or socket.gethostname(), labels=dict(labels or {}), icd=icd, opengl=opengl
     )
     return [Offer.model_validate(offer) for offer in found]
+
+
+def _tried_out(worker: Worker, offer: Offer, position: int) -> Offer:
+    """One call for each adapter, so that a driver which crashes costs its own adapter alone."""
+    try:
+        learnt = {"subgroup_size": worker.call("try_out", _TIMEOUT_S, icd=offer.icd, position=position)}
+    except FarmError as error:
+        learnt = {"unusable": str(error)}
+    return offer.model_copy(update=learnt)

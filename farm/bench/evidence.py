@@ -14,8 +14,10 @@ FALSE_ALARM_RATE = 0.01
 CONFIDENCE = 0.90
 # Fewer rounds say nothing about their own spread.
 MIN_ROUNDS = 3
-# Interleaving cancels the machine's moods, but not where each side's code and buffers happen to lie.
-_PLACEMENT_NOISE = {"hardware": 0.01, "software": 0.015}
+# Interleaving cancels the machine's moods, and shared placements where the buffers lie, but not where the code does.
+_PLACEMENT_NOISE = {"hardware": 0.003, "software": 0.015}
+# For results whose buffers stayed in one place, each side in its own.
+_FIXED_PLACEMENT_NOISE = 0.01
 _PLACEMENT_FREEDOM = 30
 _TRIMMED_SHARE = 0.2
 
@@ -77,8 +79,15 @@ def median_variance(rounds: Sequence[float]) -> Variance:
     return Variance((math.log(ordered[-1 - outside] / ordered[outside]) / (2 * z)) ** 2, max(1, len(ordered) - 1))
 
 
-def paired_estimate(base: Sequence[float], new: Sequence[float], software: bool) -> Estimate:
-    """From rounds taken in turn: the trimmed mean of each pair's change (Tukey and McLaughlin)."""
+def paired_estimate(base: Sequence[float], new: Sequence[float], software: bool, moved: bool = True) -> Estimate:
+    """From rounds taken in turn. `moved` says that they ran in several placements."""
+    change, sampling = paired_change(base, new)
+    placement = max(_PLACEMENT_NOISE["software" if software else "hardware"], 0 if moved else _FIXED_PLACEMENT_NOISE)
+    return Estimate(change, Variance.total(sampling, Variance(placement**2, _PLACEMENT_FREEDOM)))
+
+
+def paired_change(base: Sequence[float], new: Sequence[float]) -> tuple[float, Variance]:
+    """The trimmed mean of each pair's change (Tukey and McLaughlin), and the error that more rounds would shrink."""
     changes = sorted(math.log(after / before) for before, after in zip(base, new, strict=True))
     count = len(changes)
     cut = int(count * _TRIMMED_SHARE)
@@ -86,6 +95,4 @@ def paired_estimate(base: Sequence[float], new: Sequence[float], software: bool)
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
     centre = sum(winsorized) / count
     squares = sum((change - centre) ** 2 for change in winsorized)
-    sampling = Variance(squares / (len(kept) * (len(kept) - 1)), len(kept) - 1)
-    placement = Variance(_PLACEMENT_NOISE["software" if software else "hardware"] ** 2, _PLACEMENT_FREEDOM)
-    return Estimate(sum(kept) / len(kept), Variance.total(sampling, placement))
+    return sum(kept) / len(kept), Variance(squares / (len(kept) * (len(kept) - 1)), len(kept) - 1)

@@ -18,7 +18,7 @@ def tensor_values(spec: TensorSpec, names: str) -> Array:
         return flat.reshape(spec.shape) if spec.data is not None else np.full(spec.shape, flat[0], dtype)
     if spec.dist == "empty":
         return np.zeros(spec.shape, dtype)
-    rng = np.random.default_rng(zlib.crc32(names.encode()) if spec.seed is None else spec.seed)
+    rng = _generator(spec, names)
     scale = 1.0 if spec.scale is None else spec.scale
     if spec.dist == "normal":
         values = rng.standard_normal(spec.tensor.size, np.float32)
@@ -29,6 +29,28 @@ def tensor_values(spec: TensorSpec, names: str) -> Array:
     if scale != 1:
         values *= scale
     return _in_dtype(values, dtype).reshape(spec.shape)
+
+
+def within_range(values: Array, spec: TensorSpec, valid: tuple[int, int], names: str) -> Array:
+    """Generated integers, kept to the range that their operator declares. Without a `scale` they spread over it."""
+    if spec.given:
+        return values
+    if spec.scale is None and spec.dist != "empty":
+        return np.asarray(_generator(spec, names).integers(*valid, values.shape, values.dtype, endpoint=True))
+    return np.asarray(values.clip(*valid))
+
+
+def across_range(like: Array, valid: tuple[int, int] | None, rng: np.random.Generator) -> Array:
+    """Random integers from the whole of a range, or else of the dtype, with both its ends among them."""
+    ends = valid or (np.iinfo(like.dtype).min, np.iinfo(like.dtype).max)
+    values = np.asarray(rng.integers(*ends, like.shape, like.dtype, endpoint=True))
+    if values.size > 2:
+        values.flat[rng.choice(values.size, 2, replace=False)] = ends
+    return values
+
+
+def _generator(spec: TensorSpec, names: str) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(names.encode()) if spec.seed is None else spec.seed)
 
 
 def _in_dtype(values: Array, dtype: np.dtype[np.generic]) -> Array:

@@ -5,23 +5,26 @@ import time
 from pathlib import Path
 
 from farm.bench.attempt import Attempt
-from farm.bench.evidence import FALSE_ALARM_RATE, paired_estimate
+from farm.bench.evidence import FALSE_ALARM_RATE, Estimate, paired_change, paired_estimate
 from farm.bench.rig import Rig
 from farm.bench.sampling import Sampler
 from farm.model.job import Job, Settings
 from farm.model.result import Result
 
-_FIRST_LOOK = 8
+# A GPU's rounds are quick, and a few of them can agree by luck.
+_FIRST_LOOK = {"software": 8, "hardware": 24}
+_MIN_ROUNDS = 8
 _MAX_ROUNDS = 2000
 # Looking often and stopping on a lucky look would inflate the error rates. So looks grow further apart, and
 # stopping takes more evidence than the verdict will: enough for a hundred cases, with several looks at each.
 _LOOK_GROWTH = 1.5
 _STOPPING_P_VALUE = FALSE_ALARM_RATE / 500
 _STOPPING_CONFIDENCE = 0.99
+_PRECISION_CONFIDENCE = 0.999
 
 
 def measure_ab(rig: Rig, job: Job, save_tensors: Path | None) -> list[Result]:
-    with Attempt(rig, job, 0) as first, Attempt(rig, job, 1) as second:
+    with Attempt(rig, job, 0) as first, Attempt(rig, job, 1, beside=first) as second:
         a, b = first.sampler(), second.sampler()
         if a and b:
             _interleave(a, b, job.settings, rig.gpu.software)
@@ -32,18 +35,23 @@ def measure_ab(rig: Rig, job: Job, save_tensors: Path | None) -> list[Result]:
 
 def _interleave(a: Sampler, b: Sampler, settings: Settings, software: bool) -> None:
     deadline = time.monotonic() + settings.budget_s
-    next_look = _FIRST_LOOK
+    next_look = _FIRST_LOOK["software" if software else "hardware"]
     for rounds in itertools.count(2, 2):
-        # In this order a steady drift favours neither side.
-        for sampler in (a, b, b, a):
-            sampler.take_round()
-        if rounds < _FIRST_LOOK:
+        # In these orders neither a steady drift nor going first favours a side.
+        Sampler.take_in_order([a, b, b, a] if rounds % 4 else [b, a, a, b])
+        if rounds < _MIN_ROUNDS:
             continue
         if rounds >= _MAX_ROUNDS or time.monotonic() > deadline:
             return
         if rounds >= next_look:
-            estimate = paired_estimate(a.round_us, b.round_us, software)
-            significant = estimate.p_value < _STOPPING_P_VALUE
-            if estimate.verdict(settings.min_effect, significant, _STOPPING_CONFIDENCE) != "unclear":
+            if _is_clear(a.round_us, b.round_us, settings, software):
                 return
             next_look = int(rounds * _LOOK_GROWTH)
+
+
+def _is_clear(a: list[float], b: list[float], settings: Settings, software: bool) -> bool:
+    """On a GPU the ratio must be precise too, since people read it as well as the verdict."""
+    estimate = paired_estimate(a, b, software)
+    verdict = estimate.verdict(settings.min_effect, estimate.p_value < _STOPPING_P_VALUE, _STOPPING_CONFIDENCE)
+    low, high = Estimate(*paired_change(a, b)).interval(_PRECISION_CONFIDENCE)
+    return verdict != "unclear" and (software or (high - low) / 2 <= settings.precision)

@@ -10,7 +10,7 @@ from farm.bench.tuning import tune
 from farm.gpu.device import DeviceLost, explained_errors
 from farm.gpu.timer import BadTimestamps
 from farm.model.adapter import Offer
-from farm.model.errors import FarmError
+from farm.model.errors import explanation
 from farm.model.job import Job
 from farm.model.result import Result, unmeasured
 
@@ -34,17 +34,15 @@ class Measurer:
                         return self._carry_out(job, save_tensors)
         except DeviceLost:
             raise
-        except FarmError as error:
-            return unmeasured(job, self.rig.adapter, "error", str(error))
         except Exception as error:
-            return unmeasured(job, self.rig.adapter, "error", f"{type(error).__name__}: {error}")
+            return unmeasured(job, self.rig.adapter, "error", explanation(error))
 
     def _carry_out(self, job: Job, save_tensors: Path | None) -> list[Result]:
         with nullcontext() if job.settings.check_only else self.rig.stopwatch.paced():
             return self._by_kind(job, save_tensors)
 
     def _by_kind(self, job: Job, save_tensors: Path | None) -> list[Result]:
-        if job.kind == "ab":
+        if job.sides == ("a", "b"):
             # Imported here because its statistics are slow to load.
             from farm.bench.interleaving import measure_ab
 

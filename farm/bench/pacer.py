@@ -8,16 +8,19 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from farm.bench.plain import spin_program
 from farm.gpu.device import Device, explained_errors
 from farm.gpu.loaded import Loaded
-from farm.gpu.timer import TimestampTimer
+from farm.gpu.timer import Commands, Launch, Round, TimestampTimer
 from farm.model.adapter import Capabilities
 from farm.model.errors import FarmError
 
 # Longer bursts leave fewer gaps, but other work has to queue behind them.
 _BURST_US = 1500
+# A thread that waits for the device keeps all others from submitting, so most of a burst is slept through.
+_NAP_S = 0.8 * _BURST_US / 1e6
 _PAUSE_S = 0.00005
 _TRIAL_TURNS = 4096
 # Opening a device raises the clocks for a while; after that they need up to a second of work.
@@ -36,10 +39,11 @@ class Pacer:
         self._gauge = self._burst = Loaded(device, spin_program(_TRIAL_TURNS, gpu))
         self._fastest_us: float | None = None
         self._ready_at = 0.0
+        self._carried_at = 0.0
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Fill the queue's idle time. The bursts share the queue with the samples, so never overlap one."""
+        """Fill the queue's idle time. A timer waits for the burst to end, so that none overlaps a sample."""
         if self._burst is self._gauge:
             now = time.monotonic()
             self._ready_at = now + (0.1 if now - self._opened < _FRESH_S else _FIRST_WAKE_S)
@@ -52,6 +56,13 @@ class Pacer:
         finally:
             stop.set()
             thread.join()
+
+    def burst_before(self, shared: Any) -> list[Commands]:
+        """A timer keeps the thread out, so its rounds carry the bursts. It writes `shared`, and so comes first."""
+        if time.monotonic() < self._carried_at + 2 * _BURST_US / 1e6:
+            return []
+        self._carried_at = time.monotonic()
+        return [Loaded(self._device, self._burst.program, {"sink": shared}).record]
 
     def await_full_speed(self) -> None:
         """Wait until a fixed piece of arithmetic is as quick as it has ever been, or it is clear that it won't be."""
@@ -67,7 +78,7 @@ class Pacer:
         self._fastest_us = gauge_us if throttled else min(gauge_us, self._fastest_us or gauge_us)
 
     def _gauge_us(self) -> float:
-        return min(self._timer.sample(self._gauge, 2, evict=None, lead_in=True))
+        return min(self._timer.sample([Round(lambda: Launch(self._gauge), 2)])[0])
 
     def _size_burst(self, gauge_us: float) -> None:
         turns = max(_TRIAL_TURNS, round(_TRIAL_TURNS * _BURST_US / gauge_us))
@@ -80,4 +91,6 @@ class Pacer:
             while not stop.wait(_PAUSE_S):
                 with self._device.turn:
                     self._burst.launch()
+                stop.wait(_NAP_S)
+                with self._device.turn:
                     self._device.wait()

@@ -32,16 +32,16 @@ def plain_program(kind: Kind, nbytes: int, layout: Layout, gpu: Capabilities) ->
         COUNT=vectors,
     )
     sink = source if kind == "copy" else Tensor("uint32", (4,))
-    return lower(kind, Plan([step]), _shaders(), {"source": source}, {"sink": sink}, gpu)
+    return lower(kind, Plan([step]), own_shaders(), {"source": source}, {"sink": sink}, gpu)
 
 
 def spin_program(turns: int, gpu: Capabilities) -> Program:
     """Arithmetic whose duration depends on the card's clock alone."""
     step = dispatch("spin.wgsl", [write("sink")], groups=1, threads=1, TURNS=turns)
-    return lower("spin", Plan([step]), _shaders(), {}, {"sink": Tensor("uint32", (1,))}, gpu)
+    return lower("spin", Plan([step]), own_shaders(), {}, {"sink": Tensor("uint32", (1,))}, gpu)
 
 
 @cache
-def _shaders() -> Source:
+def own_shaders() -> Source:
     paths = (Path(__file__).parent / "shaders").glob("*.wgsl")
     return Source("shaders", {f"shaders/{path.name}": path.read_text(encoding="utf-8") for path in paths})

@@ -1,15 +1,15 @@
 """Takes samples on one device: cold on hardware, hot on a software adapter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from farm.bench.pacer import Pacer
 from farm.bench.plain import Layout, plain_program
 from farm.gpu.device import Device
 from farm.gpu.loaded import Loaded
-from farm.gpu.timer import TimestampTimer, WallTimer
+from farm.gpu.timer import Launch, Round, TimestampTimer, WallTimer
 from farm.model.adapter import Capabilities
 
 # Twice the largest GPU cache. It is read, not written: dirty lines would slow the kernel that follows.
@@ -20,7 +20,7 @@ class Stopwatch:
     def __init__(self, device: Device, gpu: Capabilities) -> None:
         self._device = device
         self._gpu = gpu
-        self._timestamps = TimestampTimer(device) if gpu.timestamps else None
+        self._timestamps = TimestampTimer(device, gpu.software) if gpu.timestamps else None
         self._wall = WallTimer(device)
         self._pacer = Pacer(device, gpu, self._timestamps) if self._timestamps and not gpu.software else None
 
@@ -33,13 +33,11 @@ class Stopwatch:
         """The headline's cache mode. The wall clock cannot leave an eviction out of its span."""
         return "cold" if self._timestamps and not self._gpu.software else "hot"
 
-    def sample(self, loaded: Loaded, count: int, *, hot: bool = False) -> list[float]:
-        """Microseconds for `count` launches, in the headline's cache mode unless `hot`. Raises BadTimestamps."""
-        if not self._timestamps:
-            return self._wall.sample(loaded, count)
-        cold = self.cache == "cold" and not hot
-        # A launch too long to sample twice in a round gains nothing from a lead-in.
-        return self._timestamps.sample(loaded, count, self._eviction if cold else None, lead_in=count > 1)
+    def sample(self, rounds: Sequence[Round], *, hot: bool = False) -> list[list[float]]:
+        """Each round's microseconds, in the headline's cache mode unless `hot`. Raises BadTimestamps."""
+        if self.cache == "cold":
+            rounds = [Round(partial(self._on_hardware, each.prepare, hot), each.samples) for each in rounds]
+        return (self._timestamps or self._wall).sample(rounds)
 
     def paced(self) -> AbstractContextManager[None]:
         """Hold a card's clocks up for the length of the block."""
@@ -58,6 +56,23 @@ class Stopwatch:
             yield
         finally:
             self._timestamps, self._pacer = trusted
+
+    def _on_hardware(self, prepare: Callable[[], Launch], hot: bool) -> Launch:
+        launch = prepare()
+        loaded, program = launch.loaded, launch.loaded.program
+        # Work that shares no buffer may overlap, so whatever must precede the launch binds one that the launch writes.
+        written = (view.buffer for step in program.steps for view in step.views if view.writable)
+        shared = loaded.buffers[
+            next((name for name in written if name in program.outputs), next(iter(program.outputs)))
+        ]
+        if hot:
+            # The check of the launch before has pushed the inputs out of the cache. An untimed launch brings them back.
+            before = [loaded.record, *launch.before]
+        else:
+            eviction = Loaded(self._device, self._eviction.program, {**self._eviction.buffers, "sink": shared})
+            before = [*launch.before, eviction.record]
+        burst = self._pacer.burst_before(shared) if self._pacer else []
+        return launch._replace(setup=[*burst, *launch.setup], before=before)
 
     @cached_property
     def _eviction(self) -> Loaded:

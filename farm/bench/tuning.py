@@ -5,58 +5,67 @@ import statistics
 
 from farm.bench.attempt import Attempt
 from farm.bench.rig import Rig
+from farm.gpu.device import DeviceLost, explained_errors
+from farm.gpu.timer import BadTimestamps
+from farm.model.errors import explanation
 from farm.model.job import Job
-from farm.model.result import FAILED, Result, Trial
+from farm.model.result import Result, Status, Trial, standing
 from farm.ops.lowering import build_program
 from farm.ops.plan import Unsupported
 
 _GLANCE_SAMPLES = 3
-_RACE_ROUNDS = 3
+_RACE_ROUNDS = 4
 # A candidate this much slower than the best at a glance is not sampled further.
 _CLEARLY_SLOWER = 1.3
 
 
 def tune(rig: Rig, job: Job) -> Result:
     """The winner's result, with every candidate's fate in `trials`."""
-    trials: dict[int, Trial] = {}
+    trials: list[Trial] = []
     by_program: dict[str, Trial] = {}
-    best_us = math.inf
     for index, candidate in enumerate(job.candidates):
         try:
-            checks = rig.checks(job, candidate)
-            program = build_program(checks.source, checks.problem, rig.gpu, candidate.tunables, candidate.variant)
-        except Unsupported as reason:
-            named = candidate.variant or ""
-            trials[index] = Trial(variant=named, tunables=candidate.tunables, status="skipped", reason=str(reason))
-            continue
-        # A variant ignores the tunables of the others, so many candidates are the same program.
-        if program.hash not in by_program:
-            by_program[program.hash] = _try(rig, job, index, best_us)
-        trial = by_program[program.hash]
-        trials[index] = trial.model_copy(update={"variant": program.variant, "tunables": candidate.tunables})
-        best_us = min(best_us, trial.median_us or math.inf)
+            with explained_errors():
+                checks = rig.checks(job, candidate)
+                program = build_program(checks.source, checks.problem, rig.gpu, candidate.tunables, candidate.variant)
+                # A variant ignores the tunables of the others, so many candidates are the same program.
+                if program.hash not in by_program:
+                    best_us = min((trial.median_us for trial in trials if trial.median_us), default=math.inf)
+                    by_program[program.hash] = _try(rig, job, index, best_us)
+        except (DeviceLost, BadTimestamps):
+            raise
+        except Exception as error:
+            status: Status = "skipped" if isinstance(error, Unsupported) else "error"
+            reason = str(error) if isinstance(error, Unsupported) else explanation(error)
+            trials.append(
+                Trial(variant=candidate.variant or "", tunables=candidate.tunables, status=status, reason=reason)
+            )
+        else:
+            own = {"variant": program.variant, "tunables": candidate.tunables}
+            trials.append(by_program[program.hash].model_copy(update=own))
 
-    def standing(index: int) -> tuple[bool, bool, float]:
+    def merit(index: int) -> tuple[bool, int, float]:
         trial = trials[index]
-        return trial.status != "ok", trial.status not in FAILED, trial.median_us or math.inf
+        return trial.status != "ok", standing(trial.status, bool(trial.median_us)), trial.median_us or math.inf
 
     # The samples that picked the winner flatter it, so none of them is reported.
-    with Attempt(rig, job, min(trials, key=standing)) as attempt:
+    with Attempt(rig, job, min(range(len(trials)), key=merit)) as attempt:
         if sampler := attempt.sampler():
             sampler.take_rounds(job.settings)
-        return attempt.result().model_copy(update={"trials": list(trials.values())})
+        return attempt.result().model_copy(update={"trials": trials})
 
 
 def _try(rig: Rig, job: Job, index: int, best_us: float) -> Trial:
     times: list[float] = []
     dropped = False
     with Attempt(rig, job, index) as attempt:
-        if not attempt.failed and attempt.loaded.program.steps:
-            rig.stopwatch.await_full_speed()
-            times = rig.stopwatch.sample(attempt.loaded, _GLANCE_SAMPLES)
+        if subject := attempt.subject():
+            subject.warm_up()
+            [times] = rig.stopwatch.sample([subject.round(0, _GLANCE_SAMPLES)])
             dropped = min(times) > _CLEARLY_SLOWER * best_us
-            for _ in range(0 if dropped else _RACE_ROUNDS):
-                times += rig.stopwatch.sample(attempt.loaded, _GLANCE_SAMPLES)
+            if not dropped:
+                race = [subject.round(turn + 1, _GLANCE_SAMPLES) for turn in range(_RACE_ROUNDS)]
+                times += [us for own in rig.stopwatch.sample(race) for us in own]
         result = attempt.result()
     return Trial(
         variant=result.variant or "",

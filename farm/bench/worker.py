@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from farm.bench.last_words import last_words
 from farm.model.errors import FarmError
 
 
@@ -24,12 +25,15 @@ class WorkerFailed(FarmError):
 
 class Worker:
     def __init__(self) -> None:
+        # Whether the process has yet to answer.
+        self._fresh = True
         self._process: subprocess.Popen[str] | None = self._start()
 
     def call(self, name: str, timeout_s: float, **arguments: Any) -> Any:
         """Call a method of farm.bench.child.Child."""
         process = self._process = self._process or self._start()
         assert process.stdin
+        logged = os.fstat(self._log.fileno()).st_size
         with suppress(BrokenPipeError):
             print(json.dumps({"call": name, **arguments}), file=process.stdin, flush=True)
         try:
@@ -38,9 +42,10 @@ class Worker:
             self.close()
             raise WorkerFailed("timeout", f"no answer within {timeout_s:g} s") from None
         if not line.endswith("\n"):
-            reason = self._last_words(process.wait())
+            reason = self._cause_of_death(process.wait(), 0 if self._fresh else logged)
             self.close()
             raise WorkerFailed("crashed", reason)
+        self._fresh = False
         reply = json.loads(line)
         if "lost" in reply:
             self.close()
@@ -67,6 +72,7 @@ class Worker:
 
     def _start(self) -> "subprocess.Popen[str]":
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._fresh = True
         self._replies: queue.Queue[str] = queue.Queue()
         # -P keeps a user's own `farm` or `numpy` folder off the path, so the package's place is passed on.
         package_parent = str(Path(__file__).parents[2])
@@ -83,11 +89,10 @@ class Worker:
         threading.Thread(target=_forward, args=[process.stdout, self._replies], daemon=True).start()
         return process
 
-    def _last_words(self, code: int) -> str:
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 400))
-        lines = [line for line in self._log.read().decode(errors="replace").splitlines() if "XDG_RUNTIME" not in line]
+    def _cause_of_death(self, code: int, logged_before: int) -> str:
+        self._log.seek(logged_before)
         ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        return ": ".join([f"the worker {ending}", *filter(None, [" ".join(lines[-3:]).strip()])])
+        return ": ".join(filter(None, [f"the worker {ending}", last_words(self._log.read().decode(errors="replace"))]))
 
 
 def _forward(stream: Any, replies: queue.Queue[str]) -> None:

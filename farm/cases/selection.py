@@ -29,6 +29,16 @@ class Selection(NamedTuple):
     warnings: list[str]
 
 
+class Offered(NamedTuple):
+    """The cases that --case chooses among, by operator and name."""
+
+    cases: dict[tuple[str, str], tuple[Reading, Selected]]
+    readings: list[Reading]
+    findings: list[Finding]
+    # Where they were looked for, in words.
+    among: str
+
+
 def select_cases(
     sources: Mapping[str, Source],
     paths: Sequence[Path] = (),
@@ -37,10 +47,16 @@ def select_cases(
     globs: Sequence[str] = (),
     kernels: Sequence[Path] = (),
 ) -> Selection:
-    """The checked cases that the arguments ask for. Raises one InputError that lists every problem.
+    """The checked cases that the arguments ask for. Raises one InputError that lists every problem."""
+    return choose_cases([offer_cases(sources, paths, suite, ops, kernels)], globs)[0]
 
-    With no paths, cases come from the shipped files and from those in the `kernels` folders, whose case
-    replaces a shipped one of its name. With neither a suite nor operators, `kernels` picks its own operators.
+
+def offer_cases(
+    sources: Mapping[str, Source], paths: Sequence[Path], suite: str | None, ops: Sequence[str], kernels: Sequence[Path]
+) -> Offered:
+    """With no paths, cases come from the shipped files and from those in the `kernels` folders.
+
+    A folder's case replaces a shipped one of its name. With neither a suite nor operators, `kernels` picks its own.
     """
     if suite is not None and suite not in SUITES:
         raise InputError(f"--suite: unknown suite {suite!r}; {suggestion(suite, SUITES)}")
@@ -50,28 +66,36 @@ def select_cases(
     suite = suite or (None if paths else "all")
     readings, findings = read_case_files(sources, paths, suite, ops, kernels)
     raise_errors(findings)
-
-    offered = {
+    cases = {
         (reading.op, case.name): (reading, Selected(reading.op, case, reading.tunable_space))
         for reading in readings
         for case in reading.cases
         if reading.op and _in_suite(case, suite)
     }
     among = f"suite {suite}" if suite else "the files given"
-    among += f" for {', '.join(dict.fromkeys(ops))}" if ops else ""
-    if not offered:
+    return Offered(cases, readings, findings, among + (f" for {', '.join(dict.fromkeys(ops))}" if ops else ""))
+
+
+def choose_cases(offers: Sequence[Offered], globs: Sequence[str]) -> list[Selection]:
+    """What the globs select of each offer. Each glob must match in one of them."""
+    names, among = [name for offered in offers for _, name in offered.cases], offers[-1].among
+    if not names:
         raise InputError(f"there is no case in {among}")
     for glob in globs:
-        if not any(_matches(name, glob) for _, name in offered):
-            raise InputError(f"--case {glob!r} matches no case in {among}; {suggestion(glob, (n for _, n in offered))}")
-    chosen = [each for (_, name), each in offered.items() if not globs or any(_matches(name, g) for g in globs)]
+        if not any(_matches(name, glob) for name in names):
+            raise InputError(f"--case {glob!r} matches no case in {among}; {suggestion(glob, names)}")
+    return [_chosen(offered, globs) for offered in offers]
+
+
+def _chosen(offered: Offered, globs: Sequence[str]) -> Selection:
+    chosen = [each for (_, name), each in offered.cases.items() if not globs or any(_matches(name, g) for g in globs)]
     if sum(configurations(each.tunable_space, each.case.tunables) for _, each in chosen) > MAX_MATRIX_JOBS:
         raise InputError(f"cases times tunables is past the limit of {MAX_MATRIX_JOBS:,} jobs; select fewer")
 
     # Warnings about cases that will not run would bury the others.
     running = {(str(reading.path), label) for reading, each in chosen for label in (each.case.name, None)}
-    read = {str(reading.path) for reading in readings}
-    relevant = [each for each in findings if (each.file, each.case) in running or each.file not in read]
+    read = {str(reading.path) for reading in offered.readings}
+    relevant = [each for each in offered.findings if (each.file, each.case) in running or each.file not in read]
     return Selection([each for _, each in chosen], warnings_of(relevant))
 
 

@@ -89,6 +89,9 @@ def ab(
         float, typer.Option(metavar="SECONDS", help="The longest that a case keeps sampling for a clear verdict.")
     ] = AB_BUDGET_S,
     timeout: o.Timeout = None,
+    accept_checks: Annotated[
+        bool, typer.Option("--accept-checks", help="Hold B to its own reference, tolerance and cases, and not to A's.")
+    ] = False,
     min_effect: MinEffect = None,
     fail_on: FailOn = None,
     address: o.Address = None,
@@ -103,14 +106,16 @@ def ab(
     from farm.cli.terminal import warn
     from farm.cli.verdict_view import chosen_form, show_comparisons
     from farm.model.job import Settings
+    from farm.model.result import warnings_of
     from farm.runs.request import prepare_ab
 
     form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on)
     timeout = Settings().timeout_s + budget if timeout is None else timeout
     request = o.build_request(paths, suite, op, case, adapter, budget=budget, timeout=timeout, min_effect=min_effect)
-    prepared = prepare_ab(request, a, b)
+    prepared = prepare_ab(request, a, b, accept_checks=accept_checks)
     warn(prepared.warnings)
     run, results = execute(prepared, address=address, token_file=token_file)
+    warn(warnings_of(results))
     comparisons = compare_sides(results, min_effect=request.settings.min_effect)
     show_comparisons(comparisons, {"run": run.run}, form)
     if fails(comparisons, failing, results):

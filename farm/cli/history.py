@@ -55,11 +55,14 @@ def accept(
     from farm.analysis.selection import Selection
     from farm.store.baselines import accept_baselines
     from farm.store.database import Store
+    from farm.store.findings import settle_adapters
     from farm.store.runs import find_run
 
     with Store() as store:
         found = find_run(store, run).run
         accepted = accept_baselines(store, found, Selection(op or (), case or (), adapter or ()).wants_result, note)
+        if not (op or case):
+            settle_adapters(store, {result.adapter.id for result in accepted})
     if not accepted:
         raise InputError(f"run {found} has no such verified and timed result; an `ab` run cannot be a baseline")
     typer.echo(f"Accepted {len(accepted)} baseline(s) from run {found}.")

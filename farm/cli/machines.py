@@ -34,11 +34,11 @@ def adapters(
         if forget is not None:
             farm.forget(forget)
         fleet = farm.adapters()
-    online = [health.offer for health in fleet if health.state != "offline"]
+    online = [health.offer for health in fleet if health.state in ("up", "quarantined")]
     default = choose_offers(online, []) if online else []
     if selectors:
-        chosen = choose_offers([health.offer for health in fleet], selectors)
-        fleet = [health for health in fleet if health.offer in chosen]
+        chosen = choose_offers([health.offer.model_copy(update={"unusable": None}) for health in fleet], selectors)
+        fleet = [health for health in fleet if health.offer.adapter in [offer.adapter for offer in chosen]]
     if as_json:
         print_json([_document(health, health.offer in default) for health in fleet])
     elif fleet:
@@ -90,7 +90,8 @@ def _print_fleet(fleet: Sequence["AdapterHealth"], default: Sequence["Offer"]) -
         out.print(printable(offer.adapter.id), style="bold", soft_wrap=True)
         out.print(f"  {describe_adapter(offer.adapter)}", soft_wrap=True)
         out.print(printable(f"  {', '.join(_features(offer))}"), soft_wrap=True)
-        usage = "" if health.state == "offline" else "; used by default" if offer in default else "; needs --adapter"
+        usage = "; used by default" if offer in default else "; needs --adapter"
+        usage = "" if health.state in ("offline", "unusable") else usage
         out.print(printable(f"  {state}{usage}"), style="green" if health.state == "up" else "red", soft_wrap=True)
 
 

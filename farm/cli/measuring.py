@@ -103,12 +103,14 @@ def tune(
     from farm.cli.result_view import exit_code, run_document
     from farm.cli.terminal import print_json, warn
     from farm.cli.tuning_view import show_winners
+    from farm.model.result import warnings_of
     from farm.runs.request import prepare_tune
     from farm.runs.winners import describe_winners
 
     prepared = prepare_tune(o.build_request(paths, suite, op, case, adapter, kernels, budget=budget, timeout=timeout))
     warn(prepared.warnings)
     finished, results = execute(prepared, address=address, token_file=token_file)
+    warn(warnings_of(results))
     winners = fetch_winners(prepared, address, token_file)
     described = {"cases": [describe_winners(per_case) for per_case in winners]}
     if as_json:

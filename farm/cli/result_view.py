@@ -9,10 +9,10 @@ import typer
 from rich.table import Table
 
 from farm.analysis.drift import roof_drifted
-from farm.cli.terminal import out, print_json, printable, table
+from farm.cli.terminal import out, print_json, printable, table, warn
 from farm.model.adapter import Adapter
 from farm.model.base import Tunables
-from farm.model.result import FAILED, Result, headlines
+from farm.model.result import FAILED, Result, headlines, warnings_of
 from farm.model.run import Run
 from farm.runs.request import Prepared
 
@@ -39,6 +39,7 @@ def run_document(run: Run, results: Sequence[Result]) -> dict[str, Any]:
 
 
 def show_results(run: Run, results: Sequence[Result], as_json: bool) -> None:
+    warn(warnings_of(results))
     if as_json:
         print_json(run_document(run, results))
         return
@@ -86,11 +87,10 @@ def format_time(microseconds: float | None) -> str:
 
 def _show_adapter(results: Sequence[Result], detailed: bool) -> None:
     best = headlines(results)
-    failed = {(result.op, result.case) for result in results if result.status in FAILED}
     out.print(describe_adapter(best[0].adapter), style="bold", soft_wrap=True)
     if detailed:
         for op in dict.fromkeys(result.op for result in best):
-            out.print("", _operator_table(op, [result for result in best if result.op == op], failed))
+            out.print("", _operator_table(op, [result for result in best if result.op == op]))
         out.print()
     # A case with no supported configuration is listed once.
     skips = [result for result in best if result.status == "skipped"]
@@ -98,10 +98,10 @@ def _show_adapter(results: Sequence[Result], detailed: bool) -> None:
         name = " ".join(filter(None, [result.op, result.case, format_tunables(result.tunables), result.side]))
         style = "yellow" if result.status == "skipped" else "red"
         out.print(printable(f"{result.status}: {name}: {result.reason}"), style=style, soft_wrap=True)
-    out.print(_summary(best, failed), soft_wrap=True)
+    out.print(_summary(best), soft_wrap=True)
 
 
-def _operator_table(op: str, results: Sequence[Result], failed: set[tuple[str, str]]) -> Table:
+def _operator_table(op: str, results: Sequence[Result]) -> Table:
     cold = any(result.cache == "cold" for result in results)
     flops = any(result.gflops is not None for result in results)
     timed = (*(["cold"] if cold else []), "hot", "GB/s", *(["GFLOP/s"] if flops else []), "of roof")
@@ -121,7 +121,7 @@ def _operator_table(op: str, results: Sequence[Result], failed: set[tuple[str, s
         notes += ["(wall clock)"] if result.timer == "wall" else []
         notes += ["(roof drifted)"] if roof_drifted(result) else []
         name = result.case + (f" [{result.side}]" if result.side else "")
-        style = "red" if (result.op, result.case) in failed else None
+        style = "red" if result.status in FAILED else None
         listing.add_row(
             printable(name), *(cells[each] for each in numbers), printable(" ".join(filter(None, notes))), style=style
         )
@@ -132,9 +132,9 @@ def _rate(value: float | None) -> str:
     return "" if value is None else f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _summary(best: Sequence[Result], failed: set[tuple[str, str]]) -> str:
-    fates = Counter("failed" if (result.op, result.case) in failed else result.status for result in best)
-    timed = [result for result in best if result.median_us and (result.op, result.case) not in failed]
+def _summary(best: Sequence[Result]) -> str:
+    fates = Counter("failed" if result.status in FAILED else result.status for result in best)
+    timed = [result for result in best if result.median_us]
     done = "verified and timed" if timed and len(timed) == fates["ok"] else "verified"
     parts = [f"{fates['ok']} of {len(best)} cases {done}"]
     parts += [f"{fates[fate]} {fate}" for fate in ("failed", "skipped") if fates[fate]]

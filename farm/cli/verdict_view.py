@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from farm.analysis.comparison import Comparison
+from farm.analysis.comparison import Verdicts
 from farm.analysis.markdown import comparisons_markdown, ranking_markdown
 from farm.analysis.ranking import Ranking
 from farm.analysis.summary import (
     Grid,
     cliff_grid,
     comparison_grid,
+    notices,
     ranking_basis,
     ranking_grid,
     remedies,
@@ -33,10 +34,12 @@ def chosen_form(markdown: bool, as_json: bool) -> Form:
     return "json" if as_json else "markdown" if markdown else "table"
 
 
-def show_comparisons(comparisons: Sequence[Comparison], about: Mapping[str, Any], form: Form) -> None:
+def show_comparisons(comparisons: Verdicts, about: Mapping[str, Any], form: Form) -> None:
     """`about` names the runs in the JSON document."""
     if form == "json":
-        print_json({**about, "comparisons": [each.model_dump(mode="json") for each in comparisons]})
+        cases = [each.model_dump(mode="json") for each in comparisons]
+        wholes = [each.model_dump(mode="json") for each in comparisons.adapters]
+        print_json({**about, "comparisons": cases, "adapters": wholes})
         return
     if form == "markdown":
         print(printable(comparisons_markdown(comparisons)))
@@ -49,6 +52,8 @@ def show_comparisons(comparisons: Sequence[Comparison], about: Mapping[str, Any]
         show_grid(comparison_grid(shown, with_adapter=len(adapters) > 1))
     for line in remedies(comparisons):
         _say(line)
+    for line in notices(comparisons):
+        _say(line, "bold")
     _say(tally(comparisons) + (f" (--json lists the {' and '.join(hidden)} ones)" if hidden else ""), "bold")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from farm.bench.card_lock import hold_card
+from farm.bench.last_words import last_words
 from farm.cluster.ray_node import REAL_HOME
 from farm.cluster.reply import Reply
 from farm.model.adapter import Offer
@@ -18,6 +19,8 @@ from farm.model.result import Result
 TENSOR_CHUNK_BYTES = 4 << 20
 # A job this quick, such as a skip, costs less than the calls and the lock around it, so such jobs share a call.
 QUICK_S = 0.003
+# An actor's log starts with this, which no error does, for as long as it is running jobs.
+_RUNNING = "\t\n"
 
 
 class Measures(Protocol):
@@ -45,9 +48,18 @@ class AdapterActor:
         # Inside the node's own folder, which is removed with the node.
         self._tensors = Path(tempfile.mkdtemp(dir=Path.home()))
         os.environ["HOME"] = os.environ[REAL_HOME]
+        # Ray tells nobody what a dead actor printed, so its successor reads this.
+        self._log = (self._tensors / "stderr").open("ab", buffering=0)
+        os.dup2(self._log.fileno(), 2)
 
-    def ping(self) -> None:
-        pass
+    def ping(self) -> str:
+        """Where its stderr goes."""
+        return str(self._log.name)
+
+    def last_words_in(self, log: str) -> str | None:
+        """None if its actor was not in a call of `run`."""
+        text = Path(log).read_text(errors="replace")
+        return last_words(text) if text.startswith(_RUNNING) else None
 
     def acquire(self) -> None:
         held = ExitStack()
@@ -61,6 +73,8 @@ class AdapterActor:
     def run(self, jobs: list[str], blobs: dict[str, bytes], save_tensors: bool) -> tuple[list[str], bool]:
         """Replies to the first job, and to the next ones while they are quick; and whether the last one was."""
         self._blobs.update(blobs)
+        self._log.truncate(0)
+        self._log.write(_RUNNING.encode())
         replies: list[str] = []
         quick = True
         with self._held.pop():
@@ -68,6 +82,7 @@ class AdapterActor:
                 started = time.monotonic()
                 replies.append(self._reply(Job.model_validate_json(jobs[len(replies)]), save_tensors))
                 quick = time.monotonic() - started < QUICK_S
+        self._log.truncate(0)
         return replies, quick
 
     def take_tensor(self, name: str, offset: int) -> bytes:

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 
 from farm.bench.discovery import discover
@@ -85,7 +84,7 @@ class LocalFarm:
         return stored_winners(self._store, jobs)
 
     def adapters(self) -> list[AdapterHealth]:
-        return [AdapterHealth(offer=offer, state="up", last_seen=datetime.now(UTC)) for offer in discover()]
+        return [AdapterHealth.online(offer) for offer in discover()]
 
     def forget(self, machine: str) -> None:
         raise FarmError(f"only a running head can forget {machine}: start `farm serve`, or give --address")

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from farm.cluster.lane import Lane
 from farm.model.adapter import Offer
@@ -78,8 +77,11 @@ class Fleet:
                 self._drop(machine.name, "it left the farm")
 
     def has_quarantine(self, name: str) -> bool:
+        """Whether the machine should look for its adapters again. A card that none of them can open counts."""
         online = self._online.get(name)
-        return bool(online and any(station.quarantine for lane in online.lanes for station in lane.stations))
+        fleet = _health(online) if online else []
+        cards = {health.offer.adapter.card for health in fleet if health.state == "up"}
+        return any(health.state == "quarantined" or health.offer.adapter.card not in cards for health in fleet)
 
     def forget(self, name: str) -> None:
         with self._lock:
@@ -114,7 +116,8 @@ class Fleet:
     def _start_lanes(self, machine: Machine) -> list[Lane]:
         cards: dict[str, list[Offer]] = {}
         for offer in machine.offers:
-            cards.setdefault(offer.adapter.card, []).append(offer)
+            if not offer.unusable:
+                cards.setdefault(offer.adapter.card, []).append(offer)
         lanes = [self._make_lane(machine.node, offers) for offers in cards.values()]
         for lane in lanes:
             lane.start()
@@ -130,9 +133,5 @@ class Fleet:
 
 
 def _health(online: _Online) -> list[AdapterHealth]:
-    stations = [(station.offer, station.quarantine) for lane in online.lanes for station in lane.stations]
-    now = datetime.now(UTC)
-    return [
-        AdapterHealth(offer=offer, state="quarantined" if reason else "up", reason=reason, last_seen=now)
-        for offer, reason in stations
-    ]
+    quarantines = {station.offer.adapter.id: station.quarantine for lane in online.lanes for station in lane.stations}
+    return [AdapterHealth.online(offer, quarantines.get(offer.adapter.id)) for offer in online.machine.offers]

@@ -96,10 +96,11 @@ class Lane(threading.Thread):
             return [unmeasured(jobs[0], station.offer.adapter, "crashed", reason)]
         try:
             finished = worker.run(jobs, partial(load_blob, self._store), first.run.tensors, abandoned)
-        except DiedIdle:
-            raise
         except (Abandoned, Died, Hung, Malformed) as fault:
             station.discard_worker()
+            # The news of a quick death can overtake the news that the job began.
+            if isinstance(fault, DiedIdle) and station.last_words_of(worker, abandoned) is None:
+                raise
             for task in tasks:
                 task.suspect = True
             if len(tasks) > 1:
@@ -108,14 +109,16 @@ class Lane(threading.Thread):
             first.machine_losses += 1
             if isinstance(fault, Abandoned):
                 raise
-            station.started_worker(abandoned)
+            last_words = station.last_words_of(worker, abandoned)
             first.machine_losses -= 1
-            return _blame(station, first, jobs[0], fault)
+            return _blame(station, first, jobs[0], fault, last_words)
         station.succeeded()
         return finished
 
 
-def _blame(station: Station, task: Task, job: Job, fault: Died | Hung | Malformed) -> list[list[Result]]:
+def _blame(
+    station: Station, task: Task, job: Job, fault: Died | Hung | Malformed, last_words: str | None
+) -> list[list[Result]]:
     status: Status
     if isinstance(fault, Hung):
         status, reason = "timeout", f"killed at its deadline: {fault}"
@@ -124,6 +127,7 @@ def _blame(station: Station, task: Task, job: Job, fault: Died | Hung | Malforme
     else:
         task.crashes += 1
         status, reason = "crashed", f"the worker failed, on attempt {task.crashes} of {MAX_CRASHES}: {fault}"
+        reason += f": {last_words}" if last_words else ""
     station.failed(f"{job.op} {job.case}: {reason}")
     if status == "crashed" and task.crashes < MAX_CRASHES:
         return []

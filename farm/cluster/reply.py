@@ -31,7 +31,7 @@ def parse_reply(answer: object) -> Reply:
 
 def check_reply(reply: Reply, job: Job, adapter: Adapter) -> None:
     sides = [result.side for result in reply.results]
-    wanted = ["a", "b"] if job.kind == "ab" else [None]
+    wanted = list(job.sides)
     if sides != wanted:
         raise Malformed(f"it has {len(sides)} result(s) with sides {sides}, not {wanted}")
     for position, result in enumerate(reply.results):

@@ -45,6 +45,10 @@ class Station:
             self._worker.ping(self._policy.start_timeout_s, abandoned)
         return self._worker
 
+    def last_words_of(self, dead: Worker, abandoned: Callable[[], bool]) -> str | None:
+        """A new worker reads them, and so proves that the machine is still there."""
+        return self.started_worker(abandoned).last_words_of(dead, self._policy.start_timeout_s, abandoned)
+
     def opened_worker(self, abandoned: Callable[[], bool]) -> Worker:
         if self._worker and self._worker.blob_bytes > MAX_BLOB_BYTES:
             self.discard_worker()

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from farm.bench.last_words import last_words
 from farm.cluster.actor import TENSOR_CHUNK_BYTES, AdapterActor, OpenMeasurer
 from farm.cluster.reply import check_reply, parse_reply
 from farm.model.adapter import Offer
@@ -21,7 +22,7 @@ class Died(Exception):
 
 
 class DiedIdle(Died):
-    """The process died before it began the job."""
+    """The process died, and had not been heard to begin the job."""
 
 
 class Hung(Exception):
@@ -47,12 +48,18 @@ class Worker:
         self._adapter = offer.adapter
         self._card_wait_s = card_wait_s
         self._blobs: set[str] = set()
+        self._log = ""
         self.blob_bytes = 0
         self.opened = False
         self.quick = False
 
     def ping(self, timeout_s: float, abandoned: Callable[[], bool]) -> None:
-        _wait(self._actor.ping.remote(), timeout_s, abandoned)
+        self._log = _wait(self._actor.ping.remote(), timeout_s, abandoned)
+
+    def last_words_of(self, dead: "Worker", timeout_s: float, abandoned: Callable[[], bool]) -> str | None:
+        """What an earlier worker of the same machine printed as it died. None if it was not in a job."""
+        words: str | None = _wait(self._actor.last_words_in.remote(dead._log), timeout_s, abandoned)
+        return words
 
     def open(self, timeout_s: float, abandoned: Callable[[], bool]) -> None:
         self._with_card(self._actor.open, (), timeout_s, abandoned)
@@ -129,6 +136,8 @@ def _wait(reference: Any, timeout_s: float, abandoned: Callable[[], bool]) -> An
         except ray.exceptions.OutOfMemoryError:
             raise Died("its machine ran out of memory") from None
         except ray.exceptions.RayError as error:
-            # Ray's account of a death is a page of guesses, but that of a failed start ends with the cause.
-            failed_to_start = getattr(error, "actor_init_failed", False)
-            raise Died(str(error).strip().splitlines()[-1] if failed_to_start else "its process died") from None
+            # Ray's account of a death is a page of guesses, but that of a failed start has the cause after its stack.
+            if getattr(error, "actor_init_failed", False):
+                lines = str(error).strip().splitlines()
+                raise Died(last_words("\n".join(line for line in lines[1:] if line[:1] != " ")) or lines[-1]) from None
+            raise Died("its process died") from None

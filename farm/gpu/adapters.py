@@ -65,6 +65,7 @@ def _capabilities(adapter: Any) -> Capabilities:
     return Capabilities(
         **{field: feature in adapter.features for field, feature in FEATURES.items()},
         software=is_software(adapter.info),
+        plain_atomic_access=adapter.info["backend_type"] in ("D3D12", "OpenGL"),
         max_binding_bytes=limits["max-storage-buffer-binding-size"],
         # Shaders index with 32 bits, and a float16 takes two bytes.
         max_buffer_bytes=min(limits["max-buffer-size"], 4 << 30),

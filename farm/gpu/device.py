@@ -21,7 +21,7 @@ WGPU_VERSION: str = wgpu.__version__
 _USAGE = wgpu.BufferUsage
 # Transfers go in pieces, so that a large tensor needs no staging copy of its own size.
 _PIECE = 32 << 20
-_PATTERN_BYTES = 1 << 20
+_PATTERN_BYTES = 4 << 20
 _SUBGROUP_PROBE = """
 @group(0) @binding(0) var<storage, read_write> size: u32;
 @compute @workgroup_size(128) fn main(@builtin(local_invocation_index) thread: u32) {
@@ -41,8 +41,12 @@ class OutOfMemory(FarmError):
 class Device:
     def __init__(self, adapter: Any) -> None:
         features = [feature for feature in FEATURES.values() if feature in adapter.features]
-        with explained_errors():
+        try:
             self.native = adapter.request_device_sync(required_features=features)
+        except (RuntimeError, wgpu.GPUError) as error:
+            raise FarmError(
+                f"cannot open a device on {adapter.info['device']}: {' '.join(str(error).split())}"
+            ) from error
         self._staging = self.native.create_buffer(size=_PIECE, usage=_USAGE.MAP_READ | _USAGE.COPY_DST)
         # Held from a submission until it ends. Otherwise a wait also covers what another thread submits later.
         self.turn = threading.RLock()
@@ -71,17 +75,16 @@ class Device:
             self.native.queue.write_buffer(buffer, offset + start, content[start : start + _PIECE])
             self.native.queue.submit([])
 
-    def fill(self, buffer: Any, word: int | None) -> None:
-        """Set every word of a buffer, or with None give it random bits."""
+    def fill(self, encoder: Any, buffer: Any, word: int | None, span: range) -> None:
+        """Record commands that set each word in a span of bytes, or with None give it random bits."""
         if word not in self._patterns:
             count = _PATTERN_BYTES // 4
             noise = np.random.default_rng(0).integers(1 << 32, size=count, dtype=np.uint32)
             self._patterns[word] = self.buffer(_PATTERN_BYTES)
             self.write(self._patterns[word], 0, (noise if word is None else np.full_like(noise, word)).view(np.uint8))
-        with self.commands() as encoder:
-            for start in range(0, buffer.size, _PATTERN_BYTES):
-                size = min(_PATTERN_BYTES, buffer.size - start)
-                encoder.copy_buffer_to_buffer(self._patterns[word], 0, buffer, start, size)
+        for start in span[::_PATTERN_BYTES]:
+            size = min(_PATTERN_BYTES, span.stop - start)
+            encoder.copy_buffer_to_buffer(self._patterns[word], 0, buffer, start, size)
 
     def read(self, buffer: Any, size: int | None = None) -> NDArray[np.uint8]:
         """Waits for all earlier work."""

@@ -33,6 +33,13 @@ class Program:
             for name, spec in self.specs.items()
         }
         self.dispatches = [self.compile(step, plan["entry_point"]) for step in plan["steps"]]
+        self.launches = plan["launches"]
+        for name, spec in self.specs.items():
+            # State starts as zero, and belongs to the shaders from then on.
+            if spec["role"] == "state":
+                self.fill(
+                    name, POISONS[0], np.zeros(spec["shape"], "uint32" if spec["dtype"] == "bool" else spec["dtype"])
+                )
 
     def compile(self, step: dict[str, Any], entry_point: str) -> tuple[Any, Any, list[int]]:
         slots, resources = [], []
@@ -71,19 +78,20 @@ class Program:
         return time.perf_counter() - start
 
     def fault(self, check: dict[str, Any], poison: int) -> str | None:
-        """Launches twice, since a kernel may be right only the first time."""
+        """Launches more than once, since a kernel may be right only the first time."""
         inputs, expected, bounds = (np.load(HERE / check[part]) for part in ("inputs", "expected", "bounds"))
         for name, spec in self.specs.items():
-            # State starts as zero, and belongs to the shaders from then on.
             if spec["role"] != "state":
                 self.fill(name, poison, inputs[name] if spec["role"] == "inputs" else None)
-        for launch in ("first", "second"):
+        for launch in range(1, self.launches + 1):
             self.launch()
             for name, spec in self.specs.items():
-                if spec["role"] in ("outputs", "scratch") and (fault := self.inspect(name, expected, bounds, poison)):
-                    return f"{fault} ({launch} launch)"
-            for name in expected:
-                self.fill(name, poison)
+                guard = POISONS[0] if spec["role"] == "state" else poison
+                if spec["role"] != "inputs" and (fault := self.inspect(name, expected, bounds, guard)):
+                    return f"{fault} (launch {launch})"
+                # The second launch finds what the first left in scratch.
+                if spec["role"] == "outputs" or (spec["role"] == "scratch" and launch > 1):
+                    self.fill(name, poison)
         return None
 
     def inspect(self, name: str, expected: Any, bounds: Any, poison: int) -> str | None:

@@ -12,6 +12,8 @@ class Capabilities(Model):
     subgroups: bool = False
     timestamps: bool = False
     software: bool = False
+    # On D3D12 and OpenGL, wgpu's compiler turns atomicLoad and atomicStore into plain accesses.
+    plain_atomic_access: bool = False
     max_binding_bytes: int = 128 << 20
     max_buffer_bytes: int = 256 << 20
     max_bindings: int = 8
@@ -44,3 +46,5 @@ class Offer(Model):
     icd: str | None = None
     # Names the card's lock. Unlike `adapter.card` it does not depend on the name given to the host.
     lock: str
+    # Why no device can be opened on it. Such an adapter is listed, but gets no jobs.
+    unusable: str | None = None

@@ -11,3 +11,8 @@ class InputError(FarmError):
     """Bad usage or bad input; nothing was run."""
 
     exit_code = 2
+
+
+def explanation(error: BaseException) -> str:
+    """A failure as a result's reason. One that the farm did not foresee keeps the name of its type."""
+    return str(error) if isinstance(error, FarmError) else f"{type(error).__name__}: {error}"

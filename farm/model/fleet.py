@@ -1,5 +1,6 @@
 """What a coordinator knows of its machines and its runs."""
 
+from datetime import UTC, datetime
 from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
@@ -8,7 +9,7 @@ from farm.model.adapter import Offer
 from farm.model.base import Model
 from farm.model.run import Run
 
-Health = Literal["up", "quarantined", "offline"]
+Health = Literal["up", "quarantined", "unusable", "offline"]
 
 
 class Machine(Model):
@@ -33,6 +34,11 @@ class AdapterHealth(Model):
     state: Health
     reason: str | None = None
     last_seen: AwareDatetime
+
+    @classmethod
+    def online(cls, offer: Offer, quarantine: str | None = None) -> Self:
+        state: Health = "unusable" if offer.unusable else "quarantined" if quarantine else "up"
+        return cls(offer=offer, state=state, reason=offer.unusable or quarantine, last_seen=datetime.now(UTC))
 
 
 class Progress(Model):

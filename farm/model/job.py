@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from farm.model.base import Hash, Model, Tunables, content_hash
 
 Kind = Literal["measure", "ab", "tune"]
+Side = Literal["a", "b"]
 
 
 class Settings(Model):
@@ -19,6 +20,8 @@ class Settings(Model):
     timeout_s: float = Field(default=120, gt=0, le=86400)
     # The smallest change that an `ab` job tries to tell from no change.
     min_effect: float = Field(default=0.05, gt=0, lt=1)
+    # Whether an `ab` job holds B to its own checks only, and not to A's too.
+    accept_checks: bool = False
 
 
 class Candidate(Model):
@@ -42,13 +45,24 @@ class Job(Model):
     # `measure` has one candidate, `ab` has A then B, and `tune` has every one to try.
     candidates: tuple[Candidate, ...] = Field(min_length=1)
     settings: Settings = Settings()
+    # The one side of an `ab` job whose operator or case the other side lacks. It has one candidate.
+    only: Side | None = None
+    # In an `ab` job: B's folder defines the case otherwise than A's does, or no longer has it.
+    redefined: bool = False
 
     @model_validator(mode="after")
     def _candidates_fit_kind(self) -> Self:
-        wanted = {"measure": 1, "ab": 2}.get(self.kind, len(self.candidates))
+        if self.only and self.kind != "ab":
+            raise ValueError(f"a job of kind {self.kind} has no sides")
+        wanted = len(self.candidates) if self.kind == "tune" else len(self.sides)
         if len(self.candidates) != wanted:
             raise ValueError(f"a job of kind {self.kind} needs {wanted} candidate(s)")
         return self
+
+    @property
+    def sides(self) -> tuple[Side | None, ...]:
+        """The side of each of its results."""
+        return ("a", "b") if self.kind == "ab" and not self.only else (self.only,)
 
     @property
     def key(self) -> str:

@@ -4,21 +4,23 @@ import math
 import statistics
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
 from farm.model.adapter import Adapter, Capabilities
 from farm.model.base import Hash, Model, Tunables
-from farm.model.job import Job
+from farm.model.job import Job, Side
 
 Status = Literal["ok", "wrong", "skipped", "error", "timeout", "crashed"]
-Side = Literal["a", "b"]
 Microseconds = Annotated[float, Field(gt=0)]
 Round = Annotated[list[Microseconds], Field(min_length=1)]
 Rate = Annotated[float, Field(ge=0)]
 
 FAILED: frozenset[Status] = frozenset({"wrong", "error", "timeout", "crashed"})
+# Which of a case's results stands for it: the first of these, and among timed ones the fastest by `selection_us`.
+# The store keeps each result's place in this order, so a change to it needs a migration.
+_STANDINGS = ("wrong", "crashed", "timeout", "error", "timed", "ok", "skipped")
 
 
 class Samples(Model):
@@ -61,6 +63,8 @@ class Result(Model):
     status: Status
     reason: str | None = None
     mismatch: Mismatch | None = None
+    # Where the checks fall short.
+    warnings: list[str] = []
 
     cache: Literal["cold", "hot"] | None = None
     timer: Literal["timestamps", "wall"] | None = None
@@ -74,6 +78,8 @@ class Result(Model):
     # Each round's median. These outlive the raw samples when a store is thinned.
     round_us: list[Microseconds] = []
     roof_round_us: list[Microseconds] = []
+    # In how many places in memory the rounds ran.
+    placements: Annotated[int, Field(ge=1)] = 1
     samples: Samples | None = None
     traffic_bytes: Annotated[int, Field(ge=0)] | None = None
 
@@ -86,6 +92,8 @@ class Result(Model):
     measured_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
     side: Side | None = None
+    # On side B: in what its checks differ from A's.
+    changed_checks: list[str] = []
     trials: list[Trial] = []
 
     @model_validator(mode="after")
@@ -118,7 +126,7 @@ class Result(Model):
             "source_hash": chosen.source_hash,
             "variant": chosen.variant,
             "tunables": chosen.tunables,
-            "side": "ab"[candidate] if job.kind == "ab" else None,
+            "side": job.sides[candidate] if job.kind == "ab" else None,
         }
         return cls.model_validate({**identity, "adapter": adapter, **fields})
 
@@ -129,20 +137,38 @@ class Result(Model):
 
 def unmeasured(job: Job, adapter: Adapter, status: Status, reason: str) -> list[Result]:
     """The results that stand for a job which could not be carried out."""
-    count = 2 if job.kind == "ab" else 1
-    return [Result.of(job, adapter, candidate, status=status, reason=reason) for candidate in range(count)]
+    return [Result.of(job, adapter, candidate, status=status, reason=reason) for candidate in range(len(job.sides))]
+
+
+def warnings_of(results: Iterable[Result]) -> list[str]:
+    return list(dict.fromkeys(warning for result in results for warning in result.warnings))
+
+
+def standing(status: Status, timed: bool) -> int:
+    """The lowest stands for its case. A failure in any configuration outranks the fastest one."""
+    return _STANDINGS.index("timed" if timed else status)
+
+
+class Outcome(Protocol):
+    """As much of a result as decides whether it stands for its case."""
+
+    @property
+    def status(self) -> Status: ...
+    @property
+    def median_us(self) -> float | None: ...
+    @property
+    def selection_us(self) -> float | None: ...
+
+
+def precedence(result: Outcome) -> tuple[int, float]:
+    return standing(result.status, result.median_us is not None), result.selection_us or math.inf
 
 
 def headlines(results: Iterable[Result]) -> list[Result]:
-    """One result per case, adapter and side: the fastest verified configuration, else a failure, else a skip."""
-
-    def rank(result: Result) -> tuple[int, float]:
-        standing = 0 if result.status == "ok" else 1 if result.status in FAILED else 2
-        return standing, result.selection_us or math.inf
-
+    """One result per case, adapter and side: a failure, else the fastest configuration, else a skip."""
     best: dict[tuple[str, str, str, Side | None], Result] = {}
     for result in results:
         key = (result.op, result.case, result.adapter.id, result.side)
-        if key not in best or rank(result) < rank(best[key]):
+        if key not in best or precedence(result) < precedence(best[key]):
             best[key] = result
     return list(best.values())

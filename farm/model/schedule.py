@@ -51,9 +51,14 @@ class Finding(Model):
     """A wrong output, or a failure or slowdown that a second measurement confirmed."""
 
     kind: FindingKind
+    # Both are empty where it is the adapter as a whole that is slower.
     op: str
     case: str
     adapter: Adapter
     # New time over the baseline's, for `slower`.
     ratio: float | None = None
     reason: str | None = None
+
+    @property
+    def is_of_adapter(self) -> bool:
+        return not self.op

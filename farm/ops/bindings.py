@@ -2,6 +2,7 @@
 
 import re
 
+from farm.model.adapter import Capabilities
 from farm.model.tensor import Tensor
 from farm.ops.plan import Binding, require
 from farm.ops.program import View
@@ -12,14 +13,14 @@ _OFFSET_ALIGNMENT = 256
 
 
 def declare(
-    binding: Binding, tensor: Tensor, size: int, limit: int, first_slot: int, code: str
+    binding: Binding, tensor: Tensor, size: int, gpu: Capabilities, first_slot: int, code: str
 ) -> tuple[list[str], list[View]]:
     """WGSL for one binding of `size` bytes, and the views behind it.
 
     A shader may index `name[i]` directly, or call `load_name(i)` and `store_name(i, value)`.
     Only the calls work across windows.
     """
-    name = binding.name
+    name, limit = binding.name, gpu.max_binding_bytes
     element = binding.element or tensor.wgsl
     kind = _ELEMENT.fullmatch(element)
     if not kind:
@@ -43,10 +44,14 @@ def declare(
         for n, array in enumerate(arrays)
     ]
     value = element.removeprefix("atomic<")[:3] if kind["atomic"] else element
+    # Atomics that read, modify and write are atomic everywhere, but polling with them slows a scan by up to 40%.
+    load, store = (
+        ("atomicOr(&@, 0)", "atomicExchange") if gpu.plain_atomic_access else ("atomicLoad(&@)", "atomicStore")
+    )
     # Name, further parameters, return type and the statement, where @ is the element.
     accessors = [
-        ("load", "", f" -> {value}", "return atomicLoad(&@);" if kind["atomic"] else "return @;"),
-        ("store", f", value: {value}", "", "atomicStore(&@, value);" if kind["atomic"] else "@ = value;"),
+        ("load", "", f" -> {value}", f"return {load};" if kind["atomic"] else "return @;"),
+        ("store", f", value: {value}", "", f"{store}(&@, value);" if kind["atomic"] else "@ = value;"),
         ("store_lane", f", lane: u32, value: {kind['vector']}", "", "@[lane] = value;"),
         ("and", f", value: {value}", "", "atomicAnd(&@, value);"),
         ("or", f", value: {value}", "", "atomicOr(&@, value);"),

@@ -95,7 +95,7 @@ def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs:
             raise ValueError(f"{each.shader} binds {binding.buffer!r}, which is not a buffer that it may use that way")
         tensor = buffers[binding.buffer]
         size = bound_bytes(tensor, guarded=binding.buffer not in inputs)
-        declared, windows = declare(binding, tensor, size, gpu.max_binding_bytes, len(views), code)
+        declared, windows = declare(binding, tensor, size, gpu, len(views), code)
         generated += declared
         views += windows
     require(len(views) <= gpu.max_bindings, f"needs {len(views)} bindings; the adapter allows {gpu.max_bindings}")

@@ -105,6 +105,7 @@ ToleranceRule = Callable[[Problem, Arrays], Tolerance | None]
 Planter = Callable[[Problem, Arrays, np.random.Generator], None]
 Prober = Callable[[Problem, Arrays, np.random.Generator], Iterable[Probe]]
 Traffic = Callable[[Problem], tuple[int, int]]
+Ranges = Callable[[Problem], Mapping[str, tuple[int, int]]]
 Variant = Callable[[Problem, Capabilities, Tunables], Plan]
 Peer = Callable[..., Any]
 F = TypeVar("F", bound=Peer)
@@ -119,6 +120,7 @@ class Hooks:
     tolerance: ToleranceRule | None = None
     plant: Planter | None = None
     probes: Prober | None = None
+    ranges: Ranges | None = None
     traffic: Traffic | None = None
     variants: dict[str, Variant] = field(default_factory=dict)
     peers: dict[str, Peer] = field(default_factory=dict)
@@ -182,6 +184,11 @@ class Operator:
     def probes(self, function: Prober) -> Prober:
         """Yield further inputs to check, given the timed ones."""
         self.hooks.probes = function
+        return function
+
+    def ranges(self, function: Ranges) -> Ranges:
+        """The least and the greatest valid value of each integer input that cannot take all of its dtype's."""
+        self.hooks.ranges = function
         return function
 
     def traffic(self, function: Traffic) -> Traffic:

@@ -56,8 +56,8 @@ def dispatch(shader: str, bindings: Sequence[Binding], *, groups: int, threads: 
 class Plan:
     """Dispatches run in order, and each sees what the earlier ones wrote.
 
-    `scratch` holds garbage at every launch. `state` is zero when it is created and is never touched by the
-    farm again: the plan must leave it fit for the next launch, which may have other inputs.
+    `scratch` holds garbage at every launch. `state` is zero when it is created, and the plan must leave it
+    fit for the next launch, which may have other inputs. Work that it keeps there earns no shorter time.
     """
 
     dispatches: Sequence[Dispatch]

@@ -1,10 +1,15 @@
 """From a case to the problem that its operator sees."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from farm.model.case import Case, TensorSpec
+from farm.model.spelling import suggestion
 from farm.model.tensor import Tensor
+from farm.ops.loader import KernelError
 from farm.ops.operator import Invalid, Operator, Problem
 
 # Parameters index a tensor's axes, so a handful is all that any case needs.
@@ -33,9 +38,38 @@ def output_tensors(operator: Operator, problem: Problem) -> dict[str, Tensor]:
 
 def traffic(operator: Operator, problem: Problem) -> tuple[int, int]:
     """The bytes that the operator must read, and must write."""
-    if operator.hooks.traffic:
-        return operator.hooks.traffic(problem)
-    return _total_bytes(problem.inputs), _total_bytes(output_tensors(operator, problem))
+    whole = _total_bytes(problem.inputs), _total_bytes(output_tensors(operator, problem))
+    if not (hook := operator.hooks.traffic):
+        return whole
+    read, written = hook(problem)
+    for claimed, limit, what in (
+        (read, whole[0], "read, but the inputs"),
+        (written, whole[1], "written, but the outputs"),
+    ):
+        if not 0 <= claimed <= limit:
+            raise _mistake(hook, f"@op.traffic claims {claimed:,} bytes {what} hold {limit:,}")
+    return int(read), int(written)
+
+
+def integer_ranges(operator: Operator, problem: Problem) -> dict[str, tuple[int, int]]:
+    """The ranges that the operator declares, cut to their dtypes. One for an input of another type is ignored."""
+    if not (hook := operator.hooks.ranges):
+        return {}
+    ranges = {}
+    for name, (low, high) in hook(problem).items():
+        if name not in problem.inputs:
+            raise _mistake(hook, f"@op.ranges names {name!r}, which is no input; {suggestion(name, problem.inputs)}")
+        if "int" in problem[name].dtype and problem[name].size:
+            limits = np.iinfo(problem[name].dtype)
+            ranges[name] = math.ceil(max(low, limits.min)), math.floor(min(high, limits.max))
+            if ranges[name][0] > ranges[name][1]:
+                raise _mistake(hook, f"@op.ranges gives {name} {low} to {high}, which holds no {limits.dtype}")
+    return ranges
+
+
+def _mistake(hook: Callable[..., Any], cause: str) -> KernelError:
+    code = getattr(hook, "__code__", None)
+    return KernelError(f"{code.co_filename}:{code.co_firstlineno}: {cause}" if code else cause)
 
 
 def _total_bytes(tensors: Mapping[str, Tensor]) -> int:

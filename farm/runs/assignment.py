@@ -26,13 +26,15 @@ def assign(store: Store, submission: Submission, offers: Sequence[Offer]) -> lis
 
 
 def choose_offers(offers: Sequence[Offer], selectors: Sequence[str]) -> list[Offer]:
-    """Every adapter that a selector matches. With no selector: each card once, and software only if need be."""
-    if not offers:
-        raise FarmError("no adapter is available; `farm doctor` says why")
-    for selector in selectors:
+    """Every usable adapter that a selector matches. With none: each card once, and software only if need be."""
+    for selector in selectors if offers else ():
         if not any(matches(offer.adapter, selector) for offer in offers):
             available = ", ".join(offer.adapter.id for offer in offers)
             raise FarmError(f"no adapter matches {selector!r}; there are: {available}")
+    # No selector is like one that matches everything.
+    for selector in selectors or ["*"]:
+        _require_usable([offer for offer in offers if matches(offer.adapter, selector)])
+    offers = [offer for offer in offers if not offer.unusable]
     if selectors:
         return [offer for offer in offers if any(matches(offer.adapter, selector) for selector in selectors)]
     pool = [offer for offer in offers if not offer.adapter.software] or offers
@@ -62,6 +64,12 @@ def matches(adapter: Adapter, selector: str) -> bool:
 
     # Device names can hold commas themselves.
     return term_matches(selector) or all(map(term_matches, selector.split(",")))
+
+
+def _require_usable(offers: Sequence[Offer]) -> None:
+    if all(offer.unusable for offer in offers):
+        reasons = [f"{offer.adapter.id} is unusable: {offer.unusable}" for offer in offers]
+        raise FarmError("; ".join(reasons) or "no adapter is available; `farm doctor` says why")
 
 
 def _share(jobs: Sequence[Job], adapter: Adapter, adapters: Sequence[Adapter]) -> list[Job]:

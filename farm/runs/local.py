@@ -56,7 +56,7 @@ def run_locally(
 
 def local_offer(worker: Worker, selectors: Sequence[str]) -> Offer:
     """The best adapter that the selectors match."""
-    offers = [] if selectors else ask_for_offers(worker, thorough=False)
+    offers = [] if selectors else ask_for_offers(worker, opengl=False)
     # The quick look leaves out OpenGL, which matters only if it may be the one way to a real card.
     may_have_card = sys.platform != "linux" or any(Path("/dev/dri").glob("renderD*"))
     if not offers or (may_have_card and all(offer.adapter.software for offer in offers)):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from farm.cases.selection import Selected, Selection, select_cases
 from farm.model.base import Model, Tunables, content_hash
@@ -13,6 +13,7 @@ from farm.model.errors import InputError
 from farm.model.job import Candidate, Job, Kind, Settings, Submission
 from farm.ops.loader import load_operator
 from farm.ops.source import Source, find_sources
+from farm.runs.sides import Folder, cases_of_both
 
 MAX_TUNING_CANDIDATES = 10_000
 
@@ -45,55 +46,59 @@ class Prepared:
     warnings: list[str]
 
 
+class _Work(NamedTuple):
+    selected: Selected
+    candidates: Sequence[Candidate]
+    # Further fields of its job.
+    fields: Mapping[str, Any] = {}
+
+
 def prepare(request: Request) -> Prepared:
     """A job for each case and each combination of its file's tunables."""
     sources = find_sources(request.kernels)
-    selection = _select(request, sources, [request.kernels])
+    selection = _select(request, sources)
     work = [
-        (selected, [_candidate(sources[selected.op], tunables)])
+        _Work(selected, [_candidate(sources[selected.op], tunables)])
         for selected in selection.cases
         for tunables in _configurations(selected, {})
     ]
-    return _prepared(request, "measure", work, [sources], selection)
+    return _prepared(request, "measure", work, [sources], selection.warnings)
 
 
-def prepare_ab(request: Request, a: Path, b: Path) -> Prepared:
+def prepare_ab(request: Request, a: Path, b: Path, *, accept_checks: bool = False) -> Prepared:
     """The same jobs, each with a candidate from either folder, for the operators that the folders hold."""
-    sides = [find_sources(a), find_sources(b)]
-    own = [name for name in sides[0] if name in sides[1] and (sides[0][name].folder or sides[1][name].folder)]
-    if not own:
-        raise InputError(f"{a} and {b} have no operator in common")
-    asked = request if request.ops or request.paths else request.model_copy(update={"ops": own})
-    shared = {name: source for name, source in sides[1].items() if name in sides[0]}
-    selection = _select(asked, shared, [b if any(b.rglob("bench.json")) else a])
-    if not any(selected.op in own for selected in selection.cases):
-        raise InputError(f"neither {a} nor {b} has kernels for the selected cases; they share {', '.join(own)}")
-    lone = sorted(sides[0].keys() ^ sides[1].keys())
-    selection.warnings.extend(f"{name} is in only one of the folders, so it is not compared" for name in lone)
+    sides = {"a": find_sources(a), "b": find_sources(b)}
+    asked = (request.paths, request.suite, request.ops, request.cases)
+    cases, warnings = cases_of_both(Folder(a, sides["a"]), Folder(b, sides["b"]), *asked, accept_checks)
     work = [
-        (selected, [_candidate(side[selected.op], tunables) for side in sides])
-        for selected in selection.cases
-        for tunables in _configurations(selected, {})
+        _Work(
+            case.selected,
+            [_candidate(sides[side][case.selected.op], tunables) for side in case.only or "ab"],
+            {"case": case.name, "only": case.only, "redefined": case.redefined},
+        )
+        for case in cases
+        for tunables in _configurations(case.selected, {})
     ]
-    return _prepared(request, "ab", work, sides, selection)
+    settings = request.settings.model_copy(update={"accept_checks": accept_checks})
+    return _prepared(request.model_copy(update={"settings": settings}), "ab", work, list(sides.values()), warnings)
 
 
 def prepare_tune(request: Request) -> Prepared:
     """A job for each case, with every variant and every combination of the operator's and the file's tunables."""
     sources = find_sources(request.kernels)
-    selection = _select(request, sources, [request.kernels])
+    selection = _select(request, sources)
     work = []
     for selected in selection.cases:
         source = sources[selected.op]
         operator = load_operator(source)
         configurations = list(_configurations(selected, operator.tunables))
         variants = operator.hooks.variants
-        work.append((selected, [_candidate(source, each, name) for name in variants for each in configurations]))
-    return _prepared(request, "tune", work, [sources], selection)
+        work.append(_Work(selected, [_candidate(source, each, name) for name in variants for each in configurations]))
+    return _prepared(request, "tune", work, [sources], selection.warnings)
 
 
-def _select(request: Request, sources: Mapping[str, Source], kernels: Sequence[Path | None]) -> Selection:
-    folders = [folder for folder in kernels if folder]
+def _select(request: Request, sources: Mapping[str, Source]) -> Selection:
+    folders = [request.kernels] if request.kernels else []
     return select_cases(sources, request.paths, request.suite, request.ops, request.cases, folders)
 
 
@@ -113,25 +118,26 @@ def _candidate(source: Source, tunables: Tunables, variant: str | None = None) -
 def _prepared(
     request: Request,
     kind: Kind,
-    work: Sequence[tuple[Selected, Sequence[Candidate]]],
+    work: Sequence[_Work],
     sides: Sequence[Mapping[str, Source]],
-    selection: Selection,
+    warnings: Sequence[str],
 ) -> Prepared:
     # The conformance suite is a check of a driver's answers; its cases are too small to time.
     check_only = request.settings.check_only or (request.suite == "conformance" and kind == "measure")
     settings = request.settings.model_copy(update={"check_only": check_only})
-    blobs = {side[selected.op].hash: side[selected.op].blob for selected, _ in work for side in sides}
+    ops = {each.selected.op for each in work}
+    blobs = {source.hash: source.blob for side in sides for op, source in side.items() if op in ops}
     jobs = []
-    for selected, candidates in work:
+    for selected, candidates, fields in work:
         blob = selected.case.to_blob()
         name = content_hash(blob)
         blobs[name] = blob
         identity = {"kind": kind, "op": selected.op, "case": selected.case.name, "case_hash": name}
-        jobs.append(Job.model_validate({**identity, "candidates": candidates, "settings": settings}))
+        jobs.append(Job.model_validate({**identity, **fields, "candidates": candidates, "settings": settings}))
     submission = Submission(
         jobs=jobs, adapters=request.adapters, shard=request.shard, tuned=request.tuned, title=request.title
     )
-    return Prepared(submission, blobs, [*selection.warnings, *_unused_folders(sides, {job.op for job in jobs})])
+    return Prepared(submission, blobs, [*warnings, *_unused_folders(sides, ops)])
 
 
 def _unused_folders(sides: Sequence[Mapping[str, Source]], ops: set[str]) -> Iterator[str]:

@@ -33,7 +33,12 @@ def check_machine() -> tuple[list[Offer], list[Finding]]:
     except FarmError as error:
         remedy = "a driver is broken: reinstall it, or name the others' ICD files in VK_DRIVER_FILES"
         return [], [Finding(problem=f"looking for adapters failed: {error}", remedy=remedy), *diagnose([])]
-    return offers, diagnose(offers)
+    usable = [offer for offer in offers if not offer.unusable]
+    # A card's OpenGL adapter is no loss where its Vulkan one works.
+    lost = [offer for offer in offers if offer.adapter.card not in {each.adapter.card for each in usable}]
+    remedy = "update its driver, or end the programs that fill its memory"
+    findings = [Finding(problem=f"{offer.adapter.id} is unusable: {offer.unusable}", remedy=remedy) for offer in lost]
+    return usable, [*findings, *diagnose(usable)]
 
 
 def diagnose(offers: Sequence[Offer], root: Path = Path("/")) -> list[Finding]:

@@ -5,22 +5,26 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from farm.analysis.compare import compare_with_baselines
-from farm.analysis.comparison import Comparison
-from farm.analysis.differences import INCOMPARABLE
-from farm.model.result import Result
-from farm.model.schedule import Finding
+from farm.analysis.comparison import AdapterComparison, Comparison
+from farm.model.result import Result, headlines
+from farm.model.schedule import Finding, FindingKind
 from farm.store.baselines import accept_baselines
 from farm.store.database import Store
+from farm.store.findings import open_findings
 from farm.store.results import load_results
 from farm.store.runs import unfinished_cases
 
+# An adapter, an operator and a case. The last two are empty for the adapter as a whole.
 Key = tuple[str, str, str]
+
+# A slower adapter explains a case's slowdown up to this power of its own.
+_EXPLAINED = 2
 
 
 class Outcome(NamedTuple):
-    """One case on one adapter, against its baseline."""
+    """One case on one adapter, or the adapter as a whole, against the baselines."""
 
-    comparison: Comparison
+    comparison: Comparison | AdapterComparison
     # What it would be if it were confirmed.
     finding: Finding | None
     verified: bool
@@ -32,22 +36,26 @@ def key_of(item: Finding | Comparison | Result) -> Key:
 
 def outcomes_of(store: Store, run: str) -> dict[Key, Outcome]:
     """Cases with a configuration still to run are left out, unless they are wrong already."""
-    results = load_results(store, run)
-    wrong = {key_of(result): result.reason for result in results if result.status == "wrong"}
-    verified = {key_of(result) for result in results if result.status == "ok"}
+    standing = {key_of(result): result for result in headlines(load_results(store, run))}
+    wrong = {key: result.reason for key, result in standing.items() if result.status == "wrong"}
     unfinished = unfinished_cases(store, run) - wrong.keys()
-    return {
-        key: Outcome(comparison, _finding(comparison, wrong.get(key)), key in verified)
-        for comparison in compare_with_baselines(store, run)
+    verdicts = compare_with_baselines(store, run)
+    outcomes = {
+        key: Outcome(comparison, _finding(comparison, wrong.get(key)), standing[key].status == "ok")
+        for comparison in verdicts
         if (key := key_of(comparison)) not in unfinished
     }
+    for whole in verdicts.adapters:
+        finding = Finding(kind="slower", op="", case="", adapter=whole.adapter, ratio=whole.ratio)
+        outcomes[key_of(finding)] = Outcome(whole, finding if whole.verdict == "slower" else None, True)
+    return outcomes
 
 
 def suspects(outcomes: Mapping[Key, Outcome], held: Iterable[Finding]) -> list[Finding]:
     """New slowdowns and failures. A wrong output needs no second look: a race may well pass the next time."""
     kinds = {key_of(finding): finding.kind for finding in held}
     found = (outcome.finding for outcome in outcomes.values() if outcome.finding)
-    return [finding for finding in found if finding.kind not in ("wrong", kinds.get(key_of(finding)))]
+    return [each for each in found if each.kind != "wrong" and not _covers(kinds.get(key_of(each)), each.kind)]
 
 
 def settle(
@@ -61,23 +69,46 @@ def settle(
         again = second[key].finding if key in second else None
         if found and (found.kind == "wrong" or (old and old.kind == found.kind)):
             after[key] = found
+        elif found and old and _covers(old.kind, found.kind):
+            continue
         elif again and (again.kind == "wrong" or (found and found.kind == again.kind)):
             after[key] = again
         elif old and _is_over(old, outcome):
             del after[key]
     news = [finding for key, finding in after.items() if key not in before or before[key].kind != finding.kind]
-    return list(after.values()), sorted(news, key=lambda each: (each.kind != "wrong", -(each.ratio or math.inf)))
+    news = [finding for finding in news if not _was_announced(finding, before, after)]
+    news.sort(key=lambda each: (each.kind != "wrong", each.kind != "failed", bool(each.op), -(each.ratio or math.inf)))
+    return list(after.values()), news
 
 
 def start_baselines(store: Store, run: str, outcomes: Mapping[Key, Outcome]) -> None:
-    """A case with no baseline that it can be compared with gets this run's result as one."""
+    """A case that has no baseline gets this run's result as one. A night on the wall clock replaces none."""
+    held = {key_of(finding) for finding in open_findings(store)}
+
+    def needs_one(comparison: Comparison) -> bool:
+        changes = {each.what: each.new for each in comparison.differences}
+        better_timer = changes.get("timer") == "timestamps" and key_of(comparison) not in held
+        return comparison.base_us is None or "case" in changes or better_timer
+
     wanted = {
         key
         for key, (comparison, finding, _) in outcomes.items()
-        if not finding and (comparison.base_us is None or any(d.what in INCOMPARABLE for d in comparison.differences))
+        if isinstance(comparison, Comparison) and not finding and needs_one(comparison)
     }
     if wanted:
         accept_baselines(store, run, lambda result: key_of(result) in wanted, "first sweep")
+
+
+def _covers(held: FindingKind | None, found: FindingKind) -> bool:
+    """Only a right output ends a wrong one; a crash or a refusal in between does not."""
+    return held == found or (held, found) == ("wrong", "failed")
+
+
+def _was_announced(finding: Finding, before: Mapping[Key, Finding], after: Mapping[Key, Finding]) -> bool:
+    """While an adapter is known to be slower, its cases cross the line on one night or another. That is no news."""
+    key = (finding.adapter.id, "", "")
+    known = before[key].ratio if key in before and key in after else None
+    return bool(known and finding.ratio and finding.ratio <= known**_EXPLAINED)
 
 
 def _finding(comparison: Comparison, wrong: str | None) -> Finding | None:

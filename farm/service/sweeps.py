@@ -92,7 +92,7 @@ class Sweeper:
 
     def _in_reach(self, selectors: list[str]) -> list[str]:
         """Without the selectors whose adapters are all offline, which would fail the sweep on the others too."""
-        online = [offer.adapter for offer in self.queue.offers()]
+        online = [offer.adapter for offer in self.queue.offers() if not offer.unusable]
         known = [health.offer.adapter for health in list_fleet(self.store)]
         return [
             selector
@@ -142,7 +142,11 @@ class Sweeper:
         adapters = {health.offer.adapter.id for health in list_fleet(self.store)}
         cases = cases_of_run(self.store, run)
         held = open_findings(self.store, schedule)
-        return [each for each in held if each.adapter.id in adapters and (each.op, each.case) in cases]
+        return [
+            each
+            for each in held
+            if each.adapter.id in adapters and (each.is_of_adapter or (each.op, each.case) in cases)
+        ]
 
     def _shortfall(self, first: str, second: str | None) -> str | None:
         for run in filter(None, (first, second)):
@@ -179,8 +183,9 @@ def _only_on(adapters: Iterable[str]) -> dict[str, object]:
 def _confirmation(submission: Submission, suspects: Sequence[Finding]) -> Submission:
     """The very same jobs, whatever has become of the files since, in every configuration of the suspected cases."""
     cases = {(finding.op, finding.case) for finding in suspects}
+    everything = any(finding.is_of_adapter for finding in suspects)
     changes = {
-        "jobs": [job for job in submission.jobs if (job.op, job.case) in cases],
+        "jobs": [job for job in submission.jobs if everything or (job.op, job.case) in cases],
         "title": f"{submission.title} (confirmation)",
     }
     return submission.model_copy(update={**changes, **_only_on(finding.adapter.id for finding in suspects)})

@@ -79,4 +79,5 @@ def _post(url: str, waiting: announcements.Announcement) -> str | None:
 def _describe(finding: Finding) -> str:
     adapter = finding.adapter
     what = f"takes {finding.ratio:.2f}× its baseline's time" if finding.ratio else f"{finding.kind}: {finding.reason}"
-    return f"{finding.op} {finding.case} on {adapter.host} ({adapter.device}, {adapter.driver}) {what}"
+    subject = "The adapter as a whole" if finding.is_of_adapter else f"{finding.op} {finding.case}"
+    return f"{subject} on {adapter.host} ({adapter.device}, {adapter.driver}) {what}"

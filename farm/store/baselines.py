@@ -25,11 +25,11 @@ def accept_baselines(
     A half-run case is left out: the best of its first configurations would flatter every later run.
     """
     unfinished = unfinished_cases(store, run_id)
-    rows = store.query("SELECT id, document FROM results WHERE run = ? AND median_us IS NOT NULL ORDER BY id", [run_id])
+    rows = store.query("SELECT id, document FROM results WHERE run = ? ORDER BY id", [run_id])
     stored = [(row, Result.model_validate_json(document)) for row, document in rows]
     row_of = {id(result): row for row, result in stored}
     best = headlines(result for _, result in stored if _own_key(result) not in unfinished)
-    accepted = [result for result in best if not result.side and wanted(result)]
+    accepted = [result for result in best if result.median_us and not result.side and wanted(result)]
     now = time.time()
     store.execute_many(
         "INSERT INTO baselines (adapter, card, backend, vendor, op, case_name, result, accepted_at, note)"

@@ -12,7 +12,7 @@ from farm.model.paths import home
 
 # schema/<n>/*.sql takes a store from format n - 1 to format n. A released folder never changes.
 SCHEMA = Path(__file__).parent / "schema"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class StoreError(FarmError):

@@ -11,6 +11,11 @@ def open_findings(store: Store, schedule: str | None = None) -> list[Finding]:
     return [Finding.model_validate_json(document) for (document,) in rows]
 
 
+def settle_adapters(store: Store, adapters: Iterable[str]) -> None:
+    """Close the findings about these adapters as a whole, whose new times have been accepted."""
+    store.execute_many("DELETE FROM findings WHERE adapter = ? AND op = ''", ([adapter] for adapter in adapters))
+
+
 def replace_findings(store: Store, schedule: str, findings: Iterable[Finding]) -> None:
     with store.transaction():
         store.query("DELETE FROM findings WHERE schedule = ?", [schedule])

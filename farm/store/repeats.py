@@ -1,7 +1,7 @@
 """Times of the very same measurement in different runs."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 from farm.model.result import Result
@@ -28,7 +28,8 @@ class Series(NamedTuple):
         return cls(result.adapter.id, result.op, result.case, *how)
 
 
-Repeats = Mapping[Series, Sequence[float]]
+# Times by run, oldest first.
+Repeats = Mapping[Series, Mapping[str, float]]
 
 
 def stored_repeats(store: Store, results: Iterable[Result], without_run: str | None = None) -> Repeats:
@@ -41,5 +42,5 @@ def stored_repeats(store: Store, results: Iterable[Result], without_run: str | N
             " AND median_us IS NOT NULL AND run IS NOT ? ORDER BY measured_at DESC LIMIT ?",
             [series.adapter, series.case, json.dumps(series[3:], separators=(",", ":")), without_run, WINDOW],
         )
-        repeats[series] = list(dict(rows).values())
+        repeats[series] = dict(reversed(rows))
     return repeats

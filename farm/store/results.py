@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from farm.model.result import FAILED, Result
+from farm.model.result import FAILED, Result, standing
 from farm.store.database import Store
 from farm.store.runs import unfinished_cases
 
@@ -57,6 +57,7 @@ def _insert(store: Store, run_id: str, job_id: int, result: Result) -> None:
         "op": result.op,
         "case_name": result.case,
         "status": result.status,
+        "standing": standing(result.status, result.median_us is not None),
         "median_us": result.median_us,
         "selection_us": result.selection_us,
         "measured_at": result.measured_at.timestamp(),

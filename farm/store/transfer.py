@@ -59,7 +59,8 @@ class PackedRun(Model):
 
 
 class Archive(Model):
-    farm_export: Literal[1]
+    # Format 2 adds fields to results, jobs and capabilities. Their defaults are right for format 1.
+    farm_export: Literal[1, 2]
     runs: list[PackedRun]
     # Cases and operator folders, which are JSON text, by hash.
     blobs: dict[Hash, str]
@@ -79,7 +80,7 @@ def pack_runs(store: Store, references: Iterable[str]) -> Archive:
     with store.transaction():
         runs = [_pack(store, run) for run in dict.fromkeys(find_run(store, name).run for name in references)]
         blobs = {name: load_blob(store, name).decode() for name in sorted(_blob_names(runs))}
-    return Archive(farm_export=1, runs=runs, blobs=blobs)
+    return Archive(farm_export=2, runs=runs, blobs=blobs)
 
 
 def unpack_runs(store: Store, archive: Archive) -> dict[str, Outcome]:

@@ -25,6 +25,13 @@ def test_verdict_follows_the_ratio(us, verdict):
     assert bool(comparison.reason) == bool(comparison.advice) == (verdict == "unclear")
 
 
+@pytest.mark.parametrize(("placements", "verdict"), [(1, "unclear"), (9, "same")])
+def test_less_noise_is_assumed_of_rounds_that_ran_in_several_placements(placements, verdict):
+    assert only([result(placements=placements)], [result(us=10.2, placements=9)]).verdict == verdict
+    sides = [result(side="a", placements=placements), result(us=10.05, side="b", placements=placements)]
+    assert compare_sides(sides, min_effect=0.015)[0].verdict == verdict
+
+
 def test_a_measurement_is_the_same_as_itself_however_noisy():
     noisy = [result(rounds=[5, 10, 20, 40, 80])]
     assert (only(noisy, noisy).verdict, only(noisy, noisy).ratio) == ("same", 1)
@@ -63,7 +70,7 @@ def test_scattered_or_few_rounds_are_unclear():
         ("error", "wrong", "broken"),
         ("wrong", "ok", "fixed"),
         ("wrong", "wrong", "missing"),
-        ("ok", "skipped", "missing"),
+        ("ok", "skipped", "broken"),
         ("skipped", "ok", "missing"),
     ],
 )

@@ -12,7 +12,6 @@ from farm.bench.evidence import FALSE_ALARM_RATE, paired_estimate
 
 RECORDINGS = Path(__file__).with_name("recordings")
 NAMES = ("h200-17-pairs", "h200-3-pairs", "lavapipe")
-ALARMS = ("slower", "faster", "broken")
 
 
 def reshuffled(name, seed):
@@ -35,7 +34,7 @@ def share(comparisons, verdict):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_at_most_one_pair_in_twenty_has_a_false_alarm(judged, name):
-    alarmed = [pair for pair in judged[name] if any(each.verdict in ALARMS for each in pair.unchanged)]
+    alarmed = [pair for pair in judged[name] if recording.raises_alarm(pair.unchanged)]
     assert len(alarmed) <= len(judged[name]) / 20
 
 

@@ -85,7 +85,7 @@ def test_a_kernel_that_keeps_state_between_launches(store, tmp_path):
     shader.write_text(shader.read_text().replace("y[i] = x[i];", "y[i] = x[i] + seen[i]; seen[i] = 1.0;"))
     [wrong] = load_results(store, run_locally(store, prepare(Request(kernels=kernels))).run)
     write_repro(store, wrong, [], tmp_path / "bug")
-    assert "(second launch)" in run_script(tmp_path / "bug", expect=1)
+    assert "(launch 2)" in run_script(tmp_path / "bug", expect=1)
 
 
 def test_a_crash_is_bundled_with_every_set_of_inputs(store, scans, tmp_path):

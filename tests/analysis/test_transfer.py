@@ -79,7 +79,7 @@ def test_a_run_with_other_results_is_refused(exported, store, tmp_path):
         (lambda document: document["blobs"].update({min(document["blobs"]): "{}"}), "does not match its hash"),
         (lambda document: document["blobs"].clear(), "is missing"),
         (lambda document: document["runs"][0]["run"].update(run=".."), "cannot be a run's id"),
-        (lambda document: document.update(farm_export=2), "format 2"),
+        (lambda document: document.update(farm_export=99), "format 99"),
         (lambda document: document.clear(), "not written by `farm export`"),
     ],
 )

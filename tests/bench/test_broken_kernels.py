@@ -75,7 +75,7 @@ def test_write_before_the_start(monkeypatch):
 
     def launch_and_stray(loaded):
         launch(loaded)
-        loaded.device.write(loaded.buffers.by_name["y"], GUARD - 4, np.zeros(4, np.uint8))
+        loaded.device.write(loaded.buffers["y"], GUARD - 4, np.zeros(4, np.uint8))
 
     monkeypatch.setattr(Loaded, "launch", launch_and_stray)
     assert_wrong(run_copy("if i < COUNT { y[i] = x[i]; }"), "y was written before the start, at word -1")
@@ -90,11 +90,11 @@ def test_scratch_taken_for_zero():
 
 
 def test_right_only_on_the_first_launch():
-    assert_wrong(run_copy("if i < COUNT { y[i] = x[i] + memory[i]; memory[i] = 1.0; }"), "after timing")
+    assert_wrong(run_copy("if i < COUNT { y[i] = x[i] + memory[i]; memory[i] = 1.0; }"), "in a timed launch")
 
 
 def test_works_only_on_the_first_launch():
-    assert_wrong(run_copy("if i < COUNT && memory[i] == 0.0 { y[i] = x[i]; memory[i] = 1.0; }"), "launched again")
+    assert_wrong(run_copy("if i < COUNT && memory[i] == 0.0 { y[i] = x[i]; memory[i] = 1.0; }"), "never written")
 
 
 def test_replays_a_remembered_answer():

@@ -1,4 +1,5 @@
 import statistics
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from farm.model.job import Settings
 from farm.ops import Tolerance
 from farm.ops.program import GUARD
 from tests.support.bench import BLOBS, built_in, make_case, make_job, measurer, offer
+from tests.support.operators import job_of, operator
 
 
 def scan_job(**settings):
@@ -37,7 +39,7 @@ def test_cold_sampling_and_pacing_run_on_a_real_driver(monkeypatch):
     as_hardware = offer().capabilities.model_copy(update={"software": False})
     [result] = Measurer(offer().model_copy(update={"capabilities": as_hardware}), BLOBS.__getitem__).run(scan_job())
     assert (result.status, result.cache, result.variant) == ("ok", "cold", "lookback")
-    assert len(result.round_us) >= 8
+    assert len(result.round_us) >= 16
     assert result.hot_us == statistics.median(result.samples.hot)
 
 
@@ -56,11 +58,11 @@ def test_bad_timestamps_fall_back_to_the_wall_clock(monkeypatch):
 
 
 def test_ticks_are_scaled_and_bad_pairs_dropped():
-    assert timer.spans_us([10, 110, 0, 50, 200, 500, 600, 700, 900, 800], 83.333, 1e6) == [8.3333, 24.9999, 8.3333]
-    with pytest.raises(timer.BadTimestamps, match="zero or reversed"):
-        timer.spans_us([5, 5, 9, 7], 1.0, 1e6)
+    assert timer.spans_us([10, 110, 0, 50, 200, 500, 600, 700, 900, 800], 83.333, 1e6, 0) == [8.3333, 24.9999, 8.3333]
+    with pytest.raises(timer.BadTimestamps, match="reversed"):
+        timer.spans_us([5, 5, 9, 7], 1.0, 1e6, 0)
     with pytest.raises(timer.BadTimestamps, match="time that passed"):
-        timer.spans_us([1, 1_000_001], 1.0, 500)
+        timer.spans_us([1, 1_000_001], 1.0, 500, 0)
 
 
 def test_timestamps_cover_the_work():
@@ -69,7 +71,7 @@ def test_timestamps_cover_the_work():
     times = []
     for nbytes in (1 << 12, 1 << 26):
         with Loaded(rig.device, plain_program("copy", nbytes, Layout(256, 1), rig.gpu)) as loaded:
-            times.append(min(rig.stopwatch.sample(loaded, 3)))
+            times.append(min(rig.stopwatch.sample([timer.Round(partial(timer.Launch, loaded), 3)])[0]))
     assert times[1] > 3 * times[0]
 
 
@@ -89,19 +91,27 @@ def test_the_roof_has_the_cases_traffic(read, written, kind, nbytes):
         assert (roof.program.variant, roof.program.inputs["source"].nbytes) == (kind, nbytes)
 
 
-class ScriptedStopwatch:
+class Scripted:
+    """Both a stopwatch and its subject."""
+
     cache = "hot"
 
     def __init__(self, spread):
         self._rng, self._spread = np.random.default_rng(0), spread
 
-    def sample(self, loaded, count):
-        return [100 * (1 + self._spread * self._rng.random())] * count
+    def warm_up(self):
+        return 100
+
+    def round(self, turn, samples):
+        return samples
+
+    def sample(self, rounds):
+        return [[100 * (1 + self._spread * self._rng.random())] * samples for samples in rounds]
 
 
-@pytest.mark.parametrize(("spread", "budget_s", "rounds"), [(0.001, 100, 5), (0.5, 2, 56), (0.5, 1e-9, 5)])
+@pytest.mark.parametrize(("spread", "budget_s", "rounds"), [(0.001, 100, 5), (0.5, 1, 64), (0.5, 1e-9, 5)])
 def test_sampling_stops_on_precision_or_budget(spread, budget_s, rounds):
-    sampler = Sampler(ScriptedStopwatch(spread), None, None, budget_s)
+    sampler = Sampler(Scripted(spread), Scripted(spread), None, budget_s)
     sampler.take_rounds(Settings(budget_s=budget_s))
     assert len(sampler.round_us) == rounds
 
@@ -160,3 +170,13 @@ def test_given_data_is_never_altered(tmp_path):
     saved = np.load(path)
     assert (result.status, saved["a"].tolist(), saved["c"].dtype) == ("ok", [1, 2, 3, 4], np.bool_)
     assert saved["c"].any() and np.array_equal(saved["c"], saved["a"] == saved["b"])
+
+
+@pytest.mark.parametrize("fault", ["1 / 0", 'dispatch("nowhere.wgsl", [], groups=1, threads=1)', "Tensor"])
+def test_one_candidates_error_does_not_end_a_tune_job(fault):
+    source = operator("y[i] = x[i];", more=f"@op.variant\ndef faulty(p, gpu, tunables): return Plan([{fault}])")
+    job = job_of(source)
+    candidates = tuple(job.candidates[0].model_copy(update={"variant": name}) for name in ("faulty", "only"))
+    [winner] = measurer().run(job.model_copy(update={"kind": "tune", "candidates": candidates}))
+    assert (winner.status, winner.variant) == ("ok", "only")
+    assert [(trial.variant, trial.status) for trial in winner.trials] == [("faulty", "error"), ("only", "ok")]

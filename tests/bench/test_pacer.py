@@ -8,8 +8,8 @@ class ScriptedTimer:
     def __init__(self, *readings):
         self.readings = list(readings)
 
-    def sample(self, loaded, count, evict, lead_in):
-        return [self.readings.pop(0)]
+    def sample(self, rounds):
+        return [[self.readings.pop(0)]]
 
 
 def test_sampling_waits_until_the_card_is_as_quick_as_it_has_been(monkeypatch):

@@ -14,6 +14,7 @@ from farm.cluster.coordinator import Coordinator
 from farm.cluster.fleet import MustRejoin, NameTaken
 from farm.cluster.policy import Policy
 from farm.cluster.ray_node import NodeSpec, RayNode
+from farm.cluster.worker import Died, DiedIdle, Worker
 from farm.model.fleet import Machine
 from farm.store.blobs import add_blobs
 from farm.store.database import Store
@@ -66,6 +67,45 @@ def test_of_quick_jobs_that_share_a_call_only_the_one_that_crashes_is_blamed(sto
         wait_for(lambda: coordinator.progress(run).ended)
     statuses = [result.status for result in load_results(store, run)]
     assert statuses == ["crashed" if case == 20 else "ok" for case in range(100)]
+
+
+def test_a_crash_counts_and_keeps_its_first_line_even_if_its_news_overtakes_the_start(
+    store, machine, tmp_path, monkeypatch
+):
+    class Panicking(StandIn):
+        def run(self, job, save_tensors=None):
+            (tmp_path / f"{os.getpid()}.began").touch()
+            os.write(2, b"thread 'main' panicked at lib.rs:1:\nthe cause\n\nCaused by:\n  one\n  two\n  three\n")
+            os._exit(1)
+
+    with_card = Worker._with_card
+
+    def overtaken(*arguments):
+        try:
+            return with_card(*arguments)
+        except Died as death:
+            raise DiedIdle(death) from None
+
+    monkeypatch.setattr(Worker, "_with_card", overtaken)
+    with Coordinator(store, Policy(wait_s=0), head=False, measurer=Panicking) as coordinator:
+        coordinator.fleet.admit(machine.model_copy(update={"offers": OFFERS[:1]}), local=True)
+        run = coordinator.submit(submission_of(1)).run
+        wait_for(lambda: coordinator.progress(run).ended)
+    [result] = load_results(store, run)
+    assert (result.status, len(list(tmp_path.glob("*.began")))) == ("crashed", 2)
+    assert result.reason.endswith("panicked at lib.rs:1: the cause Caused by: one two three")
+
+
+def test_an_unusable_adapter_is_listed_and_gets_no_job(coordinator, machine, store):
+    offers = [OFFERS[0], OFFERS[1].model_copy(update={"unusable": "no device"})]
+    coordinator.fleet.admit(machine.model_copy(update={"offers": offers}), local=True)
+    assert [(each.state, each.reason) for each in coordinator.fleet.health()] == [
+        ("up", None),
+        ("unusable", "no device"),
+    ]
+    run = coordinator.submit(submission_of(1).model_copy(update={"adapters": ["card*"]})).run
+    wait_for(lambda: coordinator.progress(run).run.state == "done")
+    assert [result.adapter.id for result in load_results(store, run)] == ["card0"]
 
 
 def test_a_job_during_which_its_machine_keeps_going_is_given_up(store, machine, tmp_path):

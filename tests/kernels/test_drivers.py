@@ -1,4 +1,4 @@
-"""The conformance suite, ONNX's node tests and random shapes, on each software driver."""
+"""The conformance suite, ONNX's node tests, random shapes and the check of timed launches, on each software driver."""
 
 import os
 import subprocess
@@ -33,7 +33,7 @@ def test_kernels_are_right(driver):
 
     env |= {"FARM_TEST_ROUNDS": os.environ.get("FARM_TEST_ROUNDS", "3"), "FARM_TEST_SEED": driver}
     env |= {"FARM_TEST_SUBGROUP_SIZE": str(subgroup_size or "")}
-    files = [HERE / "test_random_shapes.py", HERE / "test_onnx_nodes.py"]
+    files = [HERE / "test_random_shapes.py", HERE / "test_onnx_nodes.py", HERE / "test_sentry.py"]
     command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files]
     done = subprocess.run(command, env={**os.environ, **env}, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]

@@ -19,6 +19,19 @@ tests:
       - {<<: *regression, eval_time: 13m}
       - {eval_time: 35m, alertname: FarmRegression}
 
+  - name: an adapter that is slower as a whole alerts
+    interval: 1m
+    input_series:
+      - series: farm_adapter_regression_ratio{host="a", device="GPU", driver="2"}
+        values: _x5 2x10
+    alert_rule_test:
+      - {eval_time: 3m, alertname: FarmAdapterSlower}
+      - eval_time: 6m
+        alertname: FarmAdapterSlower
+        exp_alerts:
+          - exp_labels: {severity: warning, host: a, device: GPU, driver: "2"}
+            exp_annotations: {summary: "GPU (2) on a as a whole takes 2.00 times its baselines"}
+
   - name: a wrong output alerts for a day, on installed drivers only
     interval: 5m
     input_series:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from farm.analysis.compare import compare_with_baselines
 from farm.model.adapter import Capabilities, Offer
 from farm.model.fleet import AdapterHealth
 from farm.model.run import Run
@@ -66,15 +67,22 @@ class Night:
         for _ in range(3):
             Sweeper(self.store, self, announce=True).step(self.schedule, self.now)
 
-    def finish(self, state="done", jobs=None, **cases):
-        """End the newest run. Each case takes 10 µs unless it is given another time, or a status."""
+    def finish(self, state="done", jobs=None, speed=1, fields=None, **cases):
+        """End the newest run. Each case takes 10 µs unless it is given another time, or a status.
+
+        The kernels never change. `speed` is the whole adapter's, roofs included.
+        """
         [run] = list_runs(self.store, 1)
         for stored in pending_jobs(self.store, run.run)[:jobs]:
             [on] = [offer.adapter for offer in self.online if offer.adapter.id == stored.adapter]
             job, given = stored.job, cases.get(stored.job.case, 10)
-            outcome = {"status": given} if isinstance(given, str) else {"us": given}
+            outcome = (
+                {"status": given}
+                if isinstance(given, str)
+                else {"us": given / speed, "roof": 5 / speed, **(fields or {})}
+            )
             identity = {"tunables": job.candidates[0].tunables, "case_hash": job.case_hash}
-            record_results(self.store, stored.id, [result(job.case, on=on, kernel=str(given), **identity, **outcome)])
+            record_results(self.store, stored.id, [result(job.case, on=on, **identity, **outcome)])
         set_state(self.store, run.run, state)
         self.step()
 
@@ -204,6 +212,82 @@ def test_accepting_a_baseline_closes_a_regression(night):
     assert night.metric("farm_case_regression_ratio") == []
     night.sweep(a=20)
     assert night.news() == []
+
+
+WALL_CLOCK = {"timer": "wall", "cache": "hot"}
+
+
+def baseline_times(night):
+    return {each.result.case: (each.result.median_us, each.result.timer) for each in list_baselines(night.store)}
+
+
+@pytest.mark.parametrize("found_first", [True, False])
+def test_a_night_on_the_wall_clock_forgets_no_regression(night, found_first):
+    night.add()
+    night.sweep()
+    if found_first:
+        night.sweep(a=20)
+    night.sweep(a=20, fields=WALL_CLOCK)
+    assert len(open_findings(night.store)) == found_first
+    assert baseline_times(night) == dict.fromkeys("ab", (10, "timestamps"))
+    night.sweep(a=20)
+    assert night.news() == [[("slower", "a")]]
+
+
+def test_a_baseline_from_the_wall_clock_gives_way_to_timestamps_unless_a_finding_rests_on_it(night):
+    night.add()
+    night.sweep(fields=WALL_CLOCK)
+    night.sweep(a=20, fields=WALL_CLOCK)
+    night.sweep(a=20)
+    assert baseline_times(night) == {"a": (10, "wall"), "b": (10, "timestamps")}
+    assert [each.case for each in open_findings(night.store)] == ["a"]
+
+
+@pytest.mark.parametrize("software", [False, True])
+@pytest.mark.parametrize("quiet_nights", [1, 6])
+def test_slow_nights_do_not_pass_for_noise(night, software, quiet_nights):
+    night.connect(adapter(software=software))
+    night.add()
+    for time in [10] * quiet_nights + [20] * 8 + [10, 20, 20, 10, 20]:
+        night.sweep(a=time)
+        verdicts = {each.case: each.verdict for each in compare_with_baselines(night.store, "latest")}
+        assert (verdicts["a"] == "slower") == (time == 20) == bool(open_findings(night.store))
+    assert night.news() == [[("slower", "a")]] * 3
+
+
+def test_an_adapter_at_half_speed_is_confirmed_and_announced_once(night):
+    night.add()
+    night.sweep()
+    night.sweep(speed=0.5, again={})
+    assert (len(night.submissions), night.news()) == (3, [])
+    night.sweep(speed=0.5)
+    assert night.submissions[-1].jobs == night.submissions[-2].jobs
+    assert night.news() == [[("slower", "")]]
+    assert night.metric("farm_adapter_regression_ratio") == [pytest.approx(2)]
+    for time in (10, 12, 10):
+        night.sweep(speed=0.5, a=time)
+    assert (night.news(), night.metric("farm_adapter_regression_ratio")) == ([], [pytest.approx(2)])
+    night.sweep(speed=0.5, b=100)
+    assert night.news() == [[("slower", "b")]]
+    night.sweep()
+    assert open_findings(night.store) == night.metric("farm_adapter_regression_ratio") == []
+
+
+def test_accepting_a_run_closes_its_adapters_regression(night):
+    night.add()
+    night.sweep()
+    night.sweep(speed=0.5)
+    farm("baseline", "accept", "latest", "--case", "a")
+    assert len(open_findings(night.store)) == 1
+    farm("baseline", "accept", "latest")
+    assert open_findings(night.store) == []
+
+
+def test_a_case_that_is_now_refused_is_announced(night):
+    night.add()
+    night.sweep()
+    night.sweep(a="skipped")
+    assert night.news() == [[("failed", "a")]]
 
 
 def test_findings_go_with_their_case_or_adapter_but_outlast_an_outage(night):

@@ -10,7 +10,7 @@ from farm.ops.lowering import _fold, build_program
 from farm.ops.problem import pose
 from farm.ops.source import Source, find_sources
 from farm.ops.workgroup_memory import workgroup_bytes
-from tests.support.bench import built_in
+from tests.support.bench import built_in, check, make_case, offer
 
 OP = """from farm import ops
 op = ops.Operator("Own", inputs=["x"], outputs=["y"])
@@ -106,3 +106,14 @@ def test_every_benchmark_case_has_a_plan_at_webgpus_minimum_limits(gpu):
     for selected in cases:
         source = built_in()[selected.op]
         assert build_program(source, pose(load_operator(source), selected.case), gpu, selected.case.tunables).steps
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_atomics_read_modify_and_write_where_loads_and_stores_are_not_atomic(plain):
+    gpu = {"software": False, "plain_atomic_access": plain}
+    case = make_case("CumSum", {"x": ("float32", [40000])}, axis=0)
+    source = built_in()["CumSum"]
+    problem = pose(load_operator(source), case)
+    [step] = build_program(source, problem, offer().capabilities.model_copy(update=gpu), {}, "lookback").steps
+    assert ("atomicLoad" in step.wgsl, "atomicStore" in step.wgsl) == (not plain, not plain)
+    assert check("CumSum", case, "lookback", **gpu).status == "ok"

@@ -26,8 +26,6 @@ def test_ab_never_passes_on_the_built_in_kernels_alone(tmp_path):
     a, b = (copy_of_equal(tmp_path / side / "Equal").parent for side in "ab")
     with pytest.raises(InputError, match="has kernels for the selected cases"):
         prepare_ab(Request(ops=["Slice"]), a, b)
-    write_copy(b, "Copy")
-    assert "Copy is in only one of the folders, so it is not compared" in prepare_ab(Request(), a, b).warnings
 
 
 def test_a_lone_python_file_replaces_the_built_in_one(tmp_path):

@@ -85,4 +85,5 @@ def test_the_headline_is_chosen_on_other_samples_than_it_reports(measured):
     lucky = measured[1].model_copy(update={"median_us": 1.0, "selection_us": 9.0})
     chosen = measured[1].model_copy(update={"median_us": 2.0, "selection_us": 8.0})
     wrong = Result.of(measured[0], lucky.adapter, status="wrong", reason="why")
-    assert headlines([wrong, lucky, chosen]) == [chosen]
+    assert headlines([lucky, chosen]) == [chosen]
+    assert headlines([lucky, wrong, chosen]) == [wrong]

@@ -2,7 +2,13 @@
 
 from farm.service.metrics.cases import case_text
 from farm.service.metrics.families import adapter_labels, gauge, text_of
-from farm.service.metrics.health import adapter_metrics, replaced_adapters, schedule_metrics, work_metrics
+from farm.service.metrics.health import (
+    adapter_metrics,
+    adapter_regressions,
+    replaced_adapters,
+    schedule_metrics,
+    work_metrics,
+)
 from farm.store.database import Store
 from farm.store.fleet import list_fleet
 from farm.store.readings import latest_count, latest_readings, measured_adapters
@@ -22,6 +28,7 @@ def exposition(store: Store) -> bytes:
     families = [
         gauge("farm_cases_omitted", "Pairs of adapter and case left out by the bound on series.", [({}, omitted)]),
         *adapter_metrics(measured, fleet, replaced),
+        adapter_regressions(store, replaced),
         *work_metrics(store),
         *schedule_metrics(store),
     ]

@@ -12,6 +12,7 @@ from farm.model.result import Status
 from farm.service.metrics.families import Labels, adapter_labels, gauge
 from farm.store.announcements import announcement_counts
 from farm.store.database import Store
+from farm.store.findings import open_findings
 from farm.store.readings import MeasuredAdapter, job_totals, queue_size
 from farm.store.schedules import last_sweep, list_schedules, sweep_counts
 
@@ -38,8 +39,13 @@ def adapter_metrics(
     offered = [health.offer.adapter for health in fleet]
     yield gauge(
         "farm_adapter_up",
-        "1 if the adapter's machine is connected to the head.",
-        _by_adapter((health.offer.adapter, health.state != "offline") for health in fleet),
+        "1 if the adapter's machine is connected to the head. Absent for an unusable adapter.",
+        _by_adapter((health.offer.adapter, health.state != "offline") for health in fleet if not health.offer.unusable),
+    )
+    yield gauge(
+        "farm_adapter_unusable",
+        "1 if no device can be opened on the adapter. Absent otherwise.",
+        _by_adapter((health.offer.adapter, 1) for health in fleet if health.offer.unusable),
     )
     yield gauge(
         "farm_adapter_quarantined",
@@ -55,6 +61,15 @@ def adapter_metrics(
         "farm_adapter_first_measured_timestamp_seconds",
         "When the card gave its first result with this driver.",
         _by_adapter((each.adapter, each.first_at) for each in measured),
+    )
+
+
+def adapter_regressions(store: Store, replaced: set[str]) -> Metric:
+    findings = [each for each in open_findings(store) if each.is_of_adapter and each.adapter.id not in replaced]
+    return gauge(
+        "farm_adapter_regression_ratio",
+        "Time over the baselines', while a sweep holds the adapter as a whole to be slower after measuring it twice.",
+        _by_adapter((each.adapter, each.ratio or 0) for each in sorted(findings, key=lambda each: each.ratio or 0)),
     )
 
 

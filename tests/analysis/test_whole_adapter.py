@@ -1,0 +1,70 @@
+import random
+
+import pytest
+
+from farm.analysis.compare import compare_results, compare_runs
+from tests.support.command import farm, farm_json
+from tests.support.results import adapter, result, store_run
+
+CASES = [f"c{number}" for number in range(12)]
+
+
+def run(factor=1.0, on=None, seed=0, wobble=0.01, **fields):
+    rng = random.Random(seed)
+    return [
+        result(case, 10 * factor * rng.gauss(1, wobble), roof=5 * factor * rng.gauss(1, wobble), on=on, **fields)
+        for case in CASES
+    ]
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(2, "slower"), (1.1, "slower"), (1, "same"), (0.5, "faster")])
+@pytest.mark.parametrize("driver", ["1.0", "2.0"])
+def test_an_adapter_is_judged_by_its_cases_and_roofs(factor, verdict, driver):
+    [whole] = compare_results(run(), run(factor, adapter(driver=driver), seed=1)).adapters
+    assert (whole.verdict, whole.cases, whole.adapter.driver) == (verdict, len(CASES), driver)
+    assert whole.interval[0] < factor < whole.interval[1] and whole.ratio == pytest.approx(factor, rel=0.01)
+
+
+def test_it_counts_for_the_gate_where_every_case_is_excused(store):
+    other = adapter("gpu1")
+    store_run(store, "base", [*run(), *run(on=other)])
+    store_run(store, "new", [*run(2, seed=1), *run(on=other, seed=2)])
+    document = farm_json("compare", "base", "new", expect=1)
+    assert "slower" not in {each["verdict"] for each in document["comparisons"]}
+    assert [(each["adapter"]["card"], each["verdict"]) for each in document["adapters"]] == [
+        ("gpu0", "slower"),
+        ("gpu1", "same"),
+    ]
+    assert "is slower as a whole: 2.0" in farm("compare", "base", "new", "--markdown", expect=1).stdout
+    farm("compare", "base", "new", "--fail-on", "broken")
+
+
+def test_edited_kernels_and_one_slow_case_are_not_the_adapters_fault():
+    edited = [result(case, 30, kernel="new") for case in CASES]
+    one_slow = [result(case, 100 if case == "c0" else 10) for case in CASES]
+    assert [compare_results(run(), new).adapters[0].verdict for new in (edited, one_slow)] == ["same", "unclear"]
+
+
+def test_an_adapter_with_nothing_to_compare_has_no_ratio():
+    [whole] = compare_results(run(), run(cache="hot")).adapters
+    assert (whole.verdict, whole.ratio, whole.interval) == ("missing", None, None)
+
+
+def test_a_machine_whose_runs_always_differ_is_not_called_slower_for_it(store):
+    for number, factor in enumerate([1, 1.1, 0.97, 1.12, 1.02, 0.92, 1.05, 1, 1.1]):
+        store_run(store, f"run{number}", run(factor, seed=number))
+    assert compare_runs(store, "run7", "run8").adapters[0].verdict == "unclear"
+
+
+def test_nights_on_which_the_whole_adapter_was_slow_do_not_blind_its_cases(store):
+    rng = random.Random(0)
+    slow = [result(case, 10 * rng.uniform(1.02, 2)) for case in CASES]
+    for number, results in enumerate([run(), run(seed=1), slow, slow]):
+        store_run(store, f"run{number}", results)
+    store_run(store, "new", [result("c0", 11.5, kernel="new")])
+    assert compare_runs(store, "run0", "new")[0].verdict == "slower"
+
+
+def test_half_the_cases_slowing_down_is_not_scatter():
+    new = [result(case, 20 if number % 2 else 10) for number, case in enumerate(CASES)]
+    assert [each.verdict for each in compare_results(run(), new)].count("slower") == len(CASES) / 2

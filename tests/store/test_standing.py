@@ -1,0 +1,70 @@
+"""One rule says which result stands for a case: in the model, the history, the metrics, the baselines and `repro`."""
+
+import random
+
+import pytest
+
+from farm.analysis.history import find_histories
+from farm.analysis.repro import choose_result
+from farm.model.result import headlines
+from farm.store import database
+from farm.store.baselines import accept_baselines
+from farm.store.database import Store
+from farm.store.readings import latest_readings, reading_history
+from tests.support.results import adapter, result, store_run
+
+UNTIMED = dict.fromkeys(["median_us", "selection_us", "roof_us"]) | {"round_us": [], "roof_round_us": []}
+OUTCOMES = [{"status": each} for each in ("wrong", "crashed", "timeout", "error", "skipped")]
+OUTCOMES += [{"us": 10}, {"us": 20}, {"us": 30}, UNTIMED]
+
+
+def random_cases(seed):
+    rng = random.Random(seed)
+    return [
+        result(f"c{case}", tunables={"N": number}, **outcome)
+        for case in range(60)
+        for number, outcome in enumerate(rng.sample(OUTCOMES, rng.randint(1, 3)))
+    ]
+
+
+def by_case(items):
+    return {each.case: (each.status, each.median_us) for each in items}
+
+
+def test_a_failure_outranks_a_time():
+    for failure in ("wrong", "crashed", "timeout", "error"):
+        assert headlines([result(), result(status=failure), result(status="skipped")])[0].status == failure
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_everything_agrees(seed):
+    cases = random_cases(seed)
+    expected = by_case(headlines(cases))
+    with Store() as store:
+        store_run(store, "run", cases)
+        assert by_case(latest_readings(store, 100)) == expected
+        points = {each.case: (each.points[0].status, each.points[0].median_us) for each in find_histories(store)}
+        assert points == {case: each for case, each in expected.items() if each[0] != "skipped"}
+        assert by_case(accept_baselines(store, "run")) == {case: each for case, each in expected.items() if each[1]}
+    assert by_case(choose_result([each for each in cases if each.case == case]) for case in expected) == expected
+
+
+def test_a_store_of_format_1_is_brought_under_the_rule(tmp_path, monkeypatch):
+    runs, path = [random_cases(seed) for seed in (3, 4)], tmp_path / "old.sqlite"
+    with monkeypatch.context() as old:
+        old.setattr(database, "FORMAT_VERSION", 1)
+        with Store(path) as store:
+            # Format 1's own triggers do the filing. They ignore the column that today's code also writes.
+            store.query("ALTER TABLE results ADD COLUMN standing")
+            for number, cases in enumerate(runs):
+                store_run(store, f"run{number}", cases)
+            store.query("ALTER TABLE results DROP COLUMN standing")
+    with Store(path) as migrated, Store(tmp_path / "new.sqlite") as fresh:
+        for number, cases in enumerate(runs):
+            store_run(fresh, f"run{number}", cases)
+        old, new = (sorted(map(repr, reading_history(each, adapter().id, 0))) for each in (migrated, fresh))
+        assert old == new
+        failing = {case: each for case, each in by_case(headlines(runs[1])).items() if each != ("ok", None)}
+        assert failing.items() <= by_case(latest_readings(migrated, 100)).items()
+        store_run(migrated, "later", [result("c0", 5)])
+        assert by_case(latest_readings(migrated, 100))["c0"] == ("ok", 5)
