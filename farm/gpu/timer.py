@@ -21,6 +21,8 @@ _QUERIES = 1024
 # The most that the round trip to the device may add to a wall-clock sample.
 _ROUND_TRIP_SHARE = 0.02
 _SHORTEST_BATCH_S = 0.005
+# Enough for launches of 2 µs and a round trip of 1 ms. It ends the search where noise hides the launches.
+_LARGEST_BATCH = 25_000
 
 
 class BadTimestamps(Exception):
@@ -127,9 +129,9 @@ class WallTimer:
         round_trip_s = self._round_trip_s()
         wanted_s = max(_SHORTEST_BATCH_S, round_trip_s / _ROUND_TRIP_SHARE)
         size = 1
-        while (total_s := min(times := self._batches(launch, size, 1))) < wanted_s:
+        while (total_s := min(times := self._batches(launch, size, 1))) < wanted_s and size < _LARGEST_BATCH:
             # A short batch is mostly round trip, which says little about a launch.
-            size = math.ceil(size * min(16.0, 1.25 * wanted_s / total_s))
+            size = min(_LARGEST_BATCH, math.ceil(size * min(16.0, 1.25 * wanted_s / total_s)))
         if count > 1:
             times = self._batches(launch, size, count)
         self._timed(launch.teardown)

@@ -68,6 +68,16 @@ def test_a_wrong_kernel_is_broken_though_its_checks_were_edited_to_agree(store, 
     assert f"B changes the checks of 1 case(s): {what}." in comparisons_markdown(verdicts)
 
 
+def test_other_tensors_need_the_flag(store, sides):
+    change(sides[1] / "Copy/op.py", '"y"', '"z"')
+    change(sides[1] / "Copy/copy.wgsl", "y[i]", "z[i]")
+    change(sides[1] / "Copy/bench.json", '"y"', '"z"')
+    held, _ = ab(store, sides, ["one"])
+    assert {each.verdict for each in held} == {"broken"} and "--accept-checks" in held[0].reason
+    [accepted], _ = ab(store, sides, ["one"], accept_checks=True)
+    assert accepted.ratio and accepted.changed_checks == ["case", "tensors"]
+
+
 def test_a_deleted_probe_still_holds_and_its_bundle_has_it(store, sides, tmp_path):
     probe = 'from farm.ops import Probe\nop.probes(lambda p, inputs, rng: [Probe("large", {"x": inputs["x"] * 9})])'
     append(sides[0] / "Copy/op.py", probe)

@@ -57,8 +57,7 @@ def test_a_machine_whose_runs_always_differ_is_not_called_slower_for_it(store):
 
 
 def test_nights_on_which_the_whole_adapter_was_slow_do_not_blind_its_cases(store):
-    rng = random.Random(0)
-    slow = [result(case, 10 * rng.uniform(1.02, 2)) for case in CASES]
+    slow = [result(case, 10 * 1.04**number) for number, case in enumerate(CASES)]
     for number, results in enumerate([run(), run(seed=1), slow, slow]):
         store_run(store, f"run{number}", results)
     store_run(store, "new", [result("c0", 11.5, kernel="new")])

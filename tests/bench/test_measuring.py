@@ -7,6 +7,7 @@ import pytest
 from farm.bench import stopwatch
 from farm.bench.comparison import first_difference
 from farm.bench.inputs import tensor_values
+from farm.bench.interleaving import _interleave
 from farm.bench.measurer import Measurer
 from farm.bench.plain import Layout, plain_program
 from farm.bench.sampling import Sampler, median_uncertainty
@@ -114,6 +115,23 @@ def test_sampling_stops_on_precision_or_budget(spread, budget_s, rounds):
     sampler = Sampler(Scripted(spread), Scripted(spread), None, budget_s)
     sampler.take_rounds(Settings(budget_s=budget_s))
     assert len(sampler.round_us) == rounds
+
+
+@pytest.mark.parametrize(("software", "fewest"), [(True, 8), (False, 60)])
+def test_ab_takes_turns_fairly_and_on_a_gpu_until_its_ratio_is_precise(software, fewest):
+    order = []
+
+    class Side(Scripted):
+        def round(self, turn, samples):
+            order.append(self)
+            return samples
+
+    clock, a, b = Scripted(0.1), Side(0), Side(0)
+    samplers = [Sampler(clock, side, None, 100) for side in (a, b)]
+    order.clear()
+    _interleave(*samplers, Settings(budget_s=100, min_effect=0.2), software)
+    assert order[:8] == [a, b, b, a, b, a, a, b]
+    assert fewest <= len(samplers[0].round_us) < 5 * fewest
 
 
 def test_the_medians_interval_covers_the_median():

@@ -1,6 +1,9 @@
 """What reaches the device while a kernel is timed: placements, evictions and queries, seen on a real driver."""
 
+import re
+import threading
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from wgpu.backends.wgpu_native import GPUCommandEncoder
@@ -49,6 +52,24 @@ def test_each_cold_launch_follows_an_eviction_that_it_depends_on(passes):
             evicted += 1
     assert evicted == sum(is_timed for _, _, is_timed in passes) - len(samples.hot)
     assert evicted > sum(map(len, [*samples.rounds, *samples.roof]))
+
+
+def test_poison_comes_before_the_eviction_and_a_burst_before_that(monkeypatch):
+    """Poison written after the eviction would leave the output in the cache."""
+    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
+    letters, record, fill = [], Loaded.record, Loaded.fill_tensor
+    initials = {"only": "K", "read": "E", "sentry": "C", "spin": "s", "copy": "r"}
+
+    def noting(loaded, *arguments):
+        if threading.current_thread() is threading.main_thread():
+            letters.append(initials[loaded.program.variant])
+        record(loaded, *arguments)
+
+    monkeypatch.setattr(Loaded, "record", noting)
+    monkeypatch.setattr(Loaded, "fill_tensor", lambda *args, **more: letters.append("P") or fill(*args, **more))
+    samples, order = measure(COPY, AS_HARDWARE).samples, "".join(letters)
+    assert order.count("PEKC") == 1 + len(samples.selection) + sum(map(len, samples.rounds))
+    assert order.count("KPKC") == len(samples.hot) and re.search("[Cr]s[PE]", order)
 
 
 def test_every_round_of_a_kernel_and_its_roof_has_buffers_of_its_own(passes):
@@ -116,6 +137,18 @@ def test_stale_timestamps_send_the_job_to_the_wall_clock(monkeypatch):
 
 def test_a_stale_beginning_does_not_make_a_long_span():
     assert timer.spans_us([1000, 2000, 40, 4000, 5000, 6000], 1.0, 1e6, since=900) == [1, 1]
+
+
+def test_each_launch_of_a_wall_clock_batch_has_its_poison_and_its_check():
+    letters = []
+
+    def noting(letter):
+        return lambda encoder: letters.append(letter)
+
+    launch = timer.Launch(SimpleNamespace(record=noting("K")), [noting("P")], [noting("C")], [noting("d")])
+    wall = timer.WallTimer(measurer().rig.device)
+    assert len(wall._batches(launch, 4, 2)) == 2
+    assert "".join(letters) == "PKC" * 8 + "dP" * 9
 
 
 @pytest.mark.parametrize(("round_trip_s", "launch_s"), [(1e-4, 5e-6), (0.1, 2e-4), (1e-4, 0.3)])

@@ -26,7 +26,7 @@ def gpu(request, monkeypatch):
     [
         operator("launches[i] += 1u; y[i] = select(x[i], 7.0, y[i] == x[i]);", state=COUNTER),
         operator(
-            "launches[i] += 1u; y[i] = select(x[i], 7.0, kept[i] == x[i] && y[i] != bitcast<f32>(0xfb5afb5au));"
+            "launches[i] += 1u; y[i] = select(x[i], 7.0, kept[i] == x[i] && bitcast<u32>(y[i]) != 0xfb5afb5au);"
             " kept[i] = x[i];",
             scratch=LIKE_X,
             state=COUNTER,
