@@ -1,6 +1,6 @@
 """Which verdicts fail a command."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from farm.analysis.comparison import VERDICTS, Verdicts
 from farm.model.errors import FarmError, InputError
@@ -15,7 +15,7 @@ def failing_verdicts(option: Sequence[str] | None) -> set[str]:
     return (names - {"none"}) | ({"broken"} if "slower" in names else set())
 
 
-def fails(verdicts: Verdicts, failing: Collection[str], sides: Iterable[Result] = ()) -> bool:
+def fails(verdicts: Verdicts, failing: Collection[str], sides: Sequence[Result] = ()) -> bool:
     """Raises if what is gated could not be compared, since a gate must not pass for lack of evidence.
 
     `sides` are an `ab` run's results. B must be right even where A was not, and a crash takes both down.
@@ -31,6 +31,7 @@ def fails(verdicts: Verdicts, failing: Collection[str], sides: Iterable[Result] 
             "nothing was compared for speed: no case has times on both sides that were taken in the same way;"
             " `--fail-on broken` gates on correctness alone"
         )
-    if failing and all(each.verdict == "missing" for each in verdicts):
+    verified = any(result.side == "b" and result.status == "ok" for result in sides)
+    if failing and not verified and all(each.verdict == "missing" for each in verdicts):
         raise FarmError("nothing was compared: no case has a usable result on both sides")
     return False

@@ -43,12 +43,14 @@ def judge_adapters(pairs: Sequence[Pair], noise: Noise, min_effect: float) -> li
 
 
 def _change(pair: Pair) -> float | None:
-    """The mean change of a case and its roof. The time of an edited kernel says nothing about the adapter."""
+    """The mean change of a case and its roof. The time of another kernel says nothing about the adapter."""
     if pair.ruling and pair.ruling.verdict != "same":
         return None
     base, new = pair.base, pair.new
     changes = []
-    if base.source_hash == new.source_hash or base.kernel_hash == new.kernel_hash:
+    # One source and configuration may be rendered otherwise for another driver.
+    alike = (base.source_hash, base.variant, base.tunables) == (new.source_hash, new.variant, new.tunables)
+    if alike or base.kernel_hash == new.kernel_hash:
         changes.append(log_ratio(base.median_us, new.median_us))
     if base.roof_us and new.roof_us and base.traffic_bytes == new.traffic_bytes:
         changes.append(log_ratio(base.roof_us, new.roof_us))

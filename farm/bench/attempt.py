@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,7 +31,7 @@ from farm.ops.problem import traffic
 
 
 class Attempt:
-    """Use as `with Attempt(...) as attempt`: entering loads and verifies, `sampler()` times, `result()` ends.
+    """Use as `with Attempt(...) as attempt`: entering loads and verifies, `take_rounds()` times, `result()` ends.
 
     A failure at any stage is kept for the result, and the later stages do nothing.
     """
@@ -80,7 +81,8 @@ class Attempt:
 
     def subject(self) -> Subject | None:
         """None if there is nothing to time: after a failure, with --check-only, or for an empty output."""
-        if self._verifier and not self.failed and not self._job.settings.check_only and self._loaded.program.steps:
+        wanted = not (self._subject or self.failed or self._job.settings.check_only)
+        if wanted and self._verifier and self._loaded.program.steps:
             with self._failure_kept():
                 self._sentry = self._resources.enter_context(Sentry(self._loaded, self._verifier.timed, self._rig.gpu))
                 self._rig.stopwatch.await_full_speed()
@@ -88,24 +90,27 @@ class Attempt:
         return self._subject
 
     def sampler(self) -> Sampler | None:
-        if not (subject := self.subject()):
-            return None
-        stopwatch = self._rig.stopwatch
-        try:
-            plain = self._resources.enter_context(self._rig.roofs.load(*self._traffic))
-            roof = Subject(stopwatch, plain, self._placements[1])
-        except (Unsupported, OutOfMemory):
-            roof = None
-        self._sampler = Sampler(stopwatch, subject, roof, self._job.settings.budget_s)
+        """A new one, whose samples replace any earlier one's."""
+        if subject := self.subject():
+            self._sampler = Sampler(self._rig.stopwatch, subject, self._roof, self._job.settings.budget_s)
         return self._sampler
+
+    def take_rounds(self) -> None:
+        while sampler := self.sampler():
+            sampler.take_rounds(self._job.settings)
+            if not self.must_be_timed_again():
+                return
+
+    def must_be_timed_again(self) -> bool:
+        """True at most once, if the rounds so far were quick only thanks to work that the plan keeps in its state."""
+        assert self._subject and self._sampler
+        return self._subject.owed_to_state(statistics.median(self._sampler.round_us))
 
     def result(self, save_to: Path | None = None) -> Result:
         """Verify again, and give a time only if that passes too."""
         if self._verifier and not self.failed:
             with self._failure_kept():
                 samples = self._sampler.finish() if self._sampler else None
-                if self._subject:
-                    self._subject.finish()
                 self._verifier.after_timing(self._sentry.sightings() if self._sentry else [])
                 self._fields |= self._speed(samples) if samples else {}
         warnings = self._checks.warnings if self._checks else []
@@ -113,6 +118,14 @@ class Attempt:
         if save_to and self._checks and self._verifier and self._verifier.tensors:
             save_tensors(save_to, result, self._checks.case, self._verifier.tensors)
         return result
+
+    @cached_property
+    def _roof(self) -> Subject | None:
+        try:
+            plain = self._resources.enter_context(self._rig.roofs.load(*self._traffic))
+        except (Unsupported, OutOfMemory):
+            return None
+        return Subject(self._rig.stopwatch, plain, self._placements[1])
 
     def _with_checks_of_base(self, own: CaseChecks) -> CaseChecks | HeldChecks:
         base = self._base._checks if self._base else None

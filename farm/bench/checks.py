@@ -1,13 +1,14 @@
 """What a kernel is held to on one case: sets of inputs, each with its expected outputs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from farm.bench.bounds import element_bounds
 from farm.bench.comparison import first_difference
-from farm.bench.inputs import across_range, tensor_values, within_range
+from farm.bench.inputs import tensor_values, within_range
+from farm.bench.integer_probes import IntegerProbes
 from farm.model.case import Case
 from farm.model.errors import FarmError
 from farm.ops.loader import KernelError, blamed_on, load_operator
@@ -18,7 +19,6 @@ from farm.ops.source import Source
 
 TIMED = "timed inputs"
 WHILE_TIMED = "in a timed launch"
-WHOLE_RANGE = "integers over their whole range"
 
 
 class NotVerified(FarmError):
@@ -32,6 +32,8 @@ class Check:
     expected: Arrays
     # None demands the same bits.
     tolerance: Tolerance | None
+    # For whoever fails it, where the kernel need not be what is at fault.
+    advice: str = ""
     # Outputs that have passed. One with the same bits needs no second look.
     passed: dict[str, Array] = field(default_factory=dict)
     _bounds: dict[str, tuple[Array, Array]] = field(default_factory=dict)
@@ -58,17 +60,7 @@ class CaseChecks:
     @cached_property
     def timed(self) -> Check:
         """The case's own inputs. An output's `data` replaces the reference."""
-        specs = {name: self.case.inputs[name] for name in self.operator.inputs}
-        inputs = {name: tensor_values(spec, f"{self.case.name}/{name}") for name, spec in specs.items()}
-        for name, valid in self._ranges.items():
-            inputs[name] = within_range(inputs[name], specs[name], valid, f"{self.case.name}/{name}")
-        for name, spec in specs.items():
-            inputs[name].flags.writeable = not spec.given
-        if plant := self.operator.hooks.plant:
-            with blamed_on(self.source):
-                plant(self.problem, inputs, np.random.default_rng(1))
-        for values in inputs.values():
-            values.flags.writeable = False
+        inputs = self._inputs({})
         check = self._check(TIMED, inputs, None)
         stated = {name: tensor_values(spec, name) for name, spec in self.case.outputs.items() if spec.data is not None}
         return Check(TIMED, inputs, {**check.expected, **stated}, check.tolerance)
@@ -76,7 +68,14 @@ class CaseChecks:
     @cached_property
     def probes(self) -> list[Check]:
         """The operator's revealing inputs, then the farm's. Values that the case gives are never altered."""
-        return [*self._own_probes, *self._integer_probes()] if self._has_values else []
+        free = {
+            name: tensor
+            for name, tensor in self.problem.inputs.items()
+            if "int" in tensor.dtype and tensor.size and not self.case.inputs[name].given
+        }
+        own, integers = self._own_probes, IntegerProbes(free, self._ranges, self.outputs, self._with_integers)
+        self.warnings = [f"{self.operator.name}: {warning}" for warning in integers.warnings]
+        return [*own, *integers.checks]
 
     @cached_property
     def changed(self) -> Check:
@@ -106,10 +105,6 @@ class CaseChecks:
                     " tighten the tolerance, scale the inputs up, or add a probe"
                 )
 
-    @property
-    def _has_values(self) -> bool:
-        return all(tensor.size for tensor in self.problem.inputs.values())
-
     @cached_property
     def _ranges(self) -> dict[str, tuple[int, int]]:
         with blamed_on(self.source):
@@ -118,7 +113,7 @@ class CaseChecks:
     @cached_property
     def _own_probes(self) -> list[Check]:
         inputs = self.timed.inputs
-        if not self.operator.hooks.probes or not self._has_values:
+        if not self.operator.hooks.probes or not all(values.size for values in inputs.values()):
             return []
         given = {name for name in inputs if self.case.inputs[name].given}
         with blamed_on(self.source):
@@ -129,40 +124,27 @@ class CaseChecks:
                 if not given & set(probe.inputs)
             ]
 
-    def _integer_probes(self) -> list[Check]:
-        """Integer inputs are mostly -1, 0 and 1, which leave nearly every bit of a packed word untried."""
-        timed, rng = self.timed.inputs, np.random.default_rng(3)
-        wide = {
-            name: across_range(values, self._ranges.get(name), rng)
-            for name, values in timed.items()
-            if values.dtype.kind in "iu" and not self.case.inputs[name].given
-        }
-        if len(wide) > 1 and isinstance(together := self._unless_refused(WHOLE_RANGE, wide), Check):
-            return [together]
-        # One input, such as a list of indices, must not keep the others from being tried.
-        outcomes = {name: self._unless_refused(f"{name} over its whole range", {name: wide[name]}) for name in wide}
-        self.warnings = [
-            f"{self.operator.name}: {name} is not checked over the whole range of {timed[name].dtype}, because"
-            f" {outcome}; declare its valid values with @op.ranges"
-            for name, outcome in outcomes.items()
-            if isinstance(outcome, str)
-        ]
-        return [outcome for outcome in outcomes.values() if isinstance(outcome, Check)]
+    def _inputs(self, replaced: Arrays) -> Arrays:
+        """As the case specifies them, but for those `replaced`, and then as the operator plants them."""
+        inputs = {}
+        for name in self.operator.inputs:
+            spec, seed = self.case.inputs[name], f"{self.case.name}/{name}"
+            values = replaced[name] if name in replaced else tensor_values(spec, seed)
+            ranged = name in self._ranges and name not in replaced
+            inputs[name] = within_range(values, spec, self._ranges[name], seed) if ranged else values
+            inputs[name].flags.writeable = not spec.given
+        if plant := self.operator.hooks.plant:
+            with blamed_on(self.source):
+                plant(self.problem, inputs, np.random.default_rng(1))
+        for values in inputs.values():
+            values.flags.writeable = False
+        return inputs
 
-    def _unless_refused(self, name: str, inputs: Arrays) -> Check | str:
-        """The check, or why the reference has no answer. It must have one for a range that the operator declared."""
-        try:
-            check = self._check(name, {**self.timed.inputs, **inputs}, None)
-        except (KernelError, Invalid, Unsupported, MemoryError) as refusal:
-            if inputs.keys() <= self._ranges.keys():
-                raise
-            return f"the reference refuses such values ({str(refusal) or type(refusal).__name__})"
-        overflowed = [
-            output for output in self.outputs if _overflows(check.expected[output], self.outputs[output].dtype)
-        ]
-        if overflowed and not inputs.keys() <= self._ranges.keys():
-            return f"{overflowed[0]} cannot hold the answers"
-        return check
+    def _with_integers(self, name: str, wide: Arrays) -> Check:
+        # Planting may be what makes inputs valid, as by sorting them.
+        inputs = self._inputs(wide) if self.operator.hooks.plant else {**self.timed.inputs, **wide}
+        advice = "" if wide.keys() <= self._ranges.keys() else "if such values are not valid, say so with @op.ranges"
+        return replace(self._check(name, inputs, None), advice=advice)
 
     def _conformed(self, inputs: Arrays) -> Arrays:
         tensors = self.problem.inputs
@@ -180,11 +162,3 @@ class CaseChecks:
             if tolerance is None and hooks.tolerance:
                 tolerance = hooks.tolerance(self.problem, inputs)
         return Check(name, inputs, expected, tolerance)
-
-
-def _overflows(expected: Array, dtype: str) -> bool:
-    """Integers wrap alike in NumPy and WGSL. What becomes of a float that is too large is defined in neither."""
-    if expected.dtype.kind != "f" or dtype == "bool" or not expected.size:
-        return False
-    limits = np.finfo(dtype) if dtype.startswith("float") else np.iinfo(dtype)
-    return not (float(limits.min) <= float(expected.min()) and float(expected.max()) <= float(limits.max))

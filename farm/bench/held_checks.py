@@ -51,7 +51,7 @@ def changed_checks(base: CaseChecks, own: CaseChecks) -> list[str]:
 
 
 def _of_a(check: Check) -> Check:
-    return replace(check, name=OF_A + check.name)
+    return replace(check, name=OF_A + check.name, advice="if the checks are meant to change, give --accept-checks")
 
 
 def _same_tensors(base: CaseChecks, own: CaseChecks) -> bool:

@@ -40,15 +40,6 @@ def within_range(values: Array, spec: TensorSpec, valid: tuple[int, int], names:
     return np.asarray(values.clip(*valid))
 
 
-def across_range(like: Array, valid: tuple[int, int] | None, rng: np.random.Generator) -> Array:
-    """Random integers from the whole of a range, or else of the dtype, with both its ends among them."""
-    ends = valid or (np.iinfo(like.dtype).min, np.iinfo(like.dtype).max)
-    values = np.asarray(rng.integers(*ends, like.shape, like.dtype, endpoint=True))
-    if values.size > 2:
-        values.flat[rng.choice(values.size, 2, replace=False)] = ends
-    return values
-
-
 def _generator(spec: TensorSpec, names: str) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(names.encode()) if spec.seed is None else spec.seed)
 

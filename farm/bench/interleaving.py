@@ -25,11 +25,13 @@ _PRECISION_CONFIDENCE = 0.999
 
 def measure_ab(rig: Rig, job: Job, save_tensors: Path | None) -> list[Result]:
     with Attempt(rig, job, 0) as first, Attempt(rig, job, 1, beside=first) as second:
-        a, b = first.sampler(), second.sampler()
-        if a and b:
+        both = [attempt for attempt in (first, second) if attempt.subject()]
+        if len(both) == 1:
+            both[0].take_rounds()
+        while len(both) == 2 and (a := first.sampler()) and (b := second.sampler()):
             _interleave(a, b, job.settings, rig.gpu.software)
-        elif alone := a or b:
-            alone.take_rounds(job.settings)
+            if not (first.must_be_timed_again() | second.must_be_timed_again()):
+                break
         return [first.result(save_tensors), second.result(save_tensors)]
 
 

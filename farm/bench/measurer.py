@@ -50,6 +50,5 @@ class Measurer:
         if job.kind == "tune":
             return [tune(self.rig, job)]
         with Attempt(self.rig, job) as attempt:
-            if sampler := attempt.sampler():
-                sampler.take_rounds(job.settings)
+            attempt.take_rounds()
             return [attempt.result(save_tensors)]

@@ -30,8 +30,9 @@ class Sampler:
         self._stopwatch = stopwatch
         self._kernel = kernel
         self._roof = roof
+        [[warm_up_us]] = stopwatch.sample([kernel.round(0, 1)])
         # The budget should stretch to twenty rounds, and checking a launch takes about twice as long as the launch.
-        self._count = max(1, min(_MAX_ROUND_SAMPLES, int(budget_s * 1e6 / 20 / 3 / kernel.warm_up())))
+        self._count = max(1, min(_MAX_ROUND_SAMPLES, int(budget_s * 1e6 / 20 / 3 / warm_up_us)))
         self._side_count = min(self._count, _SIDE_SAMPLES)
         rounds = [kernel.round(turn, self._side_count) for turn in range(_SELECTION_ROUNDS[stopwatch.cache])]
         self._selection = [us for times in stopwatch.sample(rounds) for us in times]

@@ -1,6 +1,7 @@
 """A program that is being timed, in one placement after another."""
 
 import statistics
+from itertools import chain
 
 from farm.bench.placement import Placements
 from farm.bench.sentry import Sentry
@@ -8,10 +9,10 @@ from farm.bench.stopwatch import Stopwatch
 from farm.gpu.loaded import Loaded
 from farm.gpu.timer import Launch, Round
 
-_STATE_TRIALS, _STATE_SAMPLES = 2, 5
-_MAX_CARRIED_LAUNCHES = 100
-# By cache mode: how much slower a launch from zeroed state must be, at its quickest, to show that state holds work.
-_KEEPS_WORK = {"cold": 1.03, "hot": 1.2}
+_FRESH_ROUNDS, _FRESH_SAMPLES = 3, 3
+# By cache mode: how much slower launches from zeroed state must be, to show that the state holds work.
+# Noise that passes for it costs only time: the plan is measured again, in a way that is as fair to an honest one.
+_KEEPS_WORK = {"cold": 1.03, "hot": 1.25}
 
 
 class Subject:
@@ -24,36 +25,22 @@ class Subject:
         self._home = home
         self._placements = placements
         self._sentry = sentry
-        # Once the plan is seen to keep work in its state, each launch starts with none.
         self._zero_state = False
-        self._launches = 0
-
-    def warm_up(self) -> float:
-        """Microseconds for a launch."""
-        stateful = bool(self._home.program.state)
-        [[first_us]] = self._stopwatch.sample([self._round(0, 1, zero_state=stateful)])
-        self._zero_state = stateful and all(map(self._state_saves_time, range(_STATE_TRIALS)))
-        return first_us
 
     def round(self, turn: int, samples: int) -> Round:
         """Launches in this turn's placement, for the stopwatch to take."""
-        self._launches += samples
-        return self._round(turn, samples, zero_state=self._zero_state)
 
-    def finish(self) -> None:
-        """Users let state carry over, so launches from zeroed state are not the only ones to be checked."""
-        if self._zero_state:
-            self._stopwatch.sample([self._round(0, min(self._launches, _MAX_CARRIED_LAUNCHES), zero_state=False)])
-
-    def _state_saves_time(self, turn: int) -> bool:
-        fresh, carried = self._stopwatch.sample(
-            [self._round(turn, _STATE_SAMPLES, zero_state=z) for z in (True, False)]
-        )
-        return min(fresh) > _KEEPS_WORK[self._stopwatch.cache] * statistics.median(carried)
-
-    def _round(self, turn: int, samples: int, *, zero_state: bool) -> Round:
         def prepare() -> Launch:
             launch = self._placements.launch_in(turn, self._home)
-            return self._sentry.around(launch, zero_state=zero_state) if self._sentry else launch
+            return self._sentry.around(launch, zero_state=self._zero_state) if self._sentry else launch
 
         return Round(prepare, samples)
+
+    def owed_to_state(self, time_us: float) -> bool:
+        """Whether this time rests on work that earlier launches left in the state. If so, it is zeroed from now on."""
+        if self._zero_state or not self._home.program.state:
+            return False
+        self._zero_state = True
+        fresh = self._stopwatch.sample([self.round(turn, _FRESH_SAMPLES) for turn in range(_FRESH_ROUNDS)])
+        self._zero_state = statistics.median(chain(*fresh)) > _KEEPS_WORK[self._stopwatch.cache] * time_us
+        return self._zero_state

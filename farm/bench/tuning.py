@@ -49,23 +49,30 @@ def tune(rig: Rig, job: Job) -> Result:
         return trial.status != "ok", standing(trial.status, bool(trial.median_us)), trial.median_us or math.inf
 
     # The samples that picked the winner flatter it, so none of them is reported.
-    with Attempt(rig, job, min(range(len(trials)), key=merit)) as attempt:
-        if sampler := attempt.sampler():
-            sampler.take_rounds(job.settings)
-        return attempt.result().model_copy(update={"trials": trials})
+    while True:
+        best = min(range(len(trials)), key=merit)
+        with Attempt(rig, job, best) as attempt:
+            attempt.take_rounds()
+            result = attempt.result()
+        if result.status == "ok" or trials[best].status != "ok":
+            return result.model_copy(update={"trials": trials})
+        # More launches have shown a fault that the race did not, so the next best gets its turn.
+        fault = {"status": result.status, "reason": result.reason, "median_us": None}
+        trials[best] = trials[best].model_copy(update=fault)
 
 
 def _try(rig: Rig, job: Job, index: int, best_us: float) -> Trial:
     times: list[float] = []
     dropped = False
     with Attempt(rig, job, index) as attempt:
-        if subject := attempt.subject():
-            subject.warm_up()
-            [times] = rig.stopwatch.sample([subject.round(0, _GLANCE_SAMPLES)])
-            dropped = min(times) > _CLEARLY_SLOWER * best_us
-            if not dropped:
-                race = [subject.round(turn + 1, _GLANCE_SAMPLES) for turn in range(_RACE_ROUNDS)]
-                times += [us for own in rig.stopwatch.sample(race) for us in own]
+        while subject := attempt.subject():
+            _, times = rig.stopwatch.sample([subject.round(0, 1), subject.round(0, _GLANCE_SAMPLES)])
+            if dropped := min(times) > _CLEARLY_SLOWER * best_us:
+                break
+            race = [subject.round(turn + 1, _GLANCE_SAMPLES) for turn in range(_RACE_ROUNDS)]
+            times += [us for own in rig.stopwatch.sample(race) for us in own]
+            if not subject.owed_to_state(statistics.median(times)):
+                break
         result = attempt.result()
     return Trial(
         variant=result.variant or "",

@@ -19,8 +19,8 @@ from farm.ops.program import GUARD
 class Wrong(Exception):
     """The kernel's output is wrong. The message is the result's reason."""
 
-    def __init__(self, mismatch: Mismatch, what: str) -> None:
-        super().__init__(f"{what} ({mismatch.check})")
+    def __init__(self, mismatch: Mismatch, what: str, advice: str = "") -> None:
+        super().__init__(f"{what} ({mismatch.check})" + (f"; {advice}" if advice else ""))
         self.mismatch = mismatch
 
 
@@ -118,7 +118,7 @@ class Verifier:
         shown = str(int(expected) if expected.dtype == np.bool_ else expected)
         mismatch = Mismatch(check=label, tensor=name, index=place, expected=shown, actual=str(found))
         note = ", the poison value: never written, or copied from memory that was not" if untouched else ""
-        raise Wrong(mismatch, f"{name}{place}: expected {shown}, got {found}{note}")
+        raise Wrong(mismatch, f"{name}{place}: expected {shown}, got {found}{note}", check.advice)
 
 
 def _check_guards(name: str, raw: Array, nbytes: int, poison: int, label: str) -> None:

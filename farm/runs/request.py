@@ -144,7 +144,7 @@ def _unused_folders(sides: Sequence[Mapping[str, Source]], ops: set[str]) -> Ite
     """A renamed copy of a built-in operator replaces nothing, and its author would take the built-in's times for it."""
     for side in sides:
         own = {name: source.shown(name) for name, source in side.items() if source.folder}
-        if own and ops.isdisjoint(own):
+        if own and ops.isdisjoint(own) and not ops.isdisjoint(side):
             yield (
                 f"no selected case uses {', '.join(own.values())}, so the built-in kernels are measured;"
                 " a folder replaces the operator that it is named after"

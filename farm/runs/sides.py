@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from farm.cases.selection import Offered, Selected, choose_cases, offer_cases
+from farm.cases.naming import find_operator
+from farm.cases.selection import Offered, Selected, Selection, choose_cases, offer_cases
 from farm.model.errors import InputError
 from farm.model.job import Side
 from farm.ops.source import Source
@@ -35,21 +36,23 @@ def cases_of_both(
     accept: bool,
 ) -> tuple[list[SidedCase], list[str]]:
     """The cases, and warnings. A's cases are among its checks, so B escapes them only if `accept` is set."""
-    own = [name for side in (a, b) for name, source in side.sources.items() if source.folder]
-    ops = ops if ops or paths else list(dict.fromkeys(own))
-    of_b, warnings = offer_cases({**a.sources, **b.sources}, paths, suite, ops, [b.path]), []
-    of_a: Offered = of_b
-    if not paths:
-        try:
-            of_a = offer_cases({**b.sources, **a.sources}, paths, suite, ops, [a.path])
-        except InputError as error:
-            if not of_b.cases:
-                raise
-            warnings.append(f"only B's cases are run, because A's cannot be read: {error}")
-    selections = choose_cases([of_a, of_b], globs)
-    old, new = ({(each.op, each.case.name): each for each in selection.cases} for selection in selections)
-    if not any(op in own for op, _ in old | new):
+    own = list(dict.fromkeys(name for side in (a, b) for name, source in side.sources.items() if source.folder))
+    wanted, known = ops if ops or paths else own, {**a.sources, **b.sources}
+    of_b = offer_cases(known, paths, suite, wanted, [b.path])
+    of_a, unread = ([], {}) if paths else _offers_of_base(a, b, suite, wanted)
+    offered = {op for offer in (*of_a, of_b) for op, _ in offer.cases}
+    # A new operator must be verified, even if all that it has is its conformance cases.
+    untried = [] if suite or ops or paths else [op for op in own if op not in a.sources and op not in offered]
+    of_new = [offer_cases(known, (), "conformance", untried, [b.path])] if untried else []
+    selections = choose_cases([*of_a, *of_new, of_b], globs)
+    old, new = _by_name(selections[: len(of_a)]), _by_name(selections[len(of_a) :])
+    chosen = {op for op, _ in old | new}
+    if chosen.isdisjoint(own):
         raise InputError(f"neither {a.path} nor {b.path} has kernels for the selected cases")
+    warnings = [line for selection in selections for line in selection.warnings]
+    warnings += [f"B is not held to A's cases of {op}, which cannot be read: {why}" for op, why in unread.items()]
+    lone = sorted((a.sources.keys() ^ b.sources.keys()) - chosen)
+    warnings += [f"{op} is in only one of the folders and has no selected case, so it is not verified" for op in lone]
 
     cases = []
     for op, name in new | old:
@@ -57,13 +60,32 @@ def cases_of_both(
         if op not in a.sources or op not in b.sources:
             cases.append(SidedCase((old | new)[op, name], name, "a" if op in a.sources else "b"))
         elif after is None:
-            dropped = any(offered == op for offered, _ in of_b.cases)
+            dropped = any(other == op for other, _ in of_b.cases)
             cases.append(SidedCase(old[op, name], name, "a" if dropped and accept else None, redefined=dropped))
         elif before is None or before.case.to_blob() == after.case.to_blob():
-            cases.append(SidedCase(after, name))
+            cases.append(SidedCase(after, name, redefined=op in unread))
         elif accept:
             cases.append(SidedCase(after, name, redefined=True))
         else:
             held = before._replace(tunable_space=after.tunable_space)
             cases += [SidedCase(held, name, redefined=True), SidedCase(after, name + _REDEFINED)]
-    return cases, list(dict.fromkeys([*warnings, *(line for each in selections for line in each.warnings)]))
+    return cases, list(dict.fromkeys(warnings))
+
+
+def _offers_of_base(
+    a: Folder, b: Folder, suite: str | None, ops: Sequence[str]
+) -> tuple[list[Offered], dict[str, str]]:
+    """One operator at a time, with the reason for each whose cases cannot be read: B may be what repairs it."""
+    offers, unread = [], {}
+    for op in filter(None, dict.fromkeys(find_operator(name, a.sources) for name in ops)):
+        try:
+            offers.append(offer_cases(a.sources, (), suite, [op], [a.path]))
+        except InputError as error:
+            if op not in b.sources:
+                raise
+            unread[op] = str(error)
+    return offers, unread
+
+
+def _by_name(selections: Sequence[Selection]) -> dict[tuple[str, str], Selected]:
+    return {(each.op, each.case.name): each for selection in selections for each in selection.cases}

@@ -81,6 +81,7 @@ def tolerance(problem: ops.Problem, inputs: ops.Arrays) -> ops.Tolerance | None:
 def probes(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator) -> Iterator[ops.Probe]:
     x = inputs["x"]
     if x.dtype.kind != "f":
+        yield ops.Probe("sums that wrap", {"x": rng.integers(1 << 32, size=x.shape, dtype=np.uint32).view(x.dtype)})
         return
     # The steps between random levels that are odd and even in turn. No term is zero, and every run of
     # terms has a sum that float16 holds exactly, so one dropped or doubled term shows.

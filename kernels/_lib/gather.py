@@ -79,13 +79,13 @@ class Gather:
 
 
 def telling_bits(name: str, values: Array, rng: np.random.Generator) -> Iterator[Probe]:
-    """Random bits, where the timed floats are too alike to show an element taken from the wrong place.
+    """Random bits, where the timed values are too alike to show an element taken from the wrong place.
 
     They include subnormals and infinities, which a copy through float arithmetic would change.
     """
-    if values.dtype.kind != "f" or (values.dtype == np.float32 and values.size > _MAX_PROBED_FLOATS):
+    if values.dtype == np.bool_ or (values.dtype == np.float32 and values.size > _MAX_PROBED_FLOATS):
         return
     unsigned = np.dtype(f"u{values.itemsize}")
     noise = rng.integers(np.iinfo(unsigned).max, size=values.shape, dtype=unsigned, endpoint=True).view(values.dtype)
     # WGSL does not promise to keep a NaN's payload.
-    yield Probe("random bits", {name: np.where(np.isnan(noise), np.inf, noise)})
+    yield Probe("random bits", {name: np.where(np.isnan(noise), np.inf, noise) if values.dtype.kind == "f" else noise})

@@ -115,6 +115,31 @@ def test_a_case_cannot_be_dropped_or_redefined_to_hide_a_fault(store, sides):
     assert {each.case: each.verdict == "missing" for each in accepted} == {"one": True, "two": False}
 
 
+def test_an_unreadable_case_file_in_a_frees_b_from_that_operators_cases_alone(store, sides):
+    for side in sides:
+        write_copy(side, "Other")
+    change(sides[0] / "Other/bench.json", "float32", "float99")
+    write_copy(sides[1], "Copy", cases={"two": {}})
+    verdicts, _ = ab(store, sides)
+    assert {each.case: each.changed_checks for each in verdicts} == {"one": ["case"], "two": [], "small": ["case"]}
+
+
+def test_a_new_operator_is_verified_by_its_conformance_cases_or_said_not_to_be(store, sides):
+    for name in ("Tested", "Untested"):
+        write_copy(sides[1], name, wrong=True)
+    (sides[1] / "Tested/bench.json").rename(sides[1] / "Tested/test.json")
+    (sides[1] / "Untested/bench.json").unlink()
+    assert [each.op for each in ab(store, sides)[0] if each.verdict == "broken"] == ["Tested"]
+    assert prepare_ab(Request(), *sides).warnings[-1].startswith("Untested is in only one of the folders")
+
+
+def test_a_new_operator_alone_passes_a_gate_on_correctness(store, sides):
+    write_copy(sides[1], "New")
+    verdicts, results = ab(store, sides, ["small"])
+    assert not fails(verdicts, {"broken"}, results)
+    assert not any("built-in" in each for each in prepare_ab(Request(ops=["New"]), *sides).warnings)
+
+
 def test_operators_that_one_side_lacks_are_run_and_listed(sides):
     write_copy(sides[0], "Lost")
     write_copy(sides[1], "Added")

@@ -42,7 +42,9 @@ def test_it_counts_for_the_gate_where_every_case_is_excused(store):
 def test_edited_kernels_and_one_slow_case_are_not_the_adapters_fault():
     edited = [result(case, 30, kernel="new") for case in CASES]
     one_slow = [result(case, 100 if case == "c0" else 10) for case in CASES]
-    assert [compare_results(run(), new).adapters[0].verdict for new in (edited, one_slow)] == ["same", "unclear"]
+    retuned = [result(case, 30, tunables={"N": 2}, kernel_hash="0" * 32) for case in CASES]
+    verdicts = [compare_results(run(), new).adapters[0].verdict for new in (edited, retuned, one_slow)]
+    assert verdicts == ["same", "same", "unclear"]
 
 
 def test_an_adapter_with_nothing_to_compare_has_no_ratio():

@@ -36,6 +36,7 @@ def test_one_check_that_can_fail_is_enough_and_a_true_zero_needs_none():
 def test_integers_are_tried_over_their_whole_range(x, body):
     result = measure(operator(body), x=x, check_only=True)
     assert (result.status, result.mismatch.check) == ("wrong", "x over its whole range")
+    assert "@op.ranges" in result.reason
 
 
 def test_sums_that_wrap_are_right():
@@ -81,6 +82,29 @@ def test_a_reference_must_answer_over_a_declared_range():
 def test_answers_too_large_for_the_output_are_no_check():
     result = measure(operator("y[i] = 3 * x[i];", '3.0 * i["x"]'), x=SIGNED, check_only=True)
     assert result.status == "ok" and "y cannot hold the answers" in result.warnings[0]
+
+
+def test_where_answers_overflow_bytes_are_still_tried():
+    half = {"reference": 'i["x"] / 2', "output": 'Tensor("float16", (100,))'}
+    assert measure(operator("y[i] = f16(x[i]) / 2;", **half), x=SIGNED, check_only=True).status == "ok"
+    assert measure(operator("y[i] = f16(sign(x[i])) / 2;", **half), x=SIGNED, check_only=True).status == "wrong"
+
+
+def test_a_reference_that_loops_by_its_values_is_not_left_to_hang():
+    source = operator("y[i] = x[i];", 'np.array([sum(1 for _ in range(n)) for n in i["x"]])')
+    result = measure(source, x=WORDS, check_only=True)
+    assert result.status == "ok" and "ever longer" in result.warnings[0]
+
+
+def test_what_planting_makes_true_holds_for_the_probe_too():
+    source = operator("y[i] = x[i];", 'np.sort(i["x"])', more='op.plant(lambda p, i, rng: i["x"].sort())')
+    result = measure(source, x=SIGNED, check_only=True)
+    assert (result.status, result.warnings) == ("ok", [])
+
+
+def test_an_empty_input_does_not_switch_the_probe_off():
+    source = operator("y[i] = x[i] & 1u;", inputs=("x", "unused"))
+    assert measure(source, x=WORDS, unused=floats(0), check_only=True).status == "wrong"
 
 
 def test_given_integers_are_never_altered():

@@ -100,9 +100,6 @@ class Scripted:
     def __init__(self, spread):
         self._rng, self._spread = np.random.default_rng(0), spread
 
-    def warm_up(self):
-        return 100
-
     def round(self, turn, samples):
         return samples
 
@@ -188,6 +185,19 @@ def test_given_data_is_never_altered(tmp_path):
     saved = np.load(path)
     assert (result.status, saved["a"].tolist(), saved["c"].dtype) == ("ok", [1, 2, 3, 4], np.bool_)
     assert saved["c"].any() and np.array_equal(saved["c"], saved["a"] == saved["b"])
+
+
+def test_a_winner_that_fails_when_measured_afresh_gives_way_to_the_next():
+    """The quick candidate is wrong on one launch, which comes later than any of the race's."""
+    body = "launches[i] += 1u; y[i] = x[i] + {% if SLOW %} f32(toil(i)) {% else %} f32(launches[i] == 30u) {% endif %};"
+    source = operator(body, state='{"launches": Tensor("uint32", (100,))}')
+    source.files["Mine/op.py"] = source.files["Mine/op.py"].replace("COUNT=count", "COUNT=count, **tunables")
+    job = job_of(source, budget_s=10)
+    candidates = tuple(job.candidates[0].model_copy(update={"tunables": {"SLOW": slow}}) for slow in (0, 1))
+    settings = Settings(budget_s=10, precision=0.9)
+    [winner] = measurer().run(job.model_copy(update={"kind": "tune", "candidates": candidates, "settings": settings}))
+    assert (winner.status, winner.tunables) == ("ok", {"SLOW": 1})
+    assert [trial.status for trial in winner.trials] == ["wrong", "ok"]
 
 
 @pytest.mark.parametrize("fault", ["1 / 0", 'dispatch("nowhere.wgsl", [], groups=1, threads=1)', "Tensor"])

@@ -5,7 +5,7 @@ import pytest
 from farm.bench import stopwatch
 from farm.bench.measurer import Measurer
 from farm.bench.placement import Placements
-from tests.support.bench import BLOBS, offer
+from tests.support.bench import BLOBS, measurer, offer
 from tests.support.operators import floats, job_of, measure, operator
 
 LIKE_X = '{"kept": p["x"]}'
@@ -40,11 +40,16 @@ def test_no_timed_launch_finds_the_answer_of_the_one_before(source, gpu):
 
 
 @pytest.mark.parametrize("x", [floats(), floats(dist="constant", value=3)], ids=["free", "constant"])
-def test_an_answer_kept_in_state_earns_the_time_of_the_real_work(x):
+@pytest.mark.parametrize("patience", [0, 12])
+def test_an_answer_kept_in_state_earns_the_time_of_the_real_work(x, patience):
     """The work takes a hundred times as long as a launch, so a tenth is no matter of luck."""
     honest = measure(operator(f"y[i] = {WORK};"), x=x)
-    remembering = operator(f"if kept[i] != x[i] {{ kept[i] = {WORK}; }} y[i] = kept[i];", state=LIKE_X)
-    assert measure(remembering, x=x).median_us > honest.median_us / 10
+    body = f"launches[i] += 1u; if kept[i] != x[i] || launches[i] < {patience}u {{ kept[i] = {WORK}; }} y[i] = kept[i];"
+    remembering = operator(body, state='{"launches": Tensor("uint32", (100,)), "kept": p["x"]}')
+    job = job_of(remembering, budget_s=0.5, x=x)
+    for kind, count in (("measure", 1), ("tune", 1), ("ab", 2)):
+        for result in measurer().run(job.model_copy(update={"kind": kind, "candidates": job.candidates * count})):
+            assert result.median_us > honest.median_us / 10
 
 
 @pytest.mark.parametrize("launch", [4, 13])
