@@ -49,6 +49,8 @@ class AdapterComparison(Model):
     ratio: float | None = None
     interval: tuple[float, float] | None = None
     cases: int = 0
+    # The same mean over the half of the cases that take longest.
+    longer_half_ratio: float | None = None
 
 
 class Verdicts(list[Comparison]):

@@ -107,7 +107,8 @@ def notices(verdicts: Verdicts) -> list[str]:
     """What no single row shows: adapters that changed as a whole, and checks that B changed."""
     lines = [
         f"{each.adapter.id} is {each.verdict} as a whole: {each.ratio:.2f} times the time"
-        f" ({_interval(each.interval)}), over {each.cases} case(s) and their roofs."
+        f" ({_interval(each.interval)}), over {each.cases} case(s) and their roofs"
+        + (f"; {each.longer_half_ratio:.2f} times over the longer half." if each.longer_half_ratio else ".")
         for each in verdicts.changed_adapters
     ]
     changed = [each for each in verdicts if each.changed_checks]

@@ -6,12 +6,33 @@ A case's own verdict excuses whatever its roof shares, so it cannot see a driver
 import math
 import statistics
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from farm.analysis.comparison import VERDICTS, AdapterComparison
 from farm.analysis.noise import Noise, log_ratio
 from farm.analysis.pairing import Pair
 from farm.bench.evidence import Estimate, Variance, significant
 from farm.model.adapter import Adapter
+
+# A driver that slows the work leaves the cost of a launch, and so the shortest cases, as they were. The longer half
+# of the cases is therefore tested too, with this share of the chance of a false alarm.
+_LONGER_HALF_SHARE = 0.2
+_MIN_HALF = 2
+
+_Changes = Sequence[tuple[Pair, float]]
+
+
+class _Evidence(NamedTuple):
+    whole: Estimate
+    longer_half: Estimate | None
+
+    @property
+    def p_value(self) -> float:
+        if self.longer_half is None:
+            return self.whole.p_value
+        agrees = self.longer_half.change * self.whole.change > 0
+        half = self.longer_half.p_value if agrees else 1.0
+        return min(self.whole.p_value / (1 - _LONGER_HALF_SHARE), half / _LONGER_HALF_SHARE)
 
 
 def judge_adapters(pairs: Sequence[Pair], noise: Noise, min_effect: float) -> list[AdapterComparison]:
@@ -23,20 +44,21 @@ def judge_adapters(pairs: Sequence[Pair], noise: Noise, min_effect: float) -> li
             adapters[pair.new.adapter.id] = pair.new.adapter
             if (change := _change(pair)) is not None:
                 changes.setdefault(pair.new.adapter.id, []).append((pair, change))
-    estimates = {name: _estimate(own, noise) for name, own in changes.items()}
-    passed = dict(zip(estimates, significant([each.p_value for each in estimates.values()]), strict=True))
+    evidence = {name: _evidence(own, noise) for name, own in changes.items()}
+    passed = dict(zip(evidence, significant([each.p_value for each in evidence.values()]), strict=True))
     verdicts = [
         AdapterComparison(adapter=each, verdict="missing") for name, each in adapters.items() if name not in passed
     ]
-    for name, estimate in estimates.items():
-        low, high = estimate.interval()
+    for name, (whole, longer_half) in evidence.items():
+        low, high = whole.interval()
         verdicts.append(
             AdapterComparison(
                 adapter=adapters[name],
-                verdict=estimate.verdict(min_effect, passed[name]),
-                ratio=math.exp(estimate.change),
+                verdict=whole.verdict(min_effect, passed[name]),
+                ratio=math.exp(whole.change),
                 interval=(math.exp(low), math.exp(high)),
                 cases=len(changes[name]),
+                longer_half_ratio=math.exp(longer_half.change) if longer_half else None,
             )
         )
     return sorted(verdicts, key=lambda each: (VERDICTS.index(each.verdict), -(each.ratio or 0), each.adapter.id))
@@ -57,7 +79,16 @@ def _change(pair: Pair) -> float | None:
     return statistics.fmean(changes) if changes else None
 
 
-def _estimate(changes: Sequence[tuple[Pair, float]], noise: Noise) -> Estimate:
+def _evidence(changes: _Changes, noise: Noise) -> _Evidence:
+    # Sorting by one side alone would pick the cases in which that side was unlucky.
+    by_length = sorted(changes, key=lambda each: (each[0].base.median_us or 0) * (each[0].new.median_us or 0))
+    longer_half = by_length[len(by_length) // 2 :]
+    return _Evidence(
+        _estimate(changes, noise), _estimate(longer_half, noise) if len(longer_half) >= _MIN_HALF else None
+    )
+
+
+def _estimate(changes: _Changes, noise: Noise) -> Estimate:
     values = [change for _, change in changes]
     mean, first = statistics.fmean(values), changes[0][0]
     before, after = noise.of_whole_run(first.base.adapter), noise.of_whole_run(first.new.adapter)

@@ -35,8 +35,27 @@ def test_it_counts_for_the_gate_where_every_case_is_excused(store):
         ("gpu0", "slower"),
         ("gpu1", "same"),
     ]
-    assert "is slower as a whole: 2.0" in farm("compare", "base", "new", "--markdown", expect=1).stdout
+    markdown = farm("compare", "base", "new", "--markdown", expect=1).stdout
+    assert "is slower as a whole: 2.0" in markdown and "times over the longer half" in markdown
     farm("compare", "base", "new", "--fail-on", "broken")
+
+
+def sized_run(seed, long_factor=1.0):
+    """On a noisy software adapter: twenty cases that are all launch, and seventeen that are all work."""
+    rng, times = random.Random(seed), [100] * 20 + [2000 * long_factor] * 17
+    mood, cpu = rng.lognormvariate(0, 0.07), adapter(software=True)
+    return [
+        result(f"c{number}", us * mood * rng.lognormvariate(0, 0.1), roof=us * mood / 2, on=cpu)
+        for number, us in enumerate(times)
+    ]
+
+
+def test_short_cases_that_stay_as_they_were_do_not_hide_an_adapter_at_half_speed():
+    slowed = [compare_results(sized_run(seed), sized_run(seed + 100, 2)).adapters[0] for seed in range(20)]
+    assert [each.verdict for each in slowed].count("slower") >= 19
+    assert all(each.ratio < each.longer_half_ratio for each in slowed)
+    unchanged = [compare_results(sized_run(seed), sized_run(seed + 100)).adapters[0] for seed in range(40)]
+    assert not {"slower", "faster"} & {each.verdict for each in unchanged}
 
 
 def test_edited_kernels_and_one_slow_case_are_not_the_adapters_fault():
