@@ -80,6 +80,11 @@ def test_every_round_of_a_kernel_and_its_roof_has_buffers_of_its_own(passes):
             assert len({id(buffers[name]) for buffers in timed(passes, variant)}) == result.placements
 
 
+def test_placed_buffers_lie_at_uneven_distances(passes):
+    measure(COPY, AS_HARDWARE)
+    assert len({buffers["y"].size for buffers in timed(passes, "only")}) > 8
+
+
 def test_the_sides_of_ab_share_their_placements(passes):
     other = operator("y[i] = 1.0 * x[i];")
     BLOBS[other.hash] = other.blob

@@ -49,7 +49,7 @@ def test_an_answer_kept_in_state_earns_the_time_of_the_real_work(x, patience):
     job = job_of(remembering, budget_s=0.5, x=x)
     for kind, count in (("measure", 1), ("tune", 1), ("ab", 2)):
         for result in measurer().run(job.model_copy(update={"kind": kind, "candidates": job.candidates * count})):
-            assert result.median_us > honest.median_us / 10
+            assert all(each.median_us > honest.median_us / 10 for each in (result, *result.trials))
 
 
 @pytest.mark.parametrize("launch", [4, 13])
