@@ -28,7 +28,7 @@ def adapters(
 ) -> None:
     """List the farm's adapters, or this machine's, with their features and health."""
     from farm.cli.terminal import print_json
-    from farm.runs.assignment import choose_offers
+    from farm.runs.assignment import choose_offers, matching_offers
 
     with open_farm(address, token_file) as farm:
         if forget is not None:
@@ -37,8 +37,8 @@ def adapters(
     online = [health.offer for health in fleet if health.state in ("up", "quarantined")]
     default = choose_offers(online, []) if online else []
     if selectors:
-        chosen = choose_offers([health.offer.model_copy(update={"unusable": None}) for health in fleet], selectors)
-        fleet = [health for health in fleet if health.offer.adapter in [offer.adapter for offer in chosen]]
+        chosen = matching_offers([health.offer for health in fleet], selectors)
+        fleet = [health for health in fleet if health.offer in chosen]
     if as_json:
         print_json([_document(health, health.offer in default) for health in fleet])
     elif fleet:

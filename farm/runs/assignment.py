@@ -25,19 +25,27 @@ def assign(store: Store, submission: Submission, offers: Sequence[Offer]) -> lis
     return work
 
 
-def choose_offers(offers: Sequence[Offer], selectors: Sequence[str]) -> list[Offer]:
-    """Every usable adapter that a selector matches. With none: each card once, and software only if need be."""
-    for selector in selectors if offers else ():
+def matching_offers(offers: Sequence[Offer], selectors: Sequence[str]) -> list[Offer]:
+    """Every adapter that a selector matches, usable or not. With no selector: all of them."""
+    if not offers:
+        raise FarmError("no adapter is available; `farm doctor` says why")
+    for selector in selectors:
         if not any(matches(offer.adapter, selector) for offer in offers):
             available = ", ".join(offer.adapter.id for offer in offers)
             raise FarmError(f"no adapter matches {selector!r}; there are: {available}")
+    return [offer for offer in offers if not selectors or any(matches(offer.adapter, each) for each in selectors)]
+
+
+def choose_offers(offers: Sequence[Offer], selectors: Sequence[str]) -> list[Offer]:
+    """Every usable adapter that a selector matches. With none: each card once, and software only if need be."""
+    matching = matching_offers(offers, selectors)
     # No selector is like one that matches everything.
     for selector in selectors or ["*"]:
-        _require_usable([offer for offer in offers if matches(offer.adapter, selector)])
-    offers = [offer for offer in offers if not offer.unusable]
+        _require_usable([offer for offer in matching if matches(offer.adapter, selector)])
+    usable = [offer for offer in matching if not offer.unusable]
     if selectors:
-        return [offer for offer in offers if any(matches(offer.adapter, selector) for selector in selectors)]
-    pool = [offer for offer in offers if not offer.adapter.software] or offers
+        return usable
+    pool = [offer for offer in usable if not offer.adapter.software] or usable
     best: dict[str, str] = {}
     for offer in sorted(pool, key=preference):
         best.setdefault(offer.adapter.card, offer.adapter.id)
@@ -68,8 +76,7 @@ def matches(adapter: Adapter, selector: str) -> bool:
 
 def _require_usable(offers: Sequence[Offer]) -> None:
     if all(offer.unusable for offer in offers):
-        reasons = [f"{offer.adapter.id} is unusable: {offer.unusable}" for offer in offers]
-        raise FarmError("; ".join(reasons) or "no adapter is available; `farm doctor` says why")
+        raise FarmError("; ".join(f"{offer.adapter.id} is unusable: {offer.unusable}" for offer in offers))
 
 
 def _share(jobs: Sequence[Job], adapter: Adapter, adapters: Sequence[Adapter]) -> list[Job]:

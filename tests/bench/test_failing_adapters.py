@@ -15,6 +15,8 @@ def test_an_adapter_that_cannot_be_opened_is_unusable_and_gets_no_job():
     assert (listed["OpenGL"]["state"], listed["Vulkan"]["state"]) == ("unusable", "up")
     assert "cannot open a device" in listed["OpenGL"]["reason"]
     assert [listed[name]["capabilities"]["plain_atomic_access"] for name in ("OpenGL", "Vulkan")] == [True, False]
+    [chosen] = farm_json("adapters", "--adapter", "backend=OpenGL", env=OLD_OPENGL)
+    assert chosen["state"] == "unusable"
     run = ("run", "--case", "rank3_end_past_dim", "--check-only", "--adapter")
     assert "is unusable: cannot open" in farm(*run, "backend=OpenGL", env=OLD_OPENGL, expect=3).stderr
     assert farm_json("runs") == []
