@@ -22,9 +22,8 @@ def fails(verdicts: Verdicts, failing: Collection[str], sides: Sequence[Result] 
     """
     if "broken" in failing and any(result.side == "b" and result.status in FAILED for result in sides):
         return True
-    if any(each.verdict in failing for each in verdicts) or any(
-        a.verdict in failing for a in verdicts.changed_adapters
-    ):
+    found = {each.verdict for each in verdicts} | {each.verdict for each in verdicts.changed_adapters}
+    if not found.isdisjoint(failing):
         return True
     if "slower" in failing and not any(each.ratio for each in verdicts):
         raise FarmError(

@@ -14,7 +14,8 @@ import numpy as np
 from farm.analysis.differences import configuration
 from farm.analysis.output_file import write_whole
 from farm.analysis.pairing import by_case
-from farm.bench.checks import WHILE_TIMED, CaseChecks, Check
+from farm.bench.check import Check
+from farm.bench.checks import WHILE_TIMED, CaseChecks
 from farm.bench.held_checks import OF_A, HeldChecks
 from farm.bench.inputs import as_stored
 from farm.model.adapter import Capabilities

@@ -94,7 +94,7 @@ def _estimate(changes: _Changes, noise: Noise) -> Estimate:
     before, after = noise.of_whole_run(first.base.adapter), noise.of_whole_run(first.new.adapter)
     whole = Variance(before.value + after.value, min(before.freedom, after.freedom))
     if len(values) == 1:
-        scatter = Variance(noise.of(first.base).value, noise.of(first.base).freedom)
+        scatter = noise.of(first.base)
     else:
         # Cases that moved by very different amounts are no evidence about the adapter as a whole.
         scatter = Variance(statistics.variance(values, mean) / len(values), len(values) - 1)

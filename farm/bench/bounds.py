@@ -3,7 +3,7 @@
 import numpy as np
 
 from farm.bench.comparison import BLOCK, bits
-from farm.bench.inputs import as_stored
+from farm.bench.inputs import as_stored, stored_dtype
 from farm.ops.operator import Array, Tolerance
 
 # By item size. From the first NaN past +infinity round to the first past -infinity: every NaN, and nothing else.
@@ -13,7 +13,7 @@ ANY_NAN = {2: (0x7C01, 0xFC01), 4: (0x7F800001, 0xFF800001)}
 def element_bounds(expected: Array, tolerance: Tolerance | None, dtype: str) -> tuple[Array, Array]:
     """Flat, and as stored. They admit all that `first_difference` does, and at most one more value at each end."""
     with np.errstate(all="ignore"):
-        rounded = as_stored(expected.astype("uint32" if dtype == "bool" else dtype, copy=False)).reshape(-1)
+        rounded = as_stored(expected.astype(stored_dtype(dtype), copy=False)).reshape(-1)
         if tolerance is None:
             return rounded, rounded
         absolute = np.broadcast_to(tolerance.absolute, expected.shape).reshape(-1)

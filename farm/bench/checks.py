@@ -1,18 +1,18 @@
 """What a kernel is held to on one case: sets of inputs, each with its expected outputs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from farm.bench.bounds import element_bounds
+from farm.bench.check import Check
 from farm.bench.comparison import first_difference
-from farm.bench.inputs import tensor_values, within_range
+from farm.bench.inputs import stored_dtype, tensor_values, within_range
 from farm.bench.integer_probes import IntegerProbes
 from farm.model.case import Case
 from farm.model.errors import FarmError
 from farm.ops.loader import KernelError, blamed_on, load_operator
-from farm.ops.operator import Array, Arrays, Invalid, Tolerance
+from farm.ops.operator import Arrays, Invalid, Tolerance
 from farm.ops.plan import Unsupported
 from farm.ops.problem import integer_ranges, output_tensors, pose
 from farm.ops.source import Source
@@ -23,25 +23,6 @@ WHILE_TIMED = "in a timed launch"
 
 class NotVerified(FarmError):
     """The checks cannot tell a right kernel from one that does nothing."""
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    inputs: Arrays
-    expected: Arrays
-    # None demands the same bits.
-    tolerance: Tolerance | None
-    # For whoever fails it, where the kernel need not be what is at fault.
-    advice: str = ""
-    # Outputs that have passed. One with the same bits needs no second look.
-    passed: dict[str, Array] = field(default_factory=dict)
-    _bounds: dict[str, tuple[Array, Array]] = field(default_factory=dict)
-
-    def bounds(self, output: str, dtype: str) -> tuple[Array, Array]:
-        if output not in self._bounds:
-            self._bounds[output] = element_bounds(self.expected[output], self.tolerance, dtype)
-        return self._bounds[output]
 
 
 class CaseChecks:
@@ -97,7 +78,7 @@ class CaseChecks:
         """Raises NotVerified if zeros would pass for an output that is not zero."""
         checks = [*self.probes, self.timed]
         for name, tensor in self.outputs.items():
-            zeros = np.broadcast_to(np.zeros((), "uint32" if tensor.dtype == "bool" else tensor.dtype), tensor.shape)
+            zeros = np.broadcast_to(np.zeros((), stored_dtype(tensor.dtype)), tensor.shape)
             blind = all(first_difference(zeros, each.expected[name], each.tolerance, None) is None for each in checks)
             if blind and any(each.expected[name].any() for each in checks):
                 raise NotVerified(

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from farm.bench.checks import CaseChecks, Check
+from farm.bench.check import Check
+from farm.bench.checks import CaseChecks
 from farm.model.errors import FarmError
 from farm.ops.operator import Array, Arrays
 

@@ -55,6 +55,10 @@ def _in_dtype(values: Array, dtype: np.dtype[np.generic]) -> Array:
     return np.clip(np.abs(whole) if dtype.kind == "u" else whole, limits.min, limits.max).astype(dtype)
 
 
+def stored_dtype(dtype: str) -> np.dtype[np.generic]:
+    return np.dtype("uint32" if dtype == "bool" else dtype)
+
+
 def as_stored(values: Array) -> Array:
     """The array as a GPU buffer holds it: contiguous, and with a uint32 for each bool."""
     return np.asarray(values, np.uint32 if values.dtype == np.bool_ else None, order="C")

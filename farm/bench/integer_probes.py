@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
+from farm.bench.check import Check
 from farm.model.tensor import Tensor
 from farm.ops.loader import KernelError
 from farm.ops.operator import Array, Arrays, Invalid
@@ -17,21 +18,13 @@ _BITS = (2, 8, 16, 24, 32)
 _GROWTH, _SLACK_S = 8, 0.02
 
 
-class _Answered(Protocol):
-    @property
-    def expected(self) -> Arrays: ...
-
-
-C = TypeVar("C", bound=_Answered)
-
-
-class _Outcome(NamedTuple, Generic[C]):
-    check: C | None
+class _Outcome(NamedTuple):
+    check: Check | None
     # Why the check, if there is one, stops short of the whole range.
     shortfall: str | None = None
 
 
-class IntegerProbes(Generic[C]):
+class IntegerProbes:
     """`build` makes a named check in which these inputs replace the case's own."""
 
     def __init__(
@@ -39,7 +32,7 @@ class IntegerProbes(Generic[C]):
         inputs: Mapping[str, Tensor],
         ranges: Mapping[str, tuple[int, int]],
         outputs: Mapping[str, Tensor],
-        build: Callable[[str, Arrays], C],
+        build: Callable[[str, Arrays], Check],
     ) -> None:
         self._inputs, self._ranges, self._outputs, self._build = inputs, ranges, outputs, build
         together = self._widest(list(inputs), "integers over their whole range") if len(inputs) > 1 else None
@@ -55,7 +48,7 @@ class IntegerProbes(Generic[C]):
             if outcome.shortfall
         ]
 
-    def _widest(self, names: list[str], title: str) -> _Outcome[C]:
+    def _widest(self, names: list[str], title: str) -> _Outcome:
         if all(name in self._ranges for name in names):
             # The reference must have an answer for what the operator itself declares.
             return _Outcome(self._build(title, self._values(names, _BITS[-1])))

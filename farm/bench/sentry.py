@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from farm.bench.bounds import ANY_NAN
-from farm.bench.checks import Check
+from farm.bench.check import Check
 from farm.bench.comparison import NAN_POISON, bits
 from farm.bench.plain import own_shaders
 from farm.gpu.loaded import Loaded

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from farm.bench.checks import WHILE_TIMED, CaseChecks, Check
+from farm.bench.check import Check
+from farm.bench.checks import WHILE_TIMED, CaseChecks
 from farm.bench.comparison import LOW_POISON, NAN_POISON, bits, first_difference
 from farm.bench.held_checks import HeldChecks
-from farm.bench.inputs import as_stored
+from farm.bench.inputs import as_stored, stored_dtype
 from farm.bench.sentry import Sighting
 from farm.gpu.loaded import Loaded
 from farm.model.errors import FarmError
@@ -90,7 +91,7 @@ class Verifier:
     def _judge(self, check: Check, label: str) -> None:
         raw = self._raw
         outputs = {
-            name: raw[name][GUARD : GUARD + t.nbytes].view("uint32" if t.dtype == "bool" else t.dtype).reshape(t.shape)
+            name: raw[name][GUARD : GUARD + t.nbytes].view(stored_dtype(t.dtype)).reshape(t.shape)
             for name, t in self._loaded.program.outputs.items()
         }
         self.tensors = {**check.inputs, **outputs}

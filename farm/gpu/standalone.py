@@ -19,6 +19,10 @@ POISONS = (0x7FDB7FDB, 0xFB5AFB5A)
 FEATURES = ("shader-f16", "subgroup")
 
 
+def stored_dtype(spec: dict[str, Any]) -> np.dtype[Any]:
+    return np.dtype("uint32" if spec["dtype"] == "bool" else spec["dtype"])
+
+
 class Program:
     def __init__(self, adapter: Any, plan: dict[str, Any]) -> None:
         self.device = device = adapter.request_device_sync(
@@ -37,9 +41,7 @@ class Program:
         for name, spec in self.specs.items():
             # State starts as zero, and belongs to the shaders from then on.
             if spec["role"] == "state":
-                self.fill(
-                    name, POISONS[0], np.zeros(spec["shape"], "uint32" if spec["dtype"] == "bool" else spec["dtype"])
-                )
+                self.fill(name, POISONS[0], np.zeros(spec["shape"], stored_dtype(spec)))
 
     def compile(self, step: dict[str, Any], entry_point: str) -> tuple[Any, Any, list[int]]:
         slots, resources = [], []
@@ -96,7 +98,7 @@ class Program:
 
     def inspect(self, name: str, expected: Any, bounds: Any, poison: int) -> str | None:
         spec = self.specs[name]
-        dtype = np.dtype("uint32" if spec["dtype"] == "bool" else spec["dtype"])
+        dtype = stored_dtype(spec)
         raw = np.frombuffer(self.device.queue.read_buffer(self.buffers[name]), np.uint8)
         end = self.guard + int(np.prod(spec["shape"])) * dtype.itemsize
         if name in expected:

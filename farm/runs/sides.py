@@ -46,7 +46,8 @@ def cases_of_both(
     of_new = [offer_cases(known, (), "conformance", untried, [b.path])] if untried else []
     selections = choose_cases([*of_a, *of_new, of_b], globs)
     old, new = _by_name(selections[: len(of_a)]), _by_name(selections[len(of_a) :])
-    chosen = {op for op, _ in old | new}
+    either = old | new
+    chosen = {op for op, _ in either}
     if chosen.isdisjoint(own):
         raise InputError(f"neither {a.path} nor {b.path} has kernels for the selected cases")
     warnings = [line for selection in selections for line in selection.warnings]
@@ -54,13 +55,13 @@ def cases_of_both(
     lone = sorted((a.sources.keys() ^ b.sources.keys()) - chosen)
     warnings += [f"{op} is in only one of the folders and has no selected case, so it is not verified" for op in lone]
 
-    cases = []
+    cases, with_cases_in_b = [], {op for op, _ in of_b.cases}
     for op, name in new | old:
         before, after = old.get((op, name)), new.get((op, name))
         if op not in a.sources or op not in b.sources:
-            cases.append(SidedCase((old | new)[op, name], name, "a" if op in a.sources else "b"))
+            cases.append(SidedCase(either[op, name], name, "a" if op in a.sources else "b"))
         elif after is None:
-            dropped = any(other == op for other, _ in of_b.cases)
+            dropped = op in with_cases_in_b
             cases.append(SidedCase(old[op, name], name, "a" if dropped and accept else None, redefined=dropped))
         elif before is None or before.case.to_blob() == after.case.to_blob():
             cases.append(SidedCase(after, name, redefined=op in unread))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from farm.bench.checks import Check
+from farm.bench.check import Check
 from farm.bench.comparison import NAN_POISON, bits, first_difference
 from farm.bench.sentry import Sentry
 from farm.gpu.loaded import Loaded
