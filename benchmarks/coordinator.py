@@ -17,16 +17,16 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.stand_in import StandIn, stand_in_offer
-from farm.cluster.actor import QUICK_S
-from farm.cluster.coordinator import Coordinator
-from farm.cluster.policy import Policy
-from farm.cluster.ray_node import NodeSpec, RayNode
+from farm.engine.coordinator import Coordinator
+from farm.engine.policy import Policy
 from farm.model.base import content_hash
 from farm.model.fleet import Machine
 from farm.model.job import Candidate, Job, Submission
 from farm.store.blobs import add_blobs
 from farm.store.database import Store
 from farm.store.results import status_counts
+from farm.workers.actor import QUICK_S
+from farm.workers.ray.node import NodeSpec, RayNode
 
 BLOB = b"{}"
 MIN_RESULTS_PER_S = 500

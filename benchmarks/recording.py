@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.synthetic_store import store_run
-from farm.analysis.compare import compare_results, compare_runs
-from farm.analysis.comparison import Comparison, Verdicts
 from farm.model.base import Model
 from farm.model.result import Result, headlines
 from farm.store.database import Store
 from farm.store.repeats import stored_repeats
+from farm.verdicts.compare import compare_results, compare_runs
+from farm.verdicts.comparison import Comparison, Verdicts
 
 _KEPT = {
     *("op", "case", "tunables", "adapter", "status", "reason", "cache", "timer"),

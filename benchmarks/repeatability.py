@@ -21,17 +21,18 @@ import typer
 
 from benchmarks.recording import raises_alarm
 from benchmarks.slowed_kernels import calibrate, request_for
-from farm.analysis.compare import compare_results, compare_runs, compare_sides
-from farm.analysis.comparison import Verdicts
 from farm.cases.selection import select_cases
 from farm.cli.comparing import AB_BUDGET_S
+from farm.engine.local import run_locally
+from farm.engine.preparing import prepare, prepare_ab
 from farm.model.job import Settings
+from farm.model.request import Prepared, Request
 from farm.model.result import Result, headlines
 from farm.ops.source import find_sources
-from farm.runs.local import run_locally
-from farm.runs.request import Prepared, Request, prepare, prepare_ab
 from farm.store.database import Store
 from farm.store.results import load_results
+from farm.verdicts.compare import compare_results, compare_runs, compare_sides
+from farm.verdicts.comparison import Verdicts
 
 app = typer.Typer(add_completion=False)
 

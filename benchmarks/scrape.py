@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.synthetic_store import CASES, build_store
-from farm.service.metrics.exposition import exposition
+from farm.reports.metrics.exposition import exposition
 from farm.store.baselines import accept_baselines
 from farm.store.database import Store
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from farm.cases.selection import Selected
+from farm.model.request import Request
 from farm.ops import Problem
 from farm.ops.loader import load_operator
 from farm.ops.problem import pose
 from farm.ops.source import find_sources
-from farm.runs.request import Request
 
 _CALIBRATION_STEPS = 7
 _CLOSE_ENOUGH = 0.005

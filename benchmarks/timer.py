@@ -4,12 +4,12 @@ import statistics
 
 import typer
 
-from farm.bench.card_lock import hold_card
-from farm.bench.peers.cuda import open_library, time_cold
-from farm.bench.rig import Rig
-from farm.gpu.adapters import find_adapters
-from farm.gpu.timer import Launch, Round
-from farm.runs.assignment import preference
+from farm.engine.assignment import preference
+from farm.measure.peers.cuda import open_library, time_cold
+from farm.measure.rig import Rig
+from farm.runtimes.wgpu.adapters import find_adapters
+from farm.runtimes.wgpu.timer import Launch, Round
+from farm.workers.card_lock import hold_card
 
 
 def main(mebibytes: int = 512) -> None:

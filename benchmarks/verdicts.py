@@ -18,10 +18,11 @@ from benchmarks import recording
 from benchmarks.recording import Judged, Trio, raises_alarm
 from benchmarks.slowed_kernels import calibrate, request_for
 from farm.cases.selection import select_cases
+from farm.engine.local import run_locally
+from farm.engine.preparing import prepare
+from farm.model.request import Request
 from farm.model.result import Result, headlines
 from farm.ops.source import find_sources
-from farm.runs.local import run_locally
-from farm.runs.request import Request, prepare
 from farm.store.database import Store
 from farm.store.results import load_results
 

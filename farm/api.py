@@ -9,17 +9,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from farm.analysis.compare import compare_runs
-from farm.analysis.comparison import MIN_EFFECT, Comparison, Verdicts
+from farm.engine.local import run_locally
+from farm.engine.preparing import prepare
 from farm.model.errors import FarmError, InputError
-from farm.model.job import Settings
+from farm.model.job import MIN_EFFECT, Settings
+from farm.model.request import Request
 from farm.model.result import Result, headlines, warnings_of
 from farm.model.run import State
-from farm.runs.local import run_locally
-from farm.runs.request import Request, prepare
 from farm.store.database import Store
 from farm.store.results import load_results
 from farm.store.runs import find_run
+from farm.verdicts.compare import compare_runs
+from farm.verdicts.comparison import Comparison, Verdicts
 
 __all__ = ["Comparison", "FarmError", "InputError", "Measurements", "Result", "compare", "load", "run"]
 

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from farm.store.database import Store
 from tests.support.drivers import mesa22
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
@@ -27,3 +28,10 @@ def farm_home(tmp_path, monkeypatch):
     home = tmp_path / "farm-home"
     monkeypatch.setenv("FARM_HOME", str(home))
     return home
+
+
+@pytest.fixture
+def store():
+    """The store that the test's `farm` commands use."""
+    with Store() as opened:
+        yield opened

@@ -1,1 +1,1 @@
-"""Reading, checking and selecting case files."""
+"""ReadFile, checking and selecting case files."""

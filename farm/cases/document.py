@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from farm.cases.findings import Location
+from farm.cases.flaws import Location
 from farm.model.limits import MAX_FILE_BYTES, MAX_NESTING
 
 DUPLICATE_KEY = "duplicate key; keep one"

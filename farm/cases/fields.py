@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from farm.cases.findings import Finding, Location, field_name
+from farm.cases.flaws import Flaw, Location, field_name
 from farm.model.base import Model
 from farm.model.case import Bench, Case, CaseFile, Metric, Provenance, TensorSpec
 from farm.model.spelling import suggestion
@@ -33,7 +33,7 @@ _UNIONS = (
 )
 
 
-def validate(model: type[M], data: Any) -> tuple[M | None, list[Finding]]:
+def validate(model: type[M], data: Any) -> tuple[M | None, list[Flaw]]:
     """The model, or None if the data is wrong. Unknown fields are warned of, and taken out of `data`."""
     try:
         return model.model_validate(data), []
@@ -48,8 +48,8 @@ def validate(model: type[M], data: Any) -> tuple[M | None, list[Finding]]:
             holder = holder[key]
         del holder[name]
     warnings = [_unknown(_owner(model, location), location) for location in unknown]
-    valid, findings = validate(model, data)
-    return valid, findings + warnings
+    valid, flaws = validate(model, data)
+    return valid, flaws + warnings
 
 
 def _owner(root: type[Model], location: Location) -> type[Model]:
@@ -66,27 +66,27 @@ def _owner(root: type[Model], location: Location) -> type[Model]:
 
 
 @lru_cache(maxsize=1024)
-def _unknown(owner: type[Model], location: Location) -> Finding:
+def _unknown(owner: type[Model], location: Location) -> Flaw:
     known = [field.alias or name for name, field in owner.model_fields.items()]
-    return Finding(field_name(location), f"unknown field, ignored; {suggestion(str(location[-1]), known)}", True)
+    return Flaw(field_name(location), f"unknown field, ignored; {suggestion(str(location[-1]), known)}", True)
 
 
-def _explained(error: Mapping[str, Any]) -> Finding:
+def _explained(error: Mapping[str, Any]) -> Flaw:
     kind, field = error["type"], field_name(error["loc"])
     if kind == "missing":
-        return Finding(field, "is missing")
+        return Flaw(field, "is missing")
     if kind == "value_error":
-        return Finding(field, str(error["ctx"]["error"]))
+        return Flaw(field, str(error["ctx"]["error"]))
     if kind in ("too_long", "string_too_long"):
-        return Finding(field, f"is longer than the limit of {error['ctx']['max_length']}")
+        return Flaw(field, f"is longer than the limit of {error['ctx']['max_length']}")
     if kind in ("too_short", "string_too_short"):
-        return Finding(field, "is empty")
+        return Flaw(field, "is empty")
     parent = field_name(error["loc"][:-1])
     for pattern, expected in _UNIONS:
         if pattern.fullmatch(parent):
-            return Finding(parent, f"should be {expected}, not {_shown(error['input'])}")
+            return Flaw(parent, f"should be {expected}, not {_shown(error['input'])}")
     wanted = f"should be {_EXPECTED[kind]}" if kind in _EXPECTED else error["msg"].removeprefix("Input ")
-    return Finding(field, f"{wanted}, not {_shown(error['input'])}")
+    return Flaw(field, f"{wanted}, not {_shown(error['input'])}")
 
 
 def _shown(value: Any) -> str:

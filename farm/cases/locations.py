@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from farm.cases.document import Unreadable, read_text
-from farm.cases.findings import Finding
+from farm.cases.flaws import Flaw
 from farm.model.paths import shipped
 from farm.ops.source import Source
 
@@ -18,15 +18,15 @@ def is_conformance(path: Path) -> bool:
     return path.stem.lower() == "test"
 
 
-def named_files(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
+def named_files(paths: Sequence[Path]) -> tuple[list[Path], list[Flaw]]:
     """Each file once: those named, and the case files anywhere under the folders named."""
     files: list[Path] = []
-    findings: list[Finding] = []
+    flaws: list[Flaw] = []
     for path in paths:
         try:
             inside = _candidates(path) if path.is_dir() else None
         except OSError as error:
-            findings.append(Finding("", f"cannot be read: {error.strerror}", file=str(path)))
+            flaws.append(Flaw("", f"cannot be read: {error.strerror}", file=str(path)))
             continue
         if inside is None:
             files.append(path)
@@ -35,10 +35,10 @@ def named_files(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
         files += holding
         for other in inside:
             if other not in holding and other.suffix.lower() in _JSON:
-                findings.append(Finding("", 'has no "cases", so it is left out', warning=True, file=str(other)))
+                flaws.append(Flaw("", 'has no "cases", so it is left out', warning=True, file=str(other)))
         if not holding:
-            findings.append(Finding("", "holds no case file", file=str(path)))
-    return list({file.resolve() if file.exists() else file: file for file in files}.values()), findings
+            flaws.append(Flaw("", "holds no case file", file=str(path)))
+    return list({file.resolve() if file.exists() else file: file for file in files}.values()), flaws
 
 
 def operator_folders(sources: Mapping[str, Source], kernels: Sequence[Path]) -> Iterator[tuple[str, Path]]:

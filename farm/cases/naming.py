@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from farm.cases.checks import check_attribute_names, check_case, check_tensor_names
-from farm.cases.findings import Finding
+from farm.cases.fit import check_attribute_names, check_case, check_tensor_names
+from farm.cases.flaws import Flaw
 from farm.cases.numbers import conform_case
 from farm.model.case import Case
 from farm.model.spelling import suggestion
@@ -39,16 +39,16 @@ def operator_named(path: Path, stated: str | None, known: Iterable[str]) -> str 
 
 def infer_operator(
     cases: Sequence[Case], sources: Mapping[str, Source], asked: Sequence[str]
-) -> tuple[str | None, list[Finding]]:
+) -> tuple[str | None, list[Flaw]]:
     """The operator that the cases fit best. Those `asked` for with --op win a tie."""
     fits = {name: _fit(source, cases[:_CASES_COMPARED]) for name, source in sources.items()}
     best = [name for name, fit in fits.items() if fit == max(fits.values()) and fit[0]]
     chosen = [name for name in best if name in asked] or best or list(asked)
     if len(chosen) == 1:
-        guess = Finding("op", f"not given; taken as {chosen[0]} from the tensor names and attributes", warning=True)
+        guess = Flaw("op", f"not given; taken as {chosen[0]} from the tensor names and attributes", warning=True)
         return chosen[0], [] if chosen[0] in asked else [guess]
     doubt = f"fit {' and '.join(best)} alike" if best else f"fit none of {', '.join(sources)}"
-    return None, [Finding("op", f'not given, and the tensor names and attributes {doubt}; add "op" or pass --op')]
+    return None, [Flaw("op", f'not given, and the tensor names and attributes {doubt}; add "op" or pass --op')]
 
 
 def _fit(source: Source, cases: Sequence[Case]) -> tuple[int, int, int]:
@@ -58,7 +58,7 @@ def _fit(source: Source, cases: Sequence[Case]) -> tuple[int, int, int]:
     return (
         len(named),
         sum(not any(check_attribute_names(operator, case)) for case in named),
-        sum(all(finding.warning for finding in check_case(source, operator, case)) for case in named),
+        sum(all(flaw.warning for flaw in check_case(source, operator, case)) for case in named),
     )
 
 

@@ -5,11 +5,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from farm.cases.findings import Finding, raise_errors, warnings_of
+from farm.cases.flaws import Flaw, raise_errors, warning_lines
 from farm.cases.locations import default_files, is_conformance, named_files, operator_folders
 from farm.cases.naming import find_operator, unknown_operator
 from farm.cases.oversize import configurations
-from farm.cases.reader import Reading, read_case_file
+from farm.cases.reader import ReadFile, read_case_file
 from farm.model.case import Case, TunableSpace
 from farm.model.errors import InputError
 from farm.model.limits import MAX_MATRIX_JOBS
@@ -32,9 +32,9 @@ class Selection(NamedTuple):
 class Offered(NamedTuple):
     """The cases that --case chooses among, by operator and name."""
 
-    cases: dict[tuple[str, str], tuple[Reading, Selected]]
-    readings: list[Reading]
-    findings: list[Finding]
+    cases: dict[tuple[str, str], tuple[ReadFile, Selected]]
+    read_files: list[ReadFile]
+    flaws: list[Flaw]
     # Where they were looked for, in words.
     among: str
 
@@ -64,16 +64,16 @@ def offer_cases(
         changed = [name for name, source in sources.items() if source.folder]
         ops = [*changed, *(name for name, _ in operator_folders(sources, kernels))]
     suite = suite or (None if paths else "all")
-    readings, findings = read_case_files(sources, paths, suite, ops, kernels)
-    raise_errors(findings)
+    read_files, flaws = read_case_files(sources, paths, suite, ops, kernels)
+    raise_errors(flaws)
     cases = {
-        (reading.op, case.name): (reading, Selected(reading.op, case, reading.tunable_space))
-        for reading in readings
-        for case in reading.cases
-        if reading.op and _in_suite(case, suite)
+        (read_file.op, case.name): (read_file, Selected(read_file.op, case, read_file.tunable_space))
+        for read_file in read_files
+        for case in read_file.cases
+        if read_file.op and _in_suite(case, suite)
     }
     among = f"suite {suite}" if suite else "the files given"
-    return Offered(cases, readings, findings, among + (f" for {', '.join(dict.fromkeys(ops))}" if ops else ""))
+    return Offered(cases, read_files, flaws, among + (f" for {', '.join(dict.fromkeys(ops))}" if ops else ""))
 
 
 def choose_cases(offers: Sequence[Offered], globs: Sequence[str]) -> list[Selection]:
@@ -93,10 +93,10 @@ def _chosen(offered: Offered, globs: Sequence[str]) -> Selection:
         raise InputError(f"cases times tunables is past the limit of {MAX_MATRIX_JOBS:,} jobs; select fewer")
 
     # Warnings about cases that will not run would bury the others.
-    running = {(str(reading.path), label) for reading, each in chosen for label in (each.case.name, None)}
-    read = {str(reading.path) for reading in offered.readings}
-    relevant = [each for each in offered.findings if (each.file, each.case) in running or each.file not in read]
-    return Selection([each for _, each in chosen], warnings_of(relevant))
+    running = {(str(read_file.path), label) for read_file, each in chosen for label in (each.case.name, None)}
+    read = {str(read_file.path) for read_file in offered.read_files}
+    relevant = [each for each in offered.flaws if (each.file, each.case) in running or each.file not in read]
+    return Selection([each for _, each in chosen], warning_lines(relevant))
 
 
 def read_case_files(
@@ -105,17 +105,17 @@ def read_case_files(
     suite: str | None = None,
     ops: Sequence[str] = (),
     kernels: Sequence[Path] = (),
-) -> tuple[list[Reading], list[Finding]]:
+) -> tuple[list[ReadFile], list[Flaw]]:
     """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them."""
     names = [_known_operator(name, sources) for name in ops]
     if paths:
-        files, findings = named_files(paths)
+        files, flaws = named_files(paths)
     else:
-        files, findings = [path for op, path in default_files(sources, kernels) if not names or op in names], []
+        files, flaws = [path for op, path in default_files(sources, kernels) if not names or op in names], []
     wanted = [path for path in files if suite is None or is_conformance(path) == (suite == "conformance")]
-    readings = [reading for path in wanted if (reading := read_case_file(path, sources, names))]
-    findings += [finding for reading in readings for finding in reading.findings]
-    return readings, findings + (_shared_names(readings) if paths else [])
+    read_files = [read_file for path in wanted if (read_file := read_case_file(path, sources, names))]
+    flaws += [flaw for read_file in read_files for flaw in read_file.flaws]
+    return read_files, flaws + (_shared_names(read_files) if paths else [])
 
 
 def _known_operator(name: str, sources: Mapping[str, Source]) -> str:
@@ -124,14 +124,14 @@ def _known_operator(name: str, sources: Mapping[str, Source]) -> str:
     raise InputError(f"--op: {unknown_operator(name, sources)}")
 
 
-def _shared_names(readings: Sequence[Reading]) -> list[Finding]:
+def _shared_names(read_files: Sequence[ReadFile]) -> list[Flaw]:
     """Results are known by operator and case name, so two files cannot both use one."""
     homes: dict[tuple[str, str], Path] = {}
     return [
-        Finding("name", f"duplicate case name: {home} has it too", case=case.name, file=str(reading.path))
-        for reading in readings
-        for case in reading.cases
-        if reading.op and (home := homes.setdefault((reading.op, case.name), reading.path)) != reading.path
+        Flaw("name", f"duplicate case name: {home} has it too", case=case.name, file=str(read_file.path))
+        for read_file in read_files
+        for case in read_file.cases
+        if read_file.op and (home := homes.setdefault((read_file.op, case.name), read_file.path)) != read_file.path
     ]
 
 

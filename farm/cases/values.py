@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from farm.cases.findings import Finding
+from farm.cases.flaws import Flaw
 from farm.model.case import Case, Number, TensorSpec
 
 _INTEGER_RANGES = {
@@ -15,29 +15,29 @@ _INTEGER_RANGES = {
 _FLOAT_OVERFLOWS = {"float16": 65520, "float32": 2**128 - 2**103}
 
 
-def check_values(case: Case) -> Iterator[Finding]:
+def check_values(case: Case) -> Iterator[Flaw]:
     for group, tensors in (("inputs", case.inputs), ("outputs", case.outputs)):
         for name, spec in tensors.items():
             yield from _check_tensor(f"{group}.{name}", spec)
 
 
-def _check_tensor(field: str, spec: TensorSpec) -> Iterator[Finding]:
+def _check_tensor(field: str, spec: TensorSpec) -> Iterator[Flaw]:
     if spec.data is not None:
         if len(spec.data) != spec.tensor.size:
-            yield Finding(f"{field}.data", f"has {len(spec.data)} values; {list(spec.shape)} needs {spec.tensor.size}")
+            yield Flaw(f"{field}.data", f"has {len(spec.data)} values; {list(spec.shape)} needs {spec.tensor.size}")
         if spec.dist not in (None, "empty"):
-            yield Finding(f"{field}.dist", "is ignored, because the tensor has `data`", warning=True)
+            yield Flaw(f"{field}.dist", "is ignored, because the tensor has `data`", warning=True)
         misfit = next((n for n, value in enumerate(spec.data) if not _fits(value, spec.dtype)), None)
         if misfit is not None:
-            yield Finding(f"{field}.data[{misfit}]", f"{spec.dtype} cannot hold {spec.data[misfit]}")
+            yield Flaw(f"{field}.data[{misfit}]", f"{spec.dtype} cannot hold {spec.data[misfit]}")
     elif spec.dist == "constant" and spec.value is None:
-        yield Finding(f"{field}.value", "is missing; a constant tensor needs one")
+        yield Flaw(f"{field}.value", "is missing; a constant tensor needs one")
     if spec.value is not None and spec.dist != "constant":
-        yield Finding(f"{field}.value", 'needs "dist": "constant" beside it')
+        yield Flaw(f"{field}.value", 'needs "dist": "constant" beside it')
     elif spec.value is not None and not _fits(spec.value, spec.dtype):
-        yield Finding(f"{field}.value", f"{spec.dtype} cannot hold {spec.value}")
+        yield Flaw(f"{field}.value", f"{spec.dtype} cannot hold {spec.value}")
     if spec.scale is not None and not 0 <= spec.scale < _FLOAT_OVERFLOWS.get(spec.dtype, 2**63):
-        yield Finding(f"{field}.scale", f"should be at least 0 and within {spec.dtype}'s range, not {spec.scale:g}")
+        yield Flaw(f"{field}.scale", f"should be at least 0 and within {spec.dtype}'s range, not {spec.scale:g}")
 
 
 def _fits(value: Number, dtype: str) -> bool:

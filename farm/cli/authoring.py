@@ -43,8 +43,8 @@ def shader(
 ) -> None:
     """Print the plan and the rendered WGSL of the first case selected."""
     from farm.cli.terminal import print_json, warn
-    from farm.runs.rendering import render_first_job
-    from farm.runs.request import prepare
+    from farm.engine.preparing import prepare
+    from farm.engine.rendering import render_first_job
 
     prepared = prepare(options.build_request(paths, suite, ops, cases, adapters, kernels))
     warn(prepared.warnings)

@@ -23,15 +23,15 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """List everything that is wrong with case files."""
-    from farm.cases.review import review_files
+    from farm.cases.audit import audit_files
 
-    review = review_files(paths or [], ops or [], kernels)
+    audit = audit_files(paths or [], ops or [], kernels)
     if as_json:
-        typer.echo(json.dumps(review.describe(), indent=2))
+        typer.echo(json.dumps(audit.describe(), indent=2))
     else:
-        for file in review.files:
+        for file in audit.files:
             typer.echo(f"{file.path}: {file.op}, {_counted(file.cases, 'case')}")
-    for warning in review.conclude(strict=strict):
+    for warning in audit.conclude(strict=strict):
         typer.echo(f"warning: {warning}", err=True)
 
 

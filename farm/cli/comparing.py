@@ -46,7 +46,7 @@ def compare(
 
     form = chosen_form(markdown, as_json)
     if by is not None:
-        from farm.analysis.ranking import rank_runs
+        from farm.verdicts.ranking import rank_runs
 
         if fail_on or min_effect is not None:
             raise InputError("--by gives no verdicts, so it takes neither --fail-on nor --min-effect")
@@ -55,11 +55,11 @@ def compare(
             show_ranking(rank_runs(store, ids, by), ids, form)
         return
 
-    from farm.analysis.compare import compare_run, compare_runs
-    from farm.analysis.comparison import MIN_EFFECT
-    from farm.analysis.gate import failing_verdicts, fails
+    from farm.model.job import MIN_EFFECT
     from farm.store.results import load_results
     from farm.store.runs import find_run
+    from farm.verdicts.compare import compare_run, compare_runs
+    from farm.verdicts.gate import failing_verdicts, fails
 
     if len(runs) > 2:
         raise InputError("verdicts take one run or two; --by ranks over any number")
@@ -100,14 +100,14 @@ def ab(
     as_json: o.Json = False,
 ) -> None:
     """Time two kernel folders in turn on each adapter, until each verdict is clear."""
-    from farm.analysis.compare import compare_sides
-    from farm.analysis.gate import failing_verdicts, fails
     from farm.cli.execution import execute
     from farm.cli.terminal import warn
     from farm.cli.verdict_view import chosen_form, show_comparisons
+    from farm.engine.preparing import prepare_ab
     from farm.model.job import Settings
     from farm.model.result import warnings_of
-    from farm.runs.request import prepare_ab
+    from farm.verdicts.compare import compare_sides
+    from farm.verdicts.gate import failing_verdicts, fails
 
     form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on)
     timeout = Settings().timeout_s + budget if timeout is None else timeout

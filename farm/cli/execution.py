@@ -16,12 +16,12 @@ import typer
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
-    from farm.cluster.embedded import LocalFarm
+    from farm.client.remote import HeadClient
+    from farm.engine.embedded import LocalFarm
     from farm.model.fleet import Progress
+    from farm.model.request import Prepared
     from farm.model.result import Result
     from farm.model.run import Run
-    from farm.runs.request import Prepared
-    from farm.service.client import HeadClient
     from farm.store.database import Store
 
 Farm: TypeAlias = "HeadClient | LocalFarm"
@@ -53,13 +53,13 @@ def submit_to(farm: Farm, prepared: Prepared, save_tensors: Path | None) -> Run:
 
 @contextmanager
 def open_farm(address: str | None, token_file: Path | None) -> Iterator[Farm]:
-    from farm.service.client import find_head
+    from farm.client.remote import find_head
 
     if head := find_head(address, token_file):
         with head:
             yield head
     else:
-        from farm.cluster.embedded import local_farm
+        from farm.engine.embedded import local_farm
 
         with local_farm() as farm:
             yield farm
@@ -77,7 +77,7 @@ def open_runs(address: str | None, token_file: Path | None, references: Sequence
             yield store
         return
 
-    from farm.service.client import connect
+    from farm.client.remote import connect
 
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
         with connect(address, token_file) as head:
@@ -138,7 +138,7 @@ def _collect_tensors(farm: Farm, run_id: str, folder: Path | None) -> None:
 
 
 def _progress(farm: Farm, run_id: str) -> Progress:
-    from farm.service.client import Unreachable
+    from farm.client.remote import Unreachable
 
     deadline = None
     while True:

@@ -21,14 +21,14 @@ def history(
     as_json: o.Json = False,
 ) -> None:
     """Find the steps in each case's times, and name what changed at each."""
-    from farm.analysis.history import find_histories
-    from farm.analysis.selection import Selection
-    from farm.analysis.summary import step_grid
     from farm.cli.terminal import out, print_json
     from farm.cli.verdict_view import show_grid
+    from farm.model.filters import CaseFilter
+    from farm.reports.text import step_grid
     from farm.store.database import Store
+    from farm.verdicts.history import find_histories
 
-    selection = Selection(op or (), case or (), adapter or ())
+    selection = CaseFilter(ops=op or [], cases=case or [], adapters=adapter or [])
     with Store() as store:
         histories = find_histories(store, selection.wants, runs=last)
     if not histories and (op or case or adapter):
@@ -52,7 +52,7 @@ def accept(
     note: Annotated[str, typer.Option(help="Why, for whoever reads the list.")] = "",
 ) -> None:
     """Make a run's verified times the baselines. Earlier baselines and all results are kept."""
-    from farm.analysis.selection import Selection
+    from farm.model.filters import CaseFilter
     from farm.store.baselines import accept_baselines
     from farm.store.database import Store
     from farm.store.findings import settle_adapters
@@ -60,7 +60,9 @@ def accept(
 
     with Store() as store:
         found = find_run(store, run).run
-        accepted = accept_baselines(store, found, Selection(op or (), case or (), adapter or ()).wants_result, note)
+        accepted = accept_baselines(
+            store, found, CaseFilter(ops=op or [], cases=case or [], adapters=adapter or []).wants_result, note
+        )
         if not (op or case):
             settle_adapters(store, {result.adapter.id for result in accepted})
     if not accepted:
@@ -74,9 +76,9 @@ def list_(
     as_json: o.Json = False,
 ) -> None:
     """List the baselines, oldest first."""
-    from farm.analysis.summary import baseline_grid
     from farm.cli.terminal import print_json
     from farm.cli.verdict_view import show_grid
+    from farm.reports.text import baseline_grid
     from farm.store.baselines import list_baselines
     from farm.store.database import Store
 

@@ -28,7 +28,7 @@ def adapters(
 ) -> None:
     """List the farm's adapters, or this machine's, with their features and health."""
     from farm.cli.terminal import print_json
-    from farm.runs.assignment import choose_offers, matching_offers
+    from farm.engine.assignment import choose_offers, matching_offers
 
     with open_farm(address, token_file) as farm:
         if forget is not None:
@@ -52,7 +52,7 @@ def doctor(as_json: options.Json = False) -> None:
     """Say why this machine has no usable GPU, and what to do."""
     from farm.cli.result_view import describe_adapter
     from farm.cli.terminal import out, print_json, printable
-    from farm.service.diagnosis import check_machine
+    from farm.workers.diagnosis import check_machine
 
     offers, findings = check_machine()
     if as_json:

@@ -9,7 +9,7 @@ from farm.cli import options as o
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
-    from farm.runs.request import Request
+    from farm.model.request import Request
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def run(
     if not watch:
         raise typer.Exit(_run_once(request, dry_run, save_tensors, as_json))
     from farm.cli.terminal import err, printable
-    from farm.runs.watching import changes
+    from farm.cli.watching import changes
 
     watched = [*request.paths, *([kernels] if kernels else [])]
     if not watched:
@@ -52,7 +52,7 @@ def run(
 
 
 def _run_once(request: "Request", dry_run: bool, save_tensors: Path | None, as_json: bool) -> int:
-    from farm.bench.worker import Worker
+    from farm.workers.child import Worker
 
     # The worker loads wgpu while this process reads the cases.
     with Worker() as worker:
@@ -60,8 +60,8 @@ def _run_once(request: "Request", dry_run: bool, save_tensors: Path | None, as_j
         from farm.cli.progress import progress_bar
         from farm.cli.result_view import exit_code, print_dry_run, show_results
         from farm.cli.terminal import warn
-        from farm.runs.local import run_locally
-        from farm.runs.request import prepare
+        from farm.engine.local import run_locally
+        from farm.engine.preparing import prepare
         from farm.store.database import Store
         from farm.store.results import load_results
 
@@ -103,9 +103,9 @@ def tune(
     from farm.cli.result_view import exit_code, run_document
     from farm.cli.terminal import print_json, warn
     from farm.cli.tuning_view import show_winners
+    from farm.engine.preparing import prepare_tune
+    from farm.engine.winners import describe_winners
     from farm.model.result import warnings_of
-    from farm.runs.request import prepare_tune
-    from farm.runs.winners import describe_winners
 
     prepared = prepare_tune(o.build_request(paths, suite, op, case, adapter, kernels, budget=budget, timeout=timeout))
     warn(prepared.warnings)
@@ -144,9 +144,9 @@ def peers(
     from farm.cli.progress import progress_bar
     from farm.cli.result_view import exit_code
     from farm.cli.terminal import warn
-    from farm.runs.local import run_locally
-    from farm.runs.peers import installed_peers, run_peers
-    from farm.runs.request import prepare
+    from farm.engine.local import run_locally
+    from farm.engine.peers import installed_peers, run_peers
+    from farm.engine.preparing import prepare
     from farm.store.database import Store
     from farm.store.results import load_results
 

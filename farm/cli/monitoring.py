@@ -23,8 +23,8 @@ def metrics(
 ) -> None:
     """Print what /metrics serves to Prometheus, once."""
     from farm.cli.execution import open_runs
-    from farm.service.metrics.backfill import write_history
-    from farm.service.metrics.exposition import exposition
+    from farm.reports.metrics.backfill import write_history
+    from farm.reports.metrics.exposition import exposition
 
     if days is not None and not history:
         raise InputError("--days needs --history")
@@ -41,7 +41,7 @@ def deploy(
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
 ) -> None:
     """Write out the dashboards, the alerts and the files that deploy a farm."""
-    from farm.service.deployment import write_deployment
+    from farm.head.deployment import write_deployment
 
     write_deployment(folder, force)
     typer.echo(f"Wrote {folder / 'deploy'}, {folder / 'grafana'} and a copy of the package to build images from.")

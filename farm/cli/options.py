@@ -9,7 +9,7 @@ from farm.model.errors import InputError
 from farm.model.suites import SUITES
 
 if TYPE_CHECKING:
-    from farm.runs.request import Request
+    from farm.model.request import Request
 
 
 Paths = Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Case files, or folders of them.")]
@@ -62,7 +62,7 @@ def build_request(
     from pydantic import ValidationError
 
     from farm.model.job import Settings
-    from farm.runs.request import Request
+    from farm.model.request import Request
 
     given = {"budget_s": budget, "timeout_s": timeout, "min_effect": min_effect, "check_only": check_only}
     try:

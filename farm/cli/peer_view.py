@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from farm.cli.result_view import describe_adapter, format_time, run_document
 from farm.cli.terminal import out, print_json, printable, table
+from farm.engine.peers import standings
 from farm.model.peer import PeerResult
 from farm.model.result import Result, headlines
 from farm.model.run import Run
-from farm.runs.peers import standings
 
 
 def show_peers(run: Run, ours: Sequence[Result], theirs: Sequence[PeerResult], as_json: bool) -> None:

@@ -8,13 +8,13 @@ from typing import Any, NoReturn
 import typer
 from rich.table import Table
 
-from farm.analysis.drift import roof_drifted
 from farm.cli.terminal import out, print_json, printable, table, warn
 from farm.model.adapter import Adapter
 from farm.model.base import Tunables
+from farm.model.request import Prepared
 from farm.model.result import FAILED, Result, headlines, warnings_of
 from farm.model.run import Run
-from farm.runs.request import Prepared
+from farm.verdicts.drift import roof_drifted
 
 # Tables for more adapters than this are too long to read, so each gets its failures and a summary.
 _MAX_DETAILED_ADAPTERS = 8

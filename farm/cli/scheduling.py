@@ -34,7 +34,7 @@ def add(
 ) -> None:
     """Add a schedule. It chooses what to measure as `farm submit` does."""
     from farm.cli.terminal import warn
-    from farm.service.schedules import add_schedule
+    from farm.client.schedules import add_schedule
     from farm.store.database import Store
 
     flags = {"check_only": check_only, "shard": shard, "tuned": tuned}
@@ -52,7 +52,7 @@ def add(
 def list_(as_json: options.Json = False) -> None:
     """List the schedules, with their next firing and last success."""
     from farm.cli.terminal import out, print_json, printable, table
-    from farm.service.schedules import schedule_statuses
+    from farm.client.schedules import schedule_statuses
     from farm.store.database import Store
 
     with Store() as store:
@@ -69,7 +69,7 @@ def list_(as_json: options.Json = False) -> None:
     for each in statuses:
         when = ", ".join(filter(None, [each.cron, "new driver" if each.on_new_driver else None]))
         times = (_shown(moment, each.timezone) for moment in (each.next_at, each.last_success_at))
-        what = printable(each.request.title)
+        what = printable(each.request.description)
         listing.add_row(each.name, when, what, each.state, *times, each.last_run or "-", str(each.open_findings))
     out.print(listing)
     for each in statuses:
@@ -81,7 +81,7 @@ def list_(as_json: options.Json = False) -> None:
 @app.command()
 def pause(name: Name) -> None:
     """Stop a schedule from firing. A sweep in progress goes on."""
-    from farm.service.schedules import pause_schedule
+    from farm.client.schedules import pause_schedule
     from farm.store.database import Store
 
     with Store() as store:
@@ -92,7 +92,7 @@ def pause(name: Name) -> None:
 @app.command()
 def resume(name: Name) -> None:
     """Let a paused schedule fire again."""
-    from farm.service.schedules import resume_schedule
+    from farm.client.schedules import resume_schedule
     from farm.store.database import Store
 
     with Store() as store:
@@ -114,7 +114,7 @@ def remove(name: Name) -> None:
 @app.command("run-now")
 def run_now(name: Name) -> None:
     """Start a sweep now, or when the one in progress ends."""
-    from farm.service.schedules import request_sweep
+    from farm.client.schedules import request_sweep
     from farm.store.database import Store
 
     with Store() as store:
@@ -125,14 +125,14 @@ def run_now(name: Name) -> None:
 
 def _warn_without_head() -> None:
     from farm.cli.terminal import warn
+    from farm.client.local_head import local_head
     from farm.model.paths import home
-    from farm.service.local_head import local_head
 
     if not local_head():
         warn([f"no head is serving {home()}, so nothing fires until `farm serve` runs there"])
 
 
 def _shown(moment: datetime | None, timezone: str) -> str:
-    from farm.service.cron import time_zone
+    from farm.client.cron import time_zone
 
     return f"{moment.astimezone(time_zone(timezone)):%Y-%m-%d %H:%M %Z}" if moment else "-"

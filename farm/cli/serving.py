@@ -71,14 +71,14 @@ def serve(
 ) -> None:
     """Be the head of a farm: the queue, the store, schedules and /metrics."""
     with _as_service():
-        from farm.cluster.policy import Policy
-        from farm.service import head
-        from farm.service.address import port_range
-        from farm.service.machine import ThisMachine
-        from farm.service.monitoring import MonitoringOptions
-        from farm.service.token import token_path
+        from farm.client.address import port_range
+        from farm.client.token import token_path
+        from farm.engine.policy import Policy
+        from farm.head import serving
+        from farm.head.machine import ThisMachine
+        from farm.head.monitoring import MonitoringOptions
 
-        chosen = head.HeadOptions(
+        chosen = serving.HeadOptions(
             listen=listen,
             port=port,
             ray_ports=port_range(ray_ports),
@@ -87,7 +87,7 @@ def serve(
             policy=Policy(wait_s=wait, offline_after_s=offline_after),
             monitoring=MonitoringOptions(webhook, keep_samples_days),
         )
-        head.serve(chosen, typer.echo)
+        serving.serve(chosen, typer.echo)
         logging.getLogger(__name__).error("Ray has died, so the head starts again")
         os.execv(sys.executable, sys.orig_argv)
 
@@ -105,13 +105,13 @@ def join(
 ) -> None:
     """Offer this machine's adapters to a head, and rejoin whenever contact is lost."""
     with _as_service():
-        from farm.service import member
-        from farm.service.address import head_url, port_range
-        from farm.service.machine import ThisMachine
-        from farm.service.token import read_token, token_path
+        from farm.client.address import head_url, port_range
+        from farm.client.token import read_token, token_path
+        from farm.head import joining
+        from farm.head.machine import ThisMachine
 
         machine = ThisMachine(name, icds or [], labels or [])
-        member.join(head_url(address), read_token(token_path(token_file)), machine, port_range(ray_ports))
+        joining.join(head_url(address), read_token(token_path(token_file)), machine, port_range(ray_ports))
 
 
 @contextlib.contextmanager

@@ -20,8 +20,8 @@ def report(
     token_file: o.TokenFile = None,
 ) -> None:
     """Write one HTML file with charts of the runs' latest results. It needs no network."""
-    from farm.analysis.report.page import write_report
     from farm.cli.execution import open_runs
+    from farm.reports.html.page import write_report
 
     runs = runs or ["latest"]
     with open_runs(address, token_file, runs) as store:
@@ -42,17 +42,19 @@ def repro(
     token_file: o.TokenFile = None,
 ) -> None:
     """Bundle one result for a driver bug report, with a script that needs only wgpu and NumPy."""
-    from farm.analysis.repro import choose_result, default_folder, write_repro
-    from farm.analysis.selection import Selection
     from farm.cli.execution import open_runs
     from farm.cli.terminal import warn
+    from farm.model.filters import CaseFilter
+    from farm.reports.repro import choose_result, default_folder, write_repro
     from farm.store.results import load_results
     from farm.store.runs import find_run
 
     with open_runs(address, token_file, [run]) as store:
         found = find_run(store, run).run
         results = load_results(store, found)
-        result = choose_result(Selection(op or (), case or (), adapter or ()).among(results, f"run {found}"))
+        result = choose_result(
+            CaseFilter(ops=op or [], cases=case or [], adapters=adapter or []).among(results, f"run {found}")
+        )
         output = output or default_folder(result)
         warn(write_repro(store, result, results, output))
     typer.echo(f"Wrote {output}; its README.md says how to run it.", err=True)
@@ -69,10 +71,10 @@ def export(
     token_file: o.TokenFile = None,
 ) -> None:
     """Write whole runs for `farm import`, or their results as CSV."""
-    from farm.analysis.archive_file import export_archive
-    from farm.analysis.csv_export import export_csv
-    from farm.analysis.output_file import write_whole
     from farm.cli.execution import open_runs
+    from farm.reports.archive import export_archive
+    from farm.reports.csv_export import export_csv
+    from farm.reports.output_file import write_whole
 
     runs = runs or ["latest"]
     suffix = output.suffix.lower() if output else ""
@@ -91,8 +93,8 @@ def import_(
     as_json: o.Json = False,
 ) -> None:
     """Add exported runs to this store. Importing a file twice changes nothing."""
-    from farm.analysis.archive_file import import_archives
     from farm.cli.terminal import print_json, printable
+    from farm.reports.archive import import_archives
     from farm.store.database import Store
 
     with Store() as store:

@@ -25,7 +25,7 @@ def runs(
     from farm.store.summaries import summarize_runs
 
     if address:
-        from farm.service.client import connect
+        from farm.client.remote import connect
 
         with connect(address, token_file) as head:
             summaries = head.runs(limit)
@@ -61,7 +61,7 @@ def show(
     """Show a stored run's results. The exit code is the one that the run earned."""
     from farm.cli.execution import open_runs
     from farm.cli.result_view import finish
-    from farm.runs.assignment import matches
+    from farm.model.filters import matches
     from farm.store.results import load_results
     from farm.store.runs import find_run
 

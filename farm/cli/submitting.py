@@ -10,8 +10,8 @@ from farm.cli.execution import execute, follow, make_folder, open_farm, see_thro
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
+    from farm.client.remote import HeadClient
     from farm.model.run import Run
-    from farm.service.client import HeadClient
 
 app = typer.Typer()
 
@@ -44,7 +44,7 @@ def submit(
     """
     from farm.cli.result_view import finish, print_dry_run
     from farm.cli.terminal import warn
-    from farm.runs.request import prepare
+    from farm.engine.preparing import prepare
 
     selection = (paths, suite, ops, cases, adapters, kernels)
     prepared = prepare(
@@ -119,7 +119,7 @@ def resume(
 
 
 def _head_to_detach_from(address: str | None, token_file: Path | None, save_tensors: Path | None) -> "HeadClient":
-    from farm.service.client import find_head
+    from farm.client.remote import find_head
 
     if save_tensors:
         raise InputError("--save-tensors has to wait for the run, so it cannot go with --detach")

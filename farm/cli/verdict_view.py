@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from farm.analysis.comparison import Verdicts
-from farm.analysis.markdown import comparisons_markdown, ranking_markdown
-from farm.analysis.ranking import Ranking
-from farm.analysis.summary import (
+from farm.cli.terminal import out, print_json, printable, table, warn
+from farm.model.errors import InputError
+from farm.reports.markdown import comparisons_markdown, ranking_markdown
+from farm.reports.text import (
     Grid,
     cliff_grid,
     comparison_grid,
@@ -17,8 +17,8 @@ from farm.analysis.summary import (
     shared_differences,
     tally,
 )
-from farm.cli.terminal import out, print_json, printable, table, warn
-from farm.model.errors import InputError
+from farm.verdicts.comparison import Verdicts
+from farm.verdicts.ranking import Ranking
 
 Form = Literal["table", "markdown", "json"]
 

@@ -13,6 +13,10 @@ class InputError(FarmError):
     exit_code = 2
 
 
+class UnknownRun(InputError):
+    """No run has this id."""
+
+
 def explanation(error: BaseException) -> str:
     """A failure as a result's reason. One that the farm did not foresee keeps the name of its type."""
     return str(error) if isinstance(error, FarmError) else f"{type(error).__name__}: {error}"

@@ -10,6 +10,8 @@ from farm.model.base import Hash, Model, Tunables, content_hash
 Kind = Literal["measure", "ab", "tune"]
 Side = Literal["a", "b"]
 
+MIN_EFFECT = 0.05
+
 
 class Settings(Model):
     check_only: bool = False
@@ -19,7 +21,7 @@ class Settings(Model):
     # A job that takes longer is killed and recorded as `timeout`.
     timeout_s: float = Field(default=120, gt=0, le=86400)
     # The smallest change that an `ab` job tries to tell from no change.
-    min_effect: float = Field(default=0.05, gt=0, lt=1)
+    min_effect: float = Field(default=MIN_EFFECT, gt=0, lt=1)
     # Whether an `ab` job holds B to its own checks only, and not to A's too.
     accept_checks: bool = False
 
@@ -73,7 +75,21 @@ class Job(Model):
         return {self.case_hash, *(candidate.source_hash for candidate in self.candidates)}
 
 
-class Submission(Model):
+class Origin(Model):
+    """What tells one run from another."""
+
+    # The user's words, or what was asked for, such as "suite all".
+    title: str = ""
+    tags: dict[str, str] = {}
+    # The login name of whoever submitted it, as their machine gave it.
+    user: str | None = None
+    # The git commit of the kernels (in `ab`, of B), and whether their files differed from it.
+    commit: str | None = None
+    dirty: bool = False
+    schedule: str | None = None
+
+
+class Submission(Origin):
     """A matrix of jobs, before it meets the adapters."""
 
     jobs: list[Job] = Field(min_length=1)
@@ -82,9 +98,6 @@ class Submission(Model):
     shard: bool = False
     tuned: bool = False
     save_tensors: bool = False
-    # What was asked for, in a few words, such as "suite all".
-    title: str = ""
-    schedule: str | None = None
 
     @cached_property
     def experiment(self) -> bool:

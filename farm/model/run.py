@@ -6,19 +6,16 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime
 
-from farm.model.base import Model
-from farm.model.job import Kind, Submission
+from farm.model.job import Kind, Origin, Submission
 
 # `incomplete` runs have jobs left and nobody working on them; they and `cancelled` ones can be resumed.
 State = Literal["queued", "running", "done", "cancelled", "incomplete"]
 
 
-class Run(Model):
+class Run(Origin):
     run: str
     kind: Kind = "measure"
     state: State = "queued"
-    title: str = ""
-    schedule: str | None = None
     experiment: bool = False
     created_at: AwareDatetime
     finished_at: AwareDatetime | None = None
@@ -26,10 +23,9 @@ class Run(Model):
     @classmethod
     def of(cls, submission: Submission) -> Self:
         return cls(
+            **submission.model_dump(include=set(Origin.model_fields)),
             run=secrets.token_hex(6),
             kind=submission.jobs[0].kind,
-            title=submission.title,
-            schedule=submission.schedule,
             experiment=submission.experiment,
             created_at=datetime.now(UTC),
         )

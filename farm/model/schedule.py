@@ -18,7 +18,7 @@ class Schedule(Model):
     cron: str | None = None
     timezone: str = "UTC"
     on_new_driver: bool = False
-    # What to measure, as a farm.runs.request.Request. Its files are read again at each firing.
+    # What to measure, as a farm.engine.preparing.Request. Its files are read again at each firing.
     request: dict[str, JsonValue]
     paused: bool = False
     run_now: bool = False

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from farm.model.adapter import Adapter
-from farm.model.errors import InputError
+from farm.model.errors import InputError, UnknownRun
 from farm.model.job import Job
 from farm.model.run import Run, State
 from farm.store.database import Store
@@ -57,7 +57,7 @@ def find_run(store: Store, reference: str) -> Run:
         )
         found = [Run.model_validate_json(document) for (document,) in rows] if reference else []
     if not found:
-        raise InputError(f"no run matches {reference!r} in {store.path}; `farm runs` lists them")
+        raise UnknownRun(f"no run matches {reference!r} in {store.path}; `farm runs` lists them")
     if len(found) > 1 and found[0].run != reference:
         raise InputError(f"{reference!r} matches several runs: {', '.join(run.run for run in found)}")
     return found[0]

@@ -17,7 +17,7 @@ from farm.store.database import Store
 from farm.store.results import load_results, record_results
 from farm.store.runs import create_run, find_run, run_adapters
 
-Outcome = Literal["added", "completed", "unchanged"]
+ImportOutcome = Literal["added", "completed", "unchanged"]
 
 
 class PackedJob(Model):
@@ -83,7 +83,7 @@ def pack_runs(store: Store, references: Iterable[str]) -> Archive:
     return Archive(farm_export=2, runs=runs, blobs=blobs)
 
 
-def unpack_runs(store: Store, archive: Archive) -> dict[str, Outcome]:
+def unpack_runs(store: Store, archive: Archive) -> dict[str, ImportOutcome]:
     """Store every run, or none. A run that is there already gains only the results that it lacks."""
     with store.transaction():
         add_blobs(store, (text.encode() for text in archive.blobs.values()))
@@ -104,7 +104,7 @@ def _pack(store: Store, run_id: str) -> PackedRun:
     return PackedRun(run=find_run(store, run_id), adapters=packed)
 
 
-def _unpack(store: Store, packed: PackedRun) -> Outcome:
+def _unpack(store: Store, packed: PackedRun) -> ImportOutcome:
     run = packed.run
     if run.state in ("queued", "running"):
         # Nobody works on it here, and a head must not pick up a stranger's jobs by itself.

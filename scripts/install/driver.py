@@ -17,7 +17,7 @@ SYSTEM_DRIVER = {
 _CONDA_FOLDER = "mesa26"
 # OpenGL does not count: it has no float16.
 _PROBE = """
-from farm.bench.discovery import discover
+from farm.workers.discovery import discover
 raise SystemExit(all(offer.adapter.backend == "OpenGL" for offer in discover()))
 """
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from farm.cases.scaffold import create_operator
-from farm.runs.watching import changes
+from farm.cli.watching import changes
 
 pytestmark = pytest.mark.timeout(180)
 

@@ -12,7 +12,7 @@ def test_check_passes_the_shipped_cases_without_a_gpu():
     done = farm("cases", "check", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "SpaceToDepth, 37 cases" in done.stdout
     assert "warning: " in done.stderr
-    assert "| farm.cases.review" in done.stderr
+    assert "| farm.cases.audit" in done.stderr
     assert "wgpu" not in done.stderr
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from farm.bench.check import Check
-from farm.bench.comparison import NAN_POISON, bits, first_difference
-from farm.bench.sentry import Sentry
-from farm.gpu.loaded import Loaded
-from farm.gpu.timer import Launch
+from farm.measure.check import Check
+from farm.measure.mismatch import NAN_POISON, bits, first_difference
+from farm.measure.sentry import Sentry
 from farm.model.tensor import Tensor
 from farm.ops import Tolerance
 from farm.ops.program import GUARD, Program
+from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.wgpu.timer import Launch
 from tests.support.bench import measurer
 from tests.support.operators import measure, operator
 

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from farm.client.cron import next_firing
 from farm.model.errors import InputError
-from farm.service.cron import next_firing
 
 
 def firings(cron, after, count, zone="Europe/Paris"):

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from farm.client.schedules import add_schedule
 from farm.model.job import Settings
-from farm.runs.request import Request
-from farm.service.schedules import add_schedule
+from farm.model.request import Request
 from farm.store.database import Store
 from farm.store.results import load_results
 from farm.store.runs import job_counts, list_runs

@@ -13,7 +13,7 @@ from farm.model.fleet import AdapterHealth
 from farm.model.job import Candidate, Job
 from farm.model.result import headlines
 from farm.model.run import Run
-from farm.service.metrics import exposition
+from farm.reports.metrics import exposition
 from farm.store.baselines import accept_baselines, baselines_for
 from farm.store.fleet import save_fleet
 from farm.store.results import record_results

@@ -2,9 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 from flask import Flask
 
+from farm.head.monitoring import MonitoringOptions, start_monitoring
 from farm.model.result import Samples
-from farm.service.metrics.exposition import exposition
-from farm.service.monitoring import MonitoringOptions, start_monitoring
+from farm.reports.metrics.exposition import exposition
 from farm.store import retention
 from farm.store.baselines import accept_baselines
 from farm.store.results import load_results

@@ -6,15 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from farm.analysis.compare import compare_with_baselines
+from farm.client.schedules import add_schedule, pause_schedule, request_sweep, resume_schedule
+from farm.engine.assignment import assign
+from farm.head.sweeps import Sweeper
 from farm.model.adapter import Capabilities, Offer
 from farm.model.fleet import AdapterHealth
+from farm.model.request import Request
 from farm.model.run import Run
-from farm.runs.assignment import assign
-from farm.runs.request import Request
-from farm.service.metrics.exposition import exposition
-from farm.service.schedules import add_schedule, pause_schedule, request_sweep, resume_schedule
-from farm.service.sweeps import Sweeper
+from farm.reports.metrics.exposition import exposition
 from farm.store import announcements
 from farm.store.baselines import accept_baselines, list_baselines
 from farm.store.findings import open_findings
@@ -22,6 +21,7 @@ from farm.store.fleet import save_fleet
 from farm.store.results import record_results
 from farm.store.runs import create_run, list_runs, pending_jobs, set_state
 from farm.store.schedules import find_schedule, last_sweep, remove_schedule
+from farm.verdicts.compare import compare_with_baselines
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
 from tests.support.prometheus import samples_in

@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from farm.head import webhook
+from farm.head.monitoring import MonitoringOptions
 from farm.model.errors import InputError
 from farm.model.schedule import Finding, Sweep
-from farm.service import webhook
-from farm.service.monitoring import MonitoringOptions
 from farm.store.announcements import add_announcement, announcement_counts
 from tests.support.receiver import running_receiver
 from tests.support.results import adapter

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from farm.analysis.history import find_histories
-from farm.analysis.repro import choose_result
 from farm.model.result import headlines
+from farm.reports.repro import choose_result
 from farm.store import database
 from farm.store.baselines import accept_baselines
 from farm.store.database import Store
 from farm.store.readings import latest_readings, reading_history
+from farm.verdicts.history import find_histories
 from tests.support.results import adapter, result, store_run
 
 UNTIMED = dict.fromkeys(["median_us", "selection_us", "roof_us"]) | {"round_us": [], "roof_round_us": []}

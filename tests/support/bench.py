@@ -3,15 +3,15 @@
 import os
 from functools import cache
 
-from farm.bench.measurer import Measurer
-from farm.gpu.adapters import find_adapters
+from farm.engine.assignment import preference
+from farm.measure.measurer import Measurer
 from farm.model.base import content_hash
 from farm.model.case import Case
 from farm.model.job import Candidate, Job, Settings
 from farm.ops.loader import load_operator
 from farm.ops.problem import output_tensors, pose
 from farm.ops.source import find_sources
-from farm.runs.assignment import preference
+from farm.runtimes.wgpu.adapters import find_adapters
 
 BLOBS = {}
 built_in = cache(find_sources)

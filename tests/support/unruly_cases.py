@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from farm.engine.preparing import prepare
 from farm.model.job import Settings
-from farm.runs.request import Prepared, Request, prepare
+from farm.model.request import Prepared, Request
 
 KERNELS = Path(__file__).with_name("unruly")
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import onnx
 
-from farm.cases.checks import check_case
 from farm.cases.fields import validate
+from farm.cases.fit import check_case
 from farm.cases.from_model.graph import Graph
 from farm.model.case import Case
 from farm.ops.loader import load_operator
@@ -39,9 +39,9 @@ def node_case(graph: Graph, node: onnx.NodeProto, source: Source) -> Case:
     }
     if any(graph.dtype(name) == "int64" for name in (*(inputs[each] for each in tensors), *outputs.values())):
         entry["provenance"] = {"notes": "The model's int64 tensors are int32 here, because WGSL has no int64."}
-    case, findings = validate(Case, entry)
-    if case is None or (findings := list(check_case(source, operator, case))):
-        raise NotCovered(str(findings[0]).replace(", ignored", ""))
+    case, flaws = validate(Case, entry)
+    if case is None or (flaws := list(check_case(source, operator, case))):
+        raise NotCovered(str(flaws[0]).replace(", ignored", ""))
     return case
 
 

@@ -1,0 +1,76 @@
+"""Which adapters a submission runs on, and which jobs each gets."""
+
+from collections.abc import Sequence
+
+from farm.engine.winners import untuned_jobs, with_winners
+from farm.model.adapter import Adapter, Offer
+from farm.model.errors import FarmError
+from farm.model.filters import matches
+from farm.model.job import Job, Submission
+from farm.store.database import Store
+
+_MODERN_BACKENDS = ("Vulkan", "Metal", "D3D12")
+
+
+def assign(store: Store, submission: Submission, offers: Sequence[Offer]) -> list[tuple[Adapter, list[Job]]]:
+    adapters = [offer.adapter for offer in choose_offers(offers, submission.adapters)]
+    work = []
+    for adapter in adapters:
+        jobs = _share(submission.jobs, adapter, adapters) if submission.shard else submission.jobs
+        if submission.jobs[0].kind == "tune":
+            jobs = untuned_jobs(store, adapter, jobs)
+        elif submission.tuned:
+            jobs = with_winners(store, adapter, jobs)
+        work.append((adapter, jobs))
+    return work
+
+
+def matching_offers(offers: Sequence[Offer], selectors: Sequence[str]) -> list[Offer]:
+    """Every adapter that a selector matches, usable or not. With no selector: all of them."""
+    if not offers:
+        raise FarmError("no adapter is available; `farm doctor` says why")
+    for selector in selectors:
+        if not any(matches(offer.adapter, selector) for offer in offers):
+            available = ", ".join(offer.adapter.id for offer in offers)
+            raise FarmError(f"no adapter matches {selector!r}; there are: {available}")
+    return [offer for offer in offers if not selectors or any(matches(offer.adapter, each) for each in selectors)]
+
+
+def choose_offers(offers: Sequence[Offer], selectors: Sequence[str]) -> list[Offer]:
+    """Every usable adapter that a selector matches. With none: each card once, and software only if need be."""
+    matching = matching_offers(offers, selectors)
+    # No selector is like one that matches everything.
+    for selector in selectors or ["*"]:
+        _require_usable([offer for offer in matching if matches(offer.adapter, selector)])
+    usable = [offer for offer in matching if not offer.unusable]
+    if selectors:
+        return usable
+    pool = [offer for offer in usable if not offer.adapter.software] or usable
+    best: dict[str, str] = {}
+    for offer in sorted(pool, key=preference):
+        best.setdefault(offer.adapter.card, offer.adapter.id)
+    # A driver that was offered by name is there to be compared.
+    return [offer for offer in pool if offer.icd or best[offer.adapter.card] == offer.adapter.id]
+
+
+def preference(offer: Offer) -> tuple[bool, bool, bool, bool]:
+    """Sorts the adapter to measure first: hardware, a modern back end, the machine's own driver, Vulkan."""
+    adapter = offer.adapter
+    return adapter.software, adapter.backend not in _MODERN_BACKENDS, bool(offer.icd), adapter.backend != "Vulkan"
+
+
+def _require_usable(offers: Sequence[Offer]) -> None:
+    if all(offer.unusable for offer in offers):
+        raise FarmError("; ".join(f"{offer.adapter.id} is unusable: {offer.unusable}" for offer in offers))
+
+
+def _share(jobs: Sequence[Job], adapter: Adapter, adapters: Sequence[Adapter]) -> list[Job]:
+    """This adapter's part of the cases. A case's configurations stay together, so that they compete on one card."""
+
+    def model(each: Adapter) -> tuple[str, ...]:
+        return each.vendor, each.device, each.driver, each.backend
+
+    identical = sorted(each.id for each in adapters if model(each) == model(adapter))
+    cases = list(dict.fromkeys((job.op, job.case) for job in jobs))
+    mine = set(cases[identical.index(adapter.id) :: len(identical)])
+    return [job for job in jobs if (job.op, job.case) in mine]

@@ -1,0 +1,218 @@
+"""The coordinator: it owns the queue, and takes each run from submission to its end."""
+
+import contextlib
+import logging
+import threading
+import time
+from typing import Self
+
+from farm.engine.assignment import assign
+from farm.engine.fleet import Fleet
+from farm.engine.job_queue import ActiveRun, JobQueue
+from farm.engine.lane import Lane
+from farm.engine.policy import Policy
+from farm.engine.recorder import Recorder
+from farm.engine.stored_runs import cancel_stored, stored_progress
+from farm.engine.supervisor import Supervisor
+from farm.engine.tensors import keep_tensors, tensor_folder
+from farm.model.adapter import Adapter, Offer
+from farm.model.errors import FarmError, InputError
+from farm.model.fleet import AdapterHealth, Progress
+from farm.model.job import Job, Submission
+from farm.model.run import Run, State
+from farm.store.blobs import missing_blobs
+from farm.store.claims import claim_run, mark_abandoned_runs, runs_of_head
+from farm.store.database import Store, StoreError
+from farm.store.fleet import last_saved_fleet, save_fleet
+from farm.store.queue import pending_job_ids
+from farm.store.runs import create_run, find_run, set_state
+from farm.workers.actor import OpenMeasurer, open_measurer
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.2
+SAVE_FLEET_S = 15
+
+
+class Coordinator:
+    """Use it as a context manager, with this process connected to Ray. Any thread may call it.
+
+    A `head` outlives its runs: it keeps the fleet's health in the store, and takes its runs up again on a restart.
+    """
+
+    def __init__(self, store: Store, policy: Policy, *, head: bool, measurer: OpenMeasurer = open_measurer) -> None:
+        self._store = store
+        self._policy = policy
+        self._head = head
+        self._measurer = measurer
+        self._queue = JobQueue()
+        self._recorder = Recorder(store)
+        self.fleet = Fleet(self._make_lane, policy.offline_after_s, last_saved_fleet(store) if head else ())
+        self._lock = threading.RLock()
+        self._notes: dict[str, list[str]] = {}
+        # The new states of runs, until the store has taken them: on a full disk even these cannot be written.
+        self._unsaved: dict[str, State] = {}
+        self._saved_fleet: object = None
+        self._stopping = threading.Event()
+        self._ticker = threading.Thread(target=self._keep_ticking, name="coordinator", daemon=True)
+
+    def __enter__(self) -> Self:
+        for run_id in runs_of_head(self._store) if self._head else ():
+            try:
+                self.resume(run_id)
+            except FarmError as error:
+                log.error("run %s cannot carry on: %s", run_id, error)
+        self._ticker.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stopping.set()
+        self._ticker.join()
+        self.fleet.stop()
+        for run in self._queue.runs():
+            self._end(run.id, "queued" if self._head else "incomplete")
+        self._save_states()
+
+    def offers(self) -> list[Offer]:
+        return [health.offer for health in self.fleet.health() if health.state != "offline"]
+
+    def settled(self) -> bool:
+        """False just after a restart, while machines that were online may still be coming back."""
+        return self.fleet.settled()
+
+    def submit(self, submission: Submission) -> Run:
+        if missing := missing_blobs(self._store, {name for job in submission.jobs for name in job.blobs}):
+            raise InputError(f"the submission needs blobs that were not uploaded: {', '.join(missing[:5])}")
+        work = self._assign(submission)
+        run = Run.of(submission)
+        with self._lock:
+            if submission.save_tensors:
+                keep_tensors(self._store, run.run)
+            with self._store.transaction():
+                create_run(self._store, run, work)
+                claim_run(self._store, run.run, by_head=self._head)
+            self._take_up(run.run)
+        return run
+
+    def resume(self, reference: str, *, save_tensors: bool = False) -> Run:
+        """Queue exactly the jobs that have no result."""
+        with self._lock:
+            run = find_run(self._store, reference)
+            if run.state == "done" or (run.state != "cancelled" and self._queue.get(run.run)):
+                return run
+            if save_tensors:
+                keep_tensors(self._store, run.run)
+            with self._store.transaction():
+                claim_run(self._store, run.run, by_head=self._head)
+                set_state(self._store, run.run, "queued")
+            self._take_up(run.run)
+            return find_run(self._store, run.run)
+
+    def cancel(self, reference: str) -> Run:
+        with self._lock:
+            run = cancel_stored(self._store, reference)
+            self._drop(run.run)
+            return run
+
+    def progress(self, reference: str) -> Progress:
+        with self._lock:
+            progress = stored_progress(self._store, reference)
+            run = progress.run
+            run = run.model_copy(update={"state": self._unsaved.get(run.run, run.state)})
+            return progress.model_copy(update={"run": run, "notes": self._notes.get(run.run, [])})
+
+    def _assign(self, submission: Submission) -> list[tuple[Adapter, list[Job]]]:
+        try:
+            return assign(self._store, submission, self.offers())
+        except FarmError as error:
+            away = sorted({health.offer.adapter.host for health in self.fleet.health() if health.state == "offline"})
+            raise type(error)(f"{error} (offline: {', '.join(away)})") if away else error from None
+
+    def _make_lane(self, node: str, offers: list[Offer]) -> Lane:
+        supervisors = [Supervisor(node, offer, self._measurer, self._policy) for offer in offers]
+        return Lane(supervisors, self._queue, self._store, self._recorder)
+
+    def _take_up(self, run_id: str) -> None:
+        self._drop(run_id)
+        folder = tensor_folder(self._store, run_id)
+        pending = pending_job_ids(self._store, run_id)
+        self._queue.add(ActiveRun(run_id, pending, folder if folder.is_dir() else None))
+        log.info("run %s is queued with %d jobs to do", run_id, len(pending))
+
+    def _drop(self, run_id: str) -> None:
+        self._queue.remove(run_id)
+        self._notes.pop(run_id, None)
+        self._unsaved.pop(run_id, None)
+
+    def _end(self, run_id: str, state: State, notes: list[str] | None = None) -> None:
+        log.info("run %s is %s%s", run_id, state, "".join(f"; {note}" for note in notes or ()))
+        self._drop(run_id)
+        self._unsaved[run_id] = state
+        if notes:
+            self._notes[run_id] = notes
+
+    def _keep_ticking(self) -> None:
+        last_error = None
+        while not self._stopping.wait(TICK_S):
+            try:
+                self._tick()
+                last_error = None
+            except Exception as error:
+                if str(error) != last_error:
+                    log.error("%s", error, exc_info=not isinstance(error, StoreError))
+                last_error = str(error)
+
+    def _tick(self) -> None:
+        self.fleet.drop_silent_machines()
+        fleet = {health.offer.adapter.id: health for health in self.fleet.health()}
+        with self._lock:
+            for run in self._queue.runs():
+                self._review(run, fleet)
+            self._save_states()
+        if self._head:
+            states = {name: (health.offer, health.state, health.reason) for name, health in fleet.items()}
+            snapshot = (states, time.monotonic() // SAVE_FLEET_S)
+            if snapshot != self._saved_fleet:
+                save_fleet(self._store, fleet.values())
+                self._saved_fleet = snapshot
+                # Or a killed `farm run` on this store would count as queued, and be watched, for ever.
+                mark_abandoned_runs(self._store)
+
+    def _review(self, run: ActiveRun, fleet: dict[str, AdapterHealth]) -> None:
+        state = find_run(self._store, run.id).state
+        owing = +run.left
+        blocked = _blocked(run, fleet)
+        if state == "cancelled":
+            self._drop(run.id)
+        elif not owing:
+            self._end(run.id, "done")
+        elif run.problem:
+            self._end(run.id, "incomplete", [run.problem])
+        elif self.settled() and all(run.blocked_for(name) > self._policy.wait_s for name in owing):
+            self._end(run.id, "incomplete", [f"gave up after {self._policy.wait_s:g} s: {n}" for n in blocked.values()])
+        else:
+            self._notes[run.id] = [f"waiting up to {self._policy.wait_s:g} s: {note}" for note in blocked.values()]
+            if state == "queued" and run.last_turn:
+                self._unsaved[run.id] = "running"
+
+    def _save_states(self) -> None:
+        with self._lock, contextlib.suppress(StoreError):
+            for run_id, state in list(self._unsaved.items()):
+                with self._store.transaction():
+                    # Another process may have cancelled it meanwhile.
+                    if find_run(self._store, run_id).state != "cancelled":
+                        set_state(self._store, run_id, state)
+                del self._unsaved[run_id]
+
+
+def _blocked(run: ActiveRun, fleet: dict[str, AdapterHealth]) -> dict[str, str]:
+    """Why, for each adapter that owes the run a job and cannot do it now."""
+    reasons = {}
+    for name in +run.left:
+        health = fleet.get(name)
+        if health is None:
+            reasons[name] = f"{name} is offered by no machine"
+        elif health.state != "up":
+            reasons[name] = f"{name} is {health.state} ({health.reason})"
+    run.blocked_since = {name: run.blocked_since.get(name, time.monotonic()) for name in reasons}
+    return reasons

@@ -1,0 +1,59 @@
+"""An `ab` job: two kernels take rounds in turn, so that whatever the machine does, it does to both."""
+
+import itertools
+import time
+from pathlib import Path
+
+from farm.measure.attempt import Attempt
+from farm.measure.evidence import FALSE_ALARM_RATE, Estimate, paired_change, paired_estimate
+from farm.measure.rig import Rig
+from farm.measure.sampling import Sampler
+from farm.model.job import Job, Settings
+from farm.model.result import Result
+
+# A GPU's rounds are quick, and a few of them can agree by luck.
+_FIRST_LOOK = {"software": 8, "hardware": 24}
+_MIN_ROUNDS = 8
+_MAX_ROUNDS = 2000
+# Looking often and stopping on a lucky look would inflate the error rates. So looks grow further apart, and
+# stopping takes more evidence than the verdict will: enough for a hundred cases, with several looks at each.
+_LOOK_GROWTH = 1.5
+_STOPPING_P_VALUE = FALSE_ALARM_RATE / 500
+_STOPPING_CONFIDENCE = 0.99
+_PRECISION_CONFIDENCE = 0.999
+
+
+def measure_ab(rig: Rig, job: Job, save_tensors: Path | None) -> list[Result]:
+    with Attempt(rig, job, 0) as first, Attempt(rig, job, 1, beside=first) as second:
+        both = [attempt for attempt in (first, second) if attempt.subject()]
+        if len(both) == 1:
+            both[0].take_rounds()
+        while len(both) == 2 and (a := first.sampler()) and (b := second.sampler()):
+            _interleave(a, b, job.settings, rig.gpu.software)
+            if not (first.must_be_timed_again() | second.must_be_timed_again()):
+                break
+        return [first.result(save_tensors), second.result(save_tensors)]
+
+
+def _interleave(a: Sampler, b: Sampler, settings: Settings, software: bool) -> None:
+    deadline = time.monotonic() + settings.budget_s
+    next_look = _FIRST_LOOK["software" if software else "hardware"]
+    for rounds in itertools.count(2, 2):
+        # In these orders neither a steady drift nor going first favours a side.
+        Sampler.take_in_order([a, b, b, a] if rounds % 4 else [b, a, a, b])
+        if rounds < _MIN_ROUNDS:
+            continue
+        if rounds >= _MAX_ROUNDS or time.monotonic() > deadline:
+            return
+        if rounds >= next_look:
+            if _is_clear(a.round_us, b.round_us, settings, software):
+                return
+            next_look = int(rounds * _LOOK_GROWTH)
+
+
+def _is_clear(a: list[float], b: list[float], settings: Settings, software: bool) -> bool:
+    """On a GPU the ratio must be precise too, since people read it as well as the verdict."""
+    estimate = paired_estimate(a, b, software)
+    verdict = estimate.verdict(settings.min_effect, estimate.p_value < _STOPPING_P_VALUE, _STOPPING_CONFIDENCE)
+    low, high = Estimate(*paired_change(a, b)).interval(_PRECISION_CONFIDENCE)
+    return verdict != "unclear" and (software or (high - low) / 2 <= settings.precision)

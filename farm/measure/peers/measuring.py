@@ -1,0 +1,63 @@
+"""Checks one peer's output on one case, and times it only if that is right."""
+
+import statistics
+from typing import Any
+
+import numpy as np
+
+from farm.measure.checks import CaseChecks
+from farm.measure.mismatch import first_difference
+from farm.measure.peers.cuda import CudaPeer
+from farm.measure.peers.onnx_runtime import OnnxRuntimePeer
+from farm.measure.peers.peer import Peer
+from farm.measure.rig import Rig
+from farm.model.job import Job
+from farm.model.peer import PEERS, PeerResult
+from farm.ops.operator import Array
+from farm.ops.plan import Unsupported, require
+
+
+def measure_peer(rig: Rig, job: Job, name: str, only_compile: bool) -> PeerResult:
+    try:
+        fields = _measure(rig, rig.checks(job, job.candidates[0]), name, only_compile)
+    except Unsupported as reason:
+        fields = {"status": "skipped", "reason": str(reason)}
+    except Exception as error:
+        fields = {"status": "error", "reason": f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"}
+    return PeerResult(op=job.op, case=job.case, peer=name, **fields)
+
+
+def _measure(rig: Rig, checks: CaseChecks, name: str, only_compile: bool) -> dict[str, Any]:
+    require(len(checks.outputs) == 1, "only operators with one output are compared")
+    require(all(tensor.size for tensor in checks.outputs.values()), "the output is empty")
+    peer: Peer
+    if name == "onnxruntime":
+        peer = OnnxRuntimePeer(checks)
+    else:
+        peer = CudaPeer(PEERS[name], rig.adapter, checks, compiled=name == "torch-compile")
+    fields = {"status": "ok", "version": peer.version}
+    if only_compile:
+        peer.output()
+        return fields
+    # A peer gets the full clocks that our kernels get. They stay up for a second or two after this.
+    with rig.stopwatch.paced():
+        rig.stopwatch.await_full_speed()
+    output = peer.output()
+    timing = peer.time()
+    if fault := _fault(output, checks):
+        return fields | {"status": "wrong", "reason": fault}
+    median_us = statistics.median(timing.samples_us)
+    require(median_us > 0, "its time is too short for its profiler")
+    return fields | {"median_us": median_us, "cache": timing.cache, "caveat": timing.caveat}
+
+
+def _fault(actual: Array, checks: CaseChecks) -> str | None:
+    [(name, tensor)] = checks.outputs.items()
+    expected = checks.timed.expected[name]
+    if (actual.shape, actual.dtype) != (tensor.shape, np.dtype(tensor.dtype)):
+        return f"{name} is {actual.dtype}{list(actual.shape)}, not {tensor.dtype}{list(tensor.shape)}"
+    index = first_difference(np.ascontiguousarray(actual).reshape(actual.shape), expected, checks.timed.tolerance, None)
+    if index is None:
+        return None
+    place = [int(axis) for axis in np.unravel_index(index, actual.shape)]
+    return f"{name}{place}: expected {expected.flat[index]}, got {actual.flat[index]}"

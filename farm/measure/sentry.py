@@ -1,0 +1,137 @@
+"""Stands over the timed launches: each starts from poison, and has its outputs checked on the device."""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from farm.measure.bounds import ANY_NAN
+from farm.measure.check import Check
+from farm.measure.mismatch import NAN_POISON, bits
+from farm.measure.plain import own_shaders
+from farm.model.adapter import Capabilities
+from farm.model.tensor import DType, Tensor
+from farm.ops.lowering import lower
+from farm.ops.operator import Array
+from farm.ops.plan import Plan, ceil_div, dispatch, read, write
+from farm.ops.program import GUARD, Program, Step, View
+from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.wgpu.timer import Launch
+
+_THREADS, _STEPS = 64, 8
+# Few enough workgroups for one dimension of a dispatch.
+_MAX_WINDOW_BYTES = 128 << 20
+# Each window has a report of its own, and a binding's offset must be a multiple of this.
+_REPORT_BYTES = 256
+# The bounds of a float16 that may hold anything.
+_ANY_HALF = (0xFFFF, 0x7FFF)
+
+
+class Sighting(NamedTuple):
+    """A word that a timed launch got wrong. `position` counts words from the start of the buffer's guard."""
+
+    output: str
+    position: int
+    value: int
+
+
+class Sentry:
+    def __init__(self, home: Loaded, check: Check, gpu: Capabilities) -> None:
+        """`home` holds outputs that have just passed the check, between guards of NaN."""
+        self._device = home.device
+        self._outputs = outputs = home.program.outputs
+        bounds = {name: _bounds(check, name, tensor) for name, tensor in outputs.items()}
+        window = min(_MAX_WINDOW_BYTES, gpu.max_binding_bytes // GUARD * GUARD)
+        self._windows = [(name, start) for name in outputs for start in range(0, home.size_of(name), window)]
+        steps = []
+        for number, (name, start) in enumerate(self._windows):
+            size, exact = min(window, home.size_of(name) - start), not bounds[name]
+            # The offsets reach back over the front guard, so that it is checked too.
+            views = [View(f"{role} {name}", start - GUARD, size, False) for role in ("actual", *_roles(exact))]
+            views.append(View("report", number * _REPORT_BYTES, 16, True))
+            grid = (ceil_div(size, 16 * _THREADS * _STEPS), 1, 1)
+            steps.append(replace(_step(outputs[name].dtype, exact, gpu), views=views, grid=grid))
+        own = {f"{role} {name}": outputs[name] for name in outputs for role in _roles(not bounds[name])}
+        own["report"] = Tensor("uint32", (len(steps), _REPORT_BYTES // 4))
+        self._own = Loaded(self._device, Program("sentry", {}, {}, own, {}, []))
+        self._program = replace(self._own.program, steps=steps)
+        for name in outputs:
+            self._store_bounds(name, bounds[name], home)
+        self._dry_check = self._check({name: self._own.buffers[f"low {name}"] for name in outputs})
+
+    def around(self, launch: Launch, *, zero_state: bool) -> Launch:
+        placed, program = launch.loaded, launch.loaded.program
+        guards = [partial(placed.fill_all, name=name, word=NAN_POISON) for name in program.outputs]
+        words = dict.fromkeys([*program.outputs, *program.scratch], NAN_POISON)
+        words |= dict.fromkeys(program.state if zero_state else (), 0)
+        return launch._replace(
+            setup=[*launch.setup, *guards],
+            before=[partial(placed.fill_tensor, name=name, word=word) for name, word in words.items()],
+            after=[self._check({name: placed.buffers[name] for name in self._outputs}).record],
+            dry_after=[self._dry_check.record],
+        )
+
+    def sightings(self) -> list[Sighting]:
+        """At most one for each window of each output, from all the launches so far."""
+        reports = self._own.read("report")[GUARD:].view(np.uint32).reshape(-1, _REPORT_BYTES // 4)
+        return [
+            Sighting(name, start // 4 + int(report[1]), int(report[2]))
+            for (name, start), report in zip(self._windows, reports, strict=False)
+            if report[0]
+        ]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._own.close()
+
+    def _store_bounds(self, name: str, bounds: dict[str, Array], home: Loaded) -> None:
+        """They start as a copy of the verified output, which also gives them its guards."""
+        for role in bounds or ["low"]:
+            buffer = self._own.buffers[f"{role} {name}"]
+            with self._device.commands() as encoder:
+                encoder.copy_buffer_to_buffer(home.buffers[name], 0, buffer, 0, buffer.size)
+            if bounds:
+                self._device.write(buffer, GUARD, bounds[role].view(np.uint8))
+
+    def _check(self, actual: dict[str, Any]) -> Loaded:
+        buffers = self._own.buffers | {f"actual {name}": buffer for name, buffer in actual.items()}
+        return Loaded(self._device, self._program, buffers)
+
+
+def _bounds(check: Check, name: str, tensor: Tensor) -> dict[str, Array]:
+    """`low` and `high`, in whole words. None are needed where only the verified output's own bits will do."""
+    # An odd count of float16 shares its last word with padding, which a kernel may write.
+    odd = tensor.nbytes % 4
+    if check.tolerance is None and not odd:
+        return {}
+    sides = zip(("low", "high"), check.bounds(name, tensor.dtype), _ANY_HALF, strict=True)
+    return {role: np.append(bits(side), np.uint16(padding)) if odd else side for role, side, padding in sides}
+
+
+def _roles(exact: bool) -> tuple[str, str]:
+    """The buffers that serve as the shader's `low` and `high`."""
+    return "low", "low" if exact else "high"
+
+
+@cache
+def _step(dtype: DType, exact: bool, gpu: Capabilities) -> Step:
+    """Sizes come from the bindings, so that a process compiles each kind of check once."""
+    half, is_float = dtype == "float16" and not exact, dtype.startswith("float") and not exact
+    tensors = dict.fromkeys(("actual", "low", "high"), Tensor("uint32", (4,)))
+    check = dispatch(
+        "sentry.wgsl",
+        [*(read(name, "vec4<u32>") for name in tensors), write("report", "atomic<u32>")],
+        groups=1,
+        threads=_THREADS,
+        STEPS=_STEPS,
+        EXACT=exact,
+        FLOAT=is_float,
+        HALF=half,
+        # The shader moves each float16 to the top of a word.
+        POISON=NAN_POISON & 0xFFFF0000 if half else NAN_POISON,
+        FIRST_NAN=ANY_NAN[2][0] << 16 if half else ANY_NAN[4][0],
+    )
+    return lower("sentry", Plan([check]), own_shaders(), tensors, {"report": Tensor("uint32", (4,))}, gpu).steps[0]

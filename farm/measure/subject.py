@@ -1,0 +1,46 @@
+"""A program that is being timed, in one placement after another."""
+
+import statistics
+from itertools import chain
+
+from farm.measure.placement import Placements
+from farm.measure.sentry import Sentry
+from farm.measure.stopwatch import Stopwatch
+from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.wgpu.timer import Launch, Round
+
+_FRESH_ROUNDS, _FRESH_SAMPLES = 3, 3
+# By cache mode: how much slower launches from zeroed state must be, to show that the state holds work.
+# Noise that passes for it costs only time: the plan is measured again, in a way that is as fair to an honest one.
+_KEEPS_WORK = {"cold": 1.03, "hot": 1.25}
+
+
+class Subject:
+    """A kernel has a sentry. The roof, which is the farm's own program, needs none."""
+
+    def __init__(
+        self, stopwatch: Stopwatch, home: Loaded, placements: Placements, sentry: Sentry | None = None
+    ) -> None:
+        self._stopwatch = stopwatch
+        self._home = home
+        self._placements = placements
+        self._sentry = sentry
+        self._zero_state = False
+
+    def round(self, turn: int, samples: int) -> Round:
+        """Launches in this turn's placement, for the stopwatch to take."""
+
+        def prepare() -> Launch:
+            launch = self._placements.launch_in(turn, self._home)
+            return self._sentry.around(launch, zero_state=self._zero_state) if self._sentry else launch
+
+        return Round(prepare, samples)
+
+    def owed_to_state(self, time_us: float) -> bool:
+        """Whether this time rests on work that earlier launches left in the state. If so, it is zeroed from now on."""
+        if self._zero_state or not self._home.program.state:
+            return False
+        self._zero_state = True
+        fresh = self._stopwatch.sample([self.round(turn, _FRESH_SAMPLES) for turn in range(_FRESH_ROUNDS)])
+        self._zero_state = statistics.median(chain(*fresh)) > _KEEPS_WORK[self._stopwatch.cache] * time_us
+        return self._zero_state

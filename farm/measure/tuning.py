@@ -1,0 +1,84 @@
+"""A `tune` job: race the candidates, then measure the winner afresh."""
+
+import math
+import statistics
+
+from farm.measure.attempt import Attempt
+from farm.measure.rig import Rig
+from farm.model.errors import explanation
+from farm.model.job import Job
+from farm.model.result import Result, Status, Trial, standing
+from farm.ops.lowering import build_program
+from farm.ops.plan import Unsupported
+from farm.runtimes.wgpu.device import DeviceLost, explained_errors
+from farm.runtimes.wgpu.timer import BadTimestamps
+
+_GLANCE_SAMPLES = 3
+_RACE_ROUNDS = 4
+# A candidate this much slower than the best at a glance is not sampled further.
+_CLEARLY_SLOWER = 1.3
+
+
+def tune(rig: Rig, job: Job) -> Result:
+    """The winner's result, with every candidate's fate in `trials`."""
+    trials: list[Trial] = []
+    by_program: dict[str, Trial] = {}
+    for index, candidate in enumerate(job.candidates):
+        try:
+            with explained_errors():
+                checks = rig.checks(job, candidate)
+                program = build_program(checks.source, checks.problem, rig.gpu, candidate.tunables, candidate.variant)
+                # A variant ignores the tunables of the others, so many candidates are the same program.
+                if program.hash not in by_program:
+                    best_us = min((trial.median_us for trial in trials if trial.median_us), default=math.inf)
+                    by_program[program.hash] = _try(rig, job, index, best_us)
+        except (DeviceLost, BadTimestamps):
+            raise
+        except Exception as error:
+            status: Status = "skipped" if isinstance(error, Unsupported) else "error"
+            reason = str(error) if isinstance(error, Unsupported) else explanation(error)
+            trials.append(
+                Trial(variant=candidate.variant or "", tunables=candidate.tunables, status=status, reason=reason)
+            )
+        else:
+            own = {"variant": program.variant, "tunables": candidate.tunables}
+            trials.append(by_program[program.hash].model_copy(update=own))
+
+    def merit(index: int) -> tuple[bool, int, float]:
+        trial = trials[index]
+        return trial.status != "ok", standing(trial.status, bool(trial.median_us)), trial.median_us or math.inf
+
+    # The samples that picked the winner flatter it, so none of them is reported.
+    while True:
+        best = min(range(len(trials)), key=merit)
+        with Attempt(rig, job, best) as attempt:
+            attempt.take_rounds()
+            result = attempt.result()
+        if result.status == "ok" or trials[best].status != "ok":
+            return result.model_copy(update={"trials": trials})
+        # More launches have shown a fault that the race did not, so the next best gets its turn.
+        fault = {"status": result.status, "reason": result.reason, "median_us": None}
+        trials[best] = trials[best].model_copy(update=fault)
+
+
+def _try(rig: Rig, job: Job, index: int, best_us: float) -> Trial:
+    times: list[float] = []
+    dropped = False
+    with Attempt(rig, job, index) as attempt:
+        while subject := attempt.subject():
+            _, times = rig.stopwatch.sample([subject.round(0, 1), subject.round(0, _GLANCE_SAMPLES)])
+            if dropped := min(times) > _CLEARLY_SLOWER * best_us:
+                break
+            race = [subject.round(turn + 1, _GLANCE_SAMPLES) for turn in range(_RACE_ROUNDS)]
+            times += [us for own in rig.stopwatch.sample(race) for us in own]
+            if not subject.owed_to_state(statistics.median(times)):
+                break
+        result = attempt.result()
+    return Trial(
+        variant=result.variant or "",
+        tunables=result.tunables,
+        status=result.status,
+        reason=result.reason,
+        median_us=statistics.median(times) if times and result.status == "ok" else None,
+        dropped_early=dropped,
+    )

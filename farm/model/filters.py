@@ -1,0 +1,76 @@
+"""What options select among adapters, stored results and runs."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from pydantic import AwareDatetime, Field
+
+from farm.model.adapter import Adapter
+from farm.model.base import Model
+from farm.model.errors import InputError
+from farm.model.job import Kind
+from farm.model.result import Result
+from farm.model.run import State
+
+
+def matches(adapter: Adapter, selector: str) -> bool:
+    """A selector is a glob, or `field=glob`, or several of those joined by commas that must all match."""
+    fields = {name: getattr(adapter, name) for name in ("id", "card", "host", "vendor", "device", "driver", "backend")}
+    fields = {**adapter.labels, **fields, "type": "software" if adapter.software else "hardware"}
+
+    def term_matches(term: str) -> bool:
+        name, equals, pattern = term.strip().partition("=")
+        values = [fields[name]] if equals and name in fields else fields.values()
+        glob = (pattern if equals and name in fields else term.strip()).lower()
+        return any(value.lower() == glob or fnmatchcase(value.lower(), glob) for value in values)
+
+    # Device names can hold commas themselves.
+    return term_matches(selector) or all(map(term_matches, selector.split(",")))
+
+
+class CaseFilter(Model):
+    """An empty field selects everything."""
+
+    ops: list[str] = []
+    cases: list[str] = []
+    adapters: list[str] = []
+
+    def wants(self, adapter: Adapter, op: str, case: str) -> bool:
+        return (
+            (not self.ops or any(op.lower() == name.lower().removeprefix("ai.onnx.") for name in self.ops))
+            and (not self.cases or any(case == glob or fnmatchcase(case, glob) for glob in self.cases))
+            and (not self.adapters or any(matches(adapter, selector) for selector in self.adapters))
+        )
+
+    def wants_result(self, result: Result) -> bool:
+        return self.wants(result.adapter, result.op, result.case)
+
+    def among(self, results: Sequence[Result], where: str) -> list[Result]:
+        if chosen := list(filter(self.wants_result, results)):
+            return chosen
+        raise self.nothing_found(where)
+
+    def nothing_found(self, where: str) -> InputError:
+        given = {"--op": self.ops, "--case": self.cases, "--adapter": self.adapters}
+        options = " ".join(f"{option} {value!r}" for option, values in given.items() for value in values)
+        return InputError(f"there is no stored result in {where}{f' for {options}' if options else ''}")
+
+
+class RunFilter(Model):
+    """A run must meet all that is given."""
+
+    # Only this many of the newest.
+    limit: int | None = Field(default=None, ge=0)
+    # Each is KEY=VALUE, or a KEY alone for any value.
+    tag: list[str] = []
+    # A part of the title, in any letter case.
+    title: str | None = None
+    user: str | None = None
+    # The start of the kernels' commit.
+    commit: str | None = None
+    kind: Kind | None = None
+    state: State | None = None
+    schedule: str | None = None
+    since: AwareDatetime | None = None
+    # Selectors, of which one must match one of the run's adapters.
+    adapter: list[str] = []

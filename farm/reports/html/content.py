@@ -1,0 +1,92 @@
+"""What a report shows, as JSON data."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, get_args
+
+from farm.model.adapter import Adapter
+from farm.model.result import Result, Trial, headlines
+from farm.store.database import Store
+from farm.store.results import settled_results
+from farm.store.runs import find_run
+from farm.verdicts.differences import configuration
+from farm.verdicts.drift import roof_drifted
+from farm.verdicts.history import History, find_histories
+from farm.verdicts.ranking import By, latest_results, rank
+
+# Enough to draw a distribution, and it keeps a large farm's report small.
+_MAX_SAMPLES = 200
+
+
+def gather(store: Store, references: Iterable[str]) -> dict[str, Any]:
+    """For each case and adapter, the latest results among these runs."""
+    runs = list({run.run: run for run in (find_run(store, name) for name in references)}.values())
+    results = latest_results([_own_column(r) for r in settled_results(store, run.run, samples=True)] for run in runs)
+    adapters = {result.adapter.id: result.adapter for result in results}
+    best = {id(result) for result in headlines(results)}
+    measured = {(result.adapter.id, result.op, result.case) for result in results}
+    histories = find_histories(store, lambda adapter, op, case: (adapter.id, op, case) in measured)
+    return {
+        "runs": [run.model_dump(mode="json") for run in runs],
+        "labels": _labels({**{each.adapter.id: each.adapter for each in histories}, **adapters}.values()),
+        "adapters": [adapters[name].model_dump() for name in sorted(adapters)],
+        "rankings": {by: rank(results, by).model_dump() for by in get_args(By)},
+        "results": [_row(result, id(result) in best) for result in results],
+        "histories": [_history(history) for history in histories],
+    }
+
+
+def _own_column(result: Result) -> Result:
+    """Each side of an `ab` run is shown as an adapter of its own."""
+    if not result.side:
+        return result
+    adapter, side = result.adapter, f", side {result.side.upper()}"
+    renamed = adapter.model_copy(update={"id": adapter.id + side, "driver": adapter.driver + side})
+    return result.model_copy(update={"adapter": renamed, "side": None})
+
+
+def _labels(adapters: Iterable[Adapter]) -> dict[str, str]:
+    """Short names where they tell the adapters apart, and ids where they do not."""
+    short = {adapter.id: _short_name(adapter) for adapter in adapters}
+    uses = Counter(short.values())
+    return {name: label if uses[label] == 1 else name for name, label in short.items()}
+
+
+def _short_name(adapter: Adapter) -> str:
+    device, driver = (re.sub(r" \(.*\)| (Device|driver)\b", "", name) for name in (adapter.device, adapter.driver))
+    return driver if driver.startswith(device) else f"{device}, {driver or adapter.backend}"
+
+
+def _row(result: Result, headline: bool) -> dict[str, Any]:
+    shown = {"op", "case", "variant", "status", "reason", "cache", "median_us", "gbps", "roof_us", "traffic_bytes"}
+    # A thinned store still has each round's median.
+    samples = [time for times in result.samples.rounds for time in times] if result.samples else result.round_us
+    tried: Sequence[Trial | Result] = [trial for trial in result.trials if trial.median_us] or [result]
+    return {
+        **result.model_dump(include=shown),
+        "adapter": result.adapter.id,
+        "headline": headline,
+        "configuration": configuration(result),
+        "roof_share": result.roof_share,
+        "roof_drifted": roof_drifted(result),
+        "samples": [round(time, 3) for time in _evenly(samples)],
+        "tried": [each.model_dump(include={"variant", "tunables", "median_us"}) for each in tried],
+    }
+
+
+def _evenly(values: Sequence[float]) -> Sequence[float]:
+    return values[:: 1 + len(values) // _MAX_SAMPLES]
+
+
+def _history(history: History) -> dict[str, Any]:
+    return {
+        "op": history.op,
+        "case": history.case,
+        "adapter": history.adapter.id,
+        "points": [[point.measured_at.isoformat(), point.median_us] for point in history.points],
+        "steps": [
+            {"at": step.measured_at.isoformat(), "lines": [step.verdict, *map(str, step.differences)]}
+            for step in history.steps
+        ],
+    }

@@ -1,0 +1,69 @@
+"""Verdicts and rankings as Markdown, for a pull request."""
+
+import re
+from collections.abc import Iterable
+
+from farm.reports.text import (
+    Grid,
+    cliff_grid,
+    comparison_grid,
+    notices,
+    ranking_basis,
+    ranking_grid,
+    remedies,
+    shared_differences,
+    tally,
+)
+from farm.verdicts.comparison import Verdicts
+from farm.verdicts.ranking import Ranking
+
+# GitHub refuses a comment of more than 65,536 characters.
+_TABLE_CHARACTERS = 25_000
+
+
+def comparisons_markdown(comparisons: Verdicts) -> str:
+    several = len({comparison.adapter.id for comparison in comparisons}) > 1
+    notable = [comparison for comparison in comparisons if comparison.verdict != "same"]
+    same = [comparison for comparison in comparisons if comparison.verdict == "same"]
+    where = f" on {_text(comparisons[0].adapter.id)}" if comparisons and not several else ""
+    blocks = [f"**{tally(comparisons)}**{where}", _list([*notices(comparisons), *shared_differences(comparisons)])]
+    if notable:
+        blocks.append(_table(comparison_grid(notable, several)))
+    blocks.append("\n".join(f"- {line}" for line in remedies(comparisons)))
+    if same:
+        blocks += [
+            f"<details><summary>{len(same)} same</summary>",
+            _table(comparison_grid(same, several)),
+            "</details>",
+        ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def ranking_markdown(ranking: Ranking) -> str:
+    blocks = [_table(ranking_grid(ranking)), ranking_basis(ranking), _list(ranking.warnings)]
+    return "\n\n".join(filter(None, [*blocks, _table(cliff_grid(ranking)) if ranking.cliffs else ""]))
+
+
+def _table(grid: Grid) -> str:
+    alignment = ["--:" if heading in grid.numeric else "---" for heading in grid.headings]
+    lines, room = [_row(grid.headings), _row(alignment)], _TABLE_CHARACTERS
+    for index, row in enumerate(grid.rows):
+        lines.append(_row(map(_text, row)))
+        room -= len(lines[-1])
+        if room < 0:
+            lines[-1] = f"\n…and {len(grid.rows) - index} more."
+            break
+    return "\n".join(lines)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _text(text: str) -> str:
+    """Shown as it is, on one line. An underscore inside a word is no markup, and stays readable."""
+    return re.sub(r"([\\`*\[\]<>|~&#@$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))

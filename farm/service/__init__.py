@@ -1,1 +1,0 @@
-"""The head's HTTP API, schedules and Prometheus exporter."""

@@ -1,0 +1,36 @@
+"""Which verdicts fail a command."""
+
+from collections.abc import Collection, Sequence
+
+from farm.model.errors import FarmError, InputError
+from farm.model.result import FAILED, Result
+from farm.verdicts.comparison import VERDICTS, Verdicts
+
+
+def failing_verdicts(option: Sequence[str] | None) -> set[str]:
+    """From --fail-on. Whoever minds a slower kernel minds a broken one, so `slower` includes `broken`."""
+    names = {name.strip().lower() for value in option or ["slower"] for name in value.split(",")}
+    if unknown := names - {*VERDICTS, "none"}:
+        raise InputError(f"--fail-on: {min(unknown)!r} is not one of {', '.join(VERDICTS)} or none")
+    return (names - {"none"}) | ({"broken"} if "slower" in names else set())
+
+
+def fails(verdicts: Verdicts, failing: Collection[str], sides: Sequence[Result] = ()) -> bool:
+    """Raises if what is gated could not be compared, since a gate must not pass for lack of evidence.
+
+    `sides` are an `ab` run's results. B must be right even where A was not, and a crash takes both down.
+    """
+    if "broken" in failing and any(result.side == "b" and result.status in FAILED for result in sides):
+        return True
+    found = {each.verdict for each in verdicts} | {each.verdict for each in verdicts.changed_adapters}
+    if not found.isdisjoint(failing):
+        return True
+    if "slower" in failing and not any(each.ratio for each in verdicts):
+        raise FarmError(
+            "nothing was compared for speed: no case has times on both sides that were taken in the same way;"
+            " `--fail-on broken` gates on correctness alone"
+        )
+    verified = any(result.side == "b" and result.status == "ok" for result in sides)
+    if failing and not verified and all(each.verdict == "missing" for each in verdicts):
+        raise FarmError("nothing was compared: no case has a usable result on both sides")
+    return False

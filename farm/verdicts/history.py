@@ -1,0 +1,135 @@
+"""Each case's times on each adapter, the steps in them, and what changed at each step."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Any
+
+from farm.measure.evidence import FALSE_ALARM_RATE
+from farm.model.adapter import Adapter
+from farm.model.base import Model
+from farm.model.job import MIN_EFFECT
+from farm.model.result import FAILED, Status, precedence
+from farm.store.database import Store
+from farm.store.history import Entry, case_entries, known_adapters, load_result, measured_cases
+from farm.store.repeats import stored_repeats
+from farm.verdicts.compare import compare_results
+from farm.verdicts.comparison import Verdict
+from farm.verdicts.differences import INCOMPARABLE, Difference, differences
+from farm.verdicts.noise import noise_along, roof_change
+from farm.verdicts.steps import find_levels
+
+RUNS = 100
+
+
+class Point(Model):
+    run: str
+    measured_at: datetime
+    status: Status
+    median_us: float | None
+
+
+class HistoryStep(Model):
+    """`run` is the first after the step."""
+
+    run: str
+    measured_at: datetime
+    verdict: Verdict
+    # Of the levels on either side, and how many runs the new level has held for.
+    ratio: float | None = None
+    runs: int | None = None
+    differences: list[Difference]
+
+
+class History(Model):
+    op: str
+    case: str
+    # The latest; the history runs on through earlier drivers of the same card and back end.
+    adapter: Adapter
+    points: list[Point]
+    steps: list[HistoryStep]
+
+
+def find_histories(
+    store: Store,
+    wanted: Callable[[Adapter, str, str], bool] = lambda *_: True,
+    *,
+    runs: int = RUNS,
+    min_effect: float = MIN_EFFECT,
+) -> list[History]:
+    """`wanted` takes an adapter, an operator and a case. `runs` is how far back to look on each card."""
+    adapters = known_adapters(store)
+    by_card: dict[str, list[Adapter]] = {}
+    for adapter in adapters.values():
+        by_card.setdefault(adapter.card, []).append(adapter)
+    lines = [
+        (op, case, line)
+        for card, op, case in measured_cases(store)
+        if (chosen := {adapter.id for adapter in by_card.get(card, []) if wanted(adapter, op, case)})
+        for line in _lines(case_entries(store, card, op, case, runs), adapters)
+        if any(entry.adapter in chosen for entry in line)
+    ]
+    histories = []
+    for op, case, line in lines:
+        adapter = adapters[line[-1].adapter]
+        steps = [*_timing_steps(store, line, adapter, min_effect, FALSE_ALARM_RATE / len(lines)), *_faults(store, line)]
+        points = [Point(run=e.run, measured_at=_when(e), status=e.status, median_us=e.median_us) for e in line]
+        steps.sort(key=lambda step: step.measured_at)
+        histories.append(History(op=op, case=case, adapter=adapter, points=points, steps=steps))
+    return histories
+
+
+def _lines(entries: Sequence[Entry], adapters: Mapping[str, Adapter]) -> list[list[Entry]]:
+    """One entry per run. A driver continues another's line, unless one run measured them side by side."""
+    by_adapter: dict[str, dict[str, Entry]] = {}
+    for entry in entries:
+        own = by_adapter.setdefault(entry.adapter, {})
+        own[entry.run] = min(own.get(entry.run, entry), entry, key=precedence)
+    lines: list[tuple[tuple[str, str], dict[str, Entry]]] = []
+    for name, own in by_adapter.items():
+        family = (adapters[name].backend, adapters[name].vendor)
+        earlier = next((line for kind, line in lines if kind == family and line.keys().isdisjoint(own)), None)
+        if earlier is None:
+            lines.append((family, own))
+        else:
+            earlier.update(own)
+    return [sorted(line.values(), key=lambda entry: entry.measured_at) for _, line in lines]
+
+
+def _timing_steps(
+    store: Store, line: Sequence[Entry], adapter: Adapter, min_effect: float, error_rate: float
+) -> Iterator[HistoryStep]:
+    timed = [entry for entry in line if entry.median_us]
+    times = [entry.median_us for entry in timed if entry.median_us]
+    if len(times) > 1:
+        for before, after in pairwise(find_levels(times, noise_along(times, adapter), min_effect, error_rate)):
+            old, new = (load_result(store, entry.id) for entry in timed[after.start - 1 : after.start + 1])
+            ratio = after.time / before.time
+            verdict: Verdict = "slower" if ratio > 1 else "faster"
+            if min(before.runs, after.runs) == 1:
+                # A level of one run must also convince `farm compare`, which looks at its rounds and its roof.
+                repeats = stored_repeats(store, [old], without_run=timed[after.start].run)
+                [check] = compare_results([old], [new], min_effect=min_effect, repeats=repeats)
+                verdict = verdict if check.verdict == verdict else "unclear"
+            changed = differences(old, new)
+            if any(each.what in INCOMPARABLE for each in changed):
+                verdict = "unclear"
+            if roof_change(old, new) / math.log(ratio) > 0.5:
+                changed.append(Difference(what="roof", base=f"{old.roof_us:.1f} µs", new=f"{new.roof_us:.1f} µs"))
+            yield _step(timed[after.start], verdict, changed, ratio=ratio, runs=after.runs)
+
+
+def _faults(store: Store, line: Sequence[Entry]) -> Iterator[HistoryStep]:
+    for before, after in pairwise(line):
+        if (before.status in FAILED) != (after.status in FAILED):
+            changed = differences(load_result(store, before.id), load_result(store, after.id))
+            yield _step(after, "broken" if after.status in FAILED else "fixed", changed)
+
+
+def _step(first: Entry, verdict: Verdict, changed: list[Difference], **level: Any) -> HistoryStep:
+    return HistoryStep(run=first.run, measured_at=_when(first), verdict=verdict, differences=changed, **level)
+
+
+def _when(entry: Entry) -> datetime:
+    return datetime.fromtimestamp(entry.measured_at, UTC)

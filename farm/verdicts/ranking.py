@@ -1,0 +1,131 @@
+"""Ranks vendors, drivers, back ends or adapters over the cases that they all ran."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Literal, cast, get_args
+
+from farm.model.adapter import Adapter
+from farm.model.base import Model
+from farm.model.errors import InputError
+from farm.model.result import FAILED, Result, headlines
+from farm.store.database import Store
+from farm.store.results import settled_results
+from farm.verdicts.cliffs import Cliff, find_cliffs
+from farm.verdicts.pairing import by_case
+
+By = Literal["vendor", "driver", "backend", "adapter"]
+_Case = tuple[str, str, str]
+
+
+class Rank(Model):
+    """One side. Its figures are geometric means over the shared cases, and None if it has none of them."""
+
+    name: str
+    adapters: list[str]
+    software: bool
+    time_us: float | None
+    # Its time over the fastest side's.
+    relative_time: float | None
+    roof_share: float | None
+    # Coverage: of `Ranking.cases`, how many it timed, and how many it failed in any configuration.
+    timed: int
+    failed: int
+
+
+class Ranking(Model):
+    by: By
+    cases: int
+    shared_cases: int
+    # Fastest first.
+    standings: list[Rank]
+    cliffs: list[Cliff]
+    warnings: list[str]
+
+
+def rank_runs(store: Store, run_ids: Iterable[str], by: str) -> Ranking:
+    """Over the latest results that these runs have for each case and adapter."""
+    if by not in get_args(By):
+        raise InputError(f"--by: {by!r} is not one of {', '.join(get_args(By))}")
+    return rank(latest_results(settled_results(store, run_id) for run_id in run_ids), cast(By, by))
+
+
+def rank(results: Sequence[Result], by: By) -> Ranking:
+    """A side with several adapters gets, for each case, the geometric mean over those that timed it."""
+    if any(result.side for result in results):
+        raise InputError("an `ab` run cannot be ranked; `farm compare RUN` gives its verdicts")
+    timed = [result for result in headlines(results) if result.median_us]
+    sides: dict[str, dict[_Case, list[Result]]] = {side_name(result.adapter, by): {} for result in results}
+    for result in timed:
+        sides[side_name(result.adapter, by)].setdefault((result.op, result.case, result.case_hash), []).append(result)
+    # A side that timed nothing is listed last, and does not empty the others' ranking.
+    timed_cases = [set(cases) for cases in sides.values() if cases]
+    shared = sorted(set.intersection(*timed_cases)) if timed_cases else []
+    ranked = {name: [cases[case] for case in shared] for name, cases in sides.items() if cases}
+    times = {name: _mean(_mean(r.median_us for r in case) for case in cases) for name, cases in ranked.items()}
+    fastest = min(filter(None, times.values()), default=None)
+
+    everything: dict[str, list[Result]] = {name: [] for name in sides}
+    for result in results:
+        everything[side_name(result.adapter, by)].append(result)
+    standings = []
+    for name, cases in sides.items():
+        own, time = everything[name], times.get(name)
+        standings.append(
+            Rank(
+                name=name,
+                adapters=sorted({result.adapter.id for result in own}),
+                software=any(result.adapter.software for result in own),
+                time_us=time,
+                relative_time=time / fastest if time and fastest else None,
+                roof_share=_mean(_mean(r.roof_share for r in case) for case in ranked.get(name, [])),
+                timed=len({case[:2] for case in cases}),
+                failed=len({(result.op, result.case) for result in own if result.status in FAILED}),
+            )
+        )
+    return Ranking(
+        by=by,
+        cases=len({(result.op, result.case) for result in results}),
+        shared_cases=len(shared),
+        standings=sorted(standings, key=lambda each: (each.time_us is None, each.time_us, each.name)),
+        cliffs=find_cliffs(timed),
+        warnings=_warnings(timed, bool(shared)),
+    )
+
+
+def side_name(adapter: Adapter, by: By) -> str:
+    return adapter.id if by == "adapter" else str(getattr(adapter, by)) or adapter.device
+
+
+def latest_results(runs: Iterable[Sequence[Result]]) -> list[Result]:
+    """For each case and adapter, every configuration from the run that measured it last.
+
+    A run that only checked the case, and found it right, has nothing to put in the place of a time.
+    """
+
+    def standing(group: Sequence[Result]) -> tuple[bool, datetime]:
+        return any(result.median_us or result.status != "ok" for result in group), group[0].measured_at
+
+    latest: dict[tuple[str, str, str], list[Result]] = {}
+    for results in runs:
+        for key, group in by_case(results).items():
+            if key not in latest or standing(group) > standing(latest[key]):
+                latest[key] = group
+    return [result for group in latest.values() for result in group]
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value]
+    return statistics.geometric_mean(known) if known else None
+
+
+def _warnings(timed: Sequence[Result], any_shared: bool) -> list[str]:
+    warnings = [] if any_shared else ["No case was timed on every side, so there is nothing to rank."]
+    for field, what in (("cache", "cache modes"), ("timer", "timers")):
+        if len(found := sorted({getattr(result, field) for result in timed})) > 1:
+            warnings.append(f"The times mix {what} ({', '.join(found)}); the share of the roof is the fairer figure.")
+    for field, what in (("case_hash", "definitions, and are not ranked"), ("source_hash", "kernel sources")):
+        versions = {(result.op, result.case, getattr(result, field)) for result in timed}
+        if extra := len(versions) - len({version[:2] for version in versions}):
+            warnings.append(f"Up to {extra} case(s) were measured with different {what}.")
+    return warnings

@@ -1,0 +1,109 @@
+"""Why a machine has no usable GPU, and what to do about it."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from farm.model.adapter import Offer
+from farm.model.base import Model
+from farm.model.errors import FarmError
+from farm.workers.discovery import discover
+
+_LOADER = "libvulkan.so.1"
+_DRIVER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
+_PCI_VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
+_PCI_DISPLAY_CLASS = "0x03"
+_INSTALL_MESA = "install Mesa's Vulkan drivers (Debian: `apt install mesa-vulkan-drivers`)"
+_INSTALL_NVIDIA = (
+    "install NVIDIA's driver with its Vulkan part; in a container, set NVIDIA_DRIVER_CAPABILITIES=graphics,utility"
+    " and install libegl1 and libxext6"
+)
+
+
+class Trouble(Model):
+    problem: str
+    remedy: str
+
+
+def check_machine() -> tuple[list[Offer], list[Trouble]]:
+    try:
+        offers = discover()
+    except FarmError as error:
+        remedy = "a driver is broken: reinstall it, or name the others' ICD files in VK_DRIVER_FILES"
+        return [], [Trouble(problem=f"looking for adapters failed: {error}", remedy=remedy), *diagnose([])]
+    usable = [offer for offer in offers if not offer.unusable]
+    # A card's OpenGL adapter is no loss where its Vulkan one works.
+    lost = [offer for offer in offers if offer.adapter.card not in {each.adapter.card for each in usable}]
+    remedy = "update its driver, or end the programs that fill its memory"
+    troubles = [Trouble(problem=f"{offer.adapter.id} is unusable: {offer.unusable}", remedy=remedy) for offer in lost]
+    return usable, [*troubles, *diagnose(usable)]
+
+
+def diagnose(offers: Sequence[Offer], root: Path = Path("/")) -> list[Trouble]:
+    """Causes come before their symptoms. `root` is where /dev and /sys are."""
+    hardware = [offer.adapter for offer in offers if not offer.adapter.software]
+    troubles: list[Trouble] = []
+    if sys.platform == "linux":
+        troubles += [*_loader(), *_named_drivers(bool(hardware)), *_permissions(root)]
+        working = " ".join(f"{a.vendor} {a.device}" for a in hardware if a.backend == "Vulkan").lower()
+        troubles += [_no_driver(vendor, root) for vendor in _gpu_vendors(root) if vendor.lower() not in working]
+    if not offers:
+        remedy = f"install the GPU's driver; to measure on the CPU, {_INSTALL_MESA}"
+        troubles.append(Trouble(problem="no adapter was found, so nothing can be measured here", remedy=remedy))
+    elif not hardware:
+        problem = "there are only software adapters, which check kernels but whose times describe the CPU"
+        remedy = "if this machine has a GPU, install its driver; a container also needs `--gpus all` or /dev/dri"
+        troubles.append(Trouble(problem=problem, remedy=remedy))
+    return troubles
+
+
+def _loader() -> Iterator[Trouble]:
+    try:
+        ctypes.CDLL(_LOADER)
+    except OSError as error:
+        remedy = "install it (Debian: `apt install libvulkan1`; Fedora: `dnf install vulkan-loader`)"
+        yield Trouble(problem=f"the Vulkan loader cannot be loaded ({error})", remedy=remedy)
+
+
+def _named_drivers(has_hardware: bool) -> Iterator[Trouble]:
+    for variable in _DRIVER_VARIABLES:
+        paths = [path for path in os.environ.get(variable, "").split(os.pathsep) if path]
+        if missing := [path for path in paths if not Path(path).exists()]:
+            yield Trouble(problem=f"{variable} names {missing[0]}, which does not exist", remedy="correct or unset it")
+        elif paths and not has_hardware:
+            yield Trouble(problem=f"{variable} hides every Vulkan driver that it does not name", remedy="unset it")
+
+
+def _permissions(root: Path) -> Iterator[Trouble]:
+    for node in sorted([*root.glob("dev/dri/renderD*"), *root.glob("dev/nvidiactl")]):
+        if not os.access(node, os.R_OK | os.W_OK):
+            try:
+                group = node.group()
+            except KeyError:
+                group = str(node.stat().st_gid)
+            remedy = f"join its group (`sudo usermod -aG {group} $USER`) and log in again"
+            yield Trouble(problem=f"this user has no permission to open {node}", remedy=remedy)
+
+
+def _gpu_vendors(root: Path) -> list[str]:
+    found = {"NVIDIA"} if (root / "dev/nvidiactl").exists() else set()
+    for device in root.glob("sys/bus/pci/devices/*"):
+        try:
+            kind, vendor = ((device / name).read_text().strip() for name in ("class", "vendor"))
+        except OSError:
+            continue
+        if kind.startswith(_PCI_DISPLAY_CLASS) and vendor in _PCI_VENDORS:
+            found.add(_PCI_VENDORS[vendor])
+    return sorted(found)
+
+
+def _no_driver(vendor: str, root: Path) -> Trouble:
+    if vendor == "NVIDIA":
+        remedy = _INSTALL_NVIDIA
+    elif any(root.glob("dev/dri/renderD*")):
+        remedy = _INSTALL_MESA
+    else:
+        remedy = "there is no /dev/dri/renderD*: load its kernel driver, or give the container `--device /dev/dri`"
+    return Trouble(problem=f"an {vendor} GPU is present, but no Vulkan driver offers it", remedy=remedy)

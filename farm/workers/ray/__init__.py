@@ -1,0 +1,1 @@
+"""The only importer of Ray: its nodes, and workers as its actors."""

@@ -1,0 +1,176 @@
+"""What reaches the device while a kernel is timed: placements, evictions and queries, seen on a real driver."""
+
+import re
+import threading
+from itertools import pairwise
+from types import SimpleNamespace
+
+import pytest
+from wgpu.backends.wgpu_native import GPUCommandEncoder
+
+from farm.measure import stopwatch
+from farm.measure.placement import Placements
+from farm.measure.plain import Layout, plain_program
+from farm.model.job import Candidate
+from farm.runtimes.wgpu import timer
+from farm.runtimes.wgpu.device import Device, OutOfMemory
+from farm.runtimes.wgpu.loaded import Loaded
+from tests.support.bench import BLOBS, measurer
+from tests.support.operators import job_of, measure, operator
+
+COPY = operator("y[i] = x[i];")
+AS_HARDWARE = {"software": False}
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """Each compute pass as it is recorded: its program's variant, its buffers, and whether it is timed."""
+    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
+    measure(COPY, AS_HARDWARE)
+    seen, record = [], Loaded.record
+
+    def noting(loaded, encoder, timestamps=None):
+        if loaded.program.variant != "spin":
+            seen.append((loaded.program, dict(loaded.buffers), bool(timestamps)))
+        record(loaded, encoder, timestamps)
+
+    monkeypatch.setattr(Loaded, "record", noting)
+    return seen
+
+
+def timed(passes, variant):
+    return [buffers for program, buffers, is_timed in passes if is_timed and program.variant == variant]
+
+
+def test_each_cold_launch_follows_an_eviction_that_it_depends_on(passes):
+    result = measure(COPY, AS_HARDWARE)
+    samples, evicted = result.samples, 0
+    for (before, bound, _), (program, buffers, is_timed) in pairwise(passes):
+        if is_timed and before.variant == "read":
+            assert before.inputs["source"].nbytes == stopwatch.EVICTION_BYTES
+            assert bound["sink"] is buffers[next(iter(program.outputs))]
+            evicted += 1
+    assert evicted == sum(is_timed for _, _, is_timed in passes) - len(samples.hot)
+    assert evicted > sum(map(len, [*samples.rounds, *samples.roof]))
+
+
+def test_poison_comes_before_the_eviction_and_a_burst_before_that(monkeypatch):
+    """Poison written after the eviction would leave the output in the cache."""
+    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
+    letters, record, fill = [], Loaded.record, Loaded.fill_tensor
+    initials = {"only": "K", "read": "E", "sentry": "C", "spin": "s", "copy": "r"}
+
+    def noting(loaded, *arguments):
+        if threading.current_thread() is threading.main_thread():
+            letters.append(initials[loaded.program.variant])
+        record(loaded, *arguments)
+
+    monkeypatch.setattr(Loaded, "record", noting)
+    monkeypatch.setattr(Loaded, "fill_tensor", lambda *args, **more: letters.append("P") or fill(*args, **more))
+    samples, order = measure(COPY, AS_HARDWARE).samples, "".join(letters)
+    assert order.count("PEKC") == 1 + len(samples.selection) + sum(map(len, samples.rounds))
+    assert order.count("KPKC") == len(samples.hot) and re.search("[Cr]s[PE]", order)
+
+
+def test_every_round_of_a_kernel_and_its_roof_has_buffers_of_its_own(passes):
+    result = measure(COPY, AS_HARDWARE)
+    assert result.placements == len(result.round_us) >= 16
+    for variant, names in (("only", "xy"), ("copy", ["source", "sink"])):
+        for name in names:
+            assert len({id(buffers[name]) for buffers in timed(passes, variant)}) == result.placements
+
+
+def test_placed_buffers_lie_at_uneven_distances(passes):
+    measure(COPY, AS_HARDWARE)
+    assert len({buffers["y"].size for buffers in timed(passes, "only")}) > 8
+
+
+def test_the_sides_of_ab_share_their_placements(passes):
+    other = operator("y[i] = 1.0 * x[i];")
+    BLOBS[other.hash] = other.blob
+    job = job_of(COPY)
+    job = job.model_copy(update={"kind": "ab", "candidates": (*job.candidates, Candidate(source_hash=other.hash))})
+    results = measurer(**AS_HARDWARE).run(job)
+    a, b = (
+        {id(buffers["y"]) for program, buffers, is_timed in passes if is_timed and program.hash == each.kernel_hash}
+        for each in results
+    )
+    assert a == b and len(a) == results[1].placements >= 8
+
+
+def test_placements_make_do_with_the_memory_that_there_is(monkeypatch):
+    rig, made, buffer = measurer().rig, [], Device.buffer
+
+    def scarce(device, size):
+        made.append(size)
+        if len(made) > 5:
+            raise OutOfMemory
+        return buffer(device, size)
+
+    with Loaded(rig.device, plain_program("copy", 64, Layout(64, 1), rig.gpu)) as home:
+        monkeypatch.setattr(Device, "buffer", scarce)
+        with Placements(rig.device, rig.gpu) as placements:
+            for turn in range(8):
+                placements.launch_in(turn, home).loaded.launch()
+            assert placements.count == 2
+
+
+def test_timestamps_are_resolved_only_after_their_work_has_ended(monkeypatch):
+    rig, events = measurer().rig, []
+
+    def note(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args, **more: events.append(name) or real(*args, **more))
+
+    with Loaded(rig.device, plain_program("copy", 64, Layout(64, 1), rig.gpu)) as loaded:
+        for owner, name in ((GPUCommandEncoder, "finish"), (GPUCommandEncoder, "resolve_query_set"), (Device, "wait")):
+            note(owner, name)
+        timer.TimestampTimer(rig.device, software=False).sample([timer.Round(lambda: timer.Launch(loaded), 2)])
+    assert events[:4] == ["wait", "finish", "wait", "resolve_query_set"]
+
+
+def test_stale_timestamps_send_the_job_to_the_wall_clock(monkeypatch):
+    """As on a driver that keeps answering with the stamps of an earlier submission."""
+    resolve = GPUCommandEncoder.resolve_query_set
+    while measurer().rig.stopwatch._timestamps._next_query < 40:
+        measure(COPY)
+    monkeypatch.setattr(GPUCommandEncoder, "resolve_query_set", lambda e, s, _, *rest: resolve(e, s, 0, *rest))
+    assert measure(COPY).timer == "wall"
+    monkeypatch.undo()
+    assert measure(COPY).timer == "timestamps"
+
+
+def test_a_stale_beginning_does_not_make_a_long_span():
+    assert timer.spans_us([1000, 2000, 40, 4000, 5000, 6000], 1.0, 1e6, since=900) == [1, 1]
+
+
+def test_each_launch_of_a_wall_clock_batch_has_its_poison_and_its_check():
+    letters = []
+
+    def noting(letter):
+        return lambda encoder: letters.append(letter)
+
+    launch = timer.Launch(SimpleNamespace(record=noting("K")), [noting("P")], [noting("C")], [noting("d")])
+    wall = timer.WallTimer(measurer().rig.device)
+    assert len(wall._batches(launch, 4, 2)) == 2
+    assert "".join(letters) == "PKC" * 8 + "dP" * 9
+
+
+@pytest.mark.parametrize(("round_trip_s", "launch_s"), [(1e-4, 5e-6), (0.1, 2e-4), (1e-4, 0.3)])
+def test_wall_clock_batches_dwarf_the_round_trip_and_leave_out_the_checks(monkeypatch, round_trip_s, launch_s):
+    """On a scripted clock. The check and the poison take several times as long as the launch."""
+
+    class Kernel:
+        record = launch_s
+
+    batches = []
+
+    def scripted(self, commands):
+        batches.append((list(commands).count(launch_s) * launch_s, sum(commands)))
+        return round_trip_s + sum(commands)
+
+    monkeypatch.setattr(timer.WallTimer, "_timed", scripted)
+    launch = timer.Launch(Kernel, before=[2 * launch_s], after=[3 * launch_s], dry_after=[3 * launch_s])
+    [times] = timer.WallTimer(None).sample([timer.Round(lambda: launch, 3)])
+    assert all(launch_s * 0.9999 <= us / 1e6 <= launch_s * 1.02 for us in times) and len(times) == 3
+    assert round_trip_s < 0.02 * [whole for work, whole in batches if work][-1]

@@ -1,0 +1,55 @@
+import os
+
+import pytest
+
+from farm.workers.diagnosis import diagnose
+from tests.support.command import farm, farm_json
+
+
+def problems(root):
+    return "\n".join(f"{finding.problem}: {finding.remedy}" for finding in diagnose([], root))
+
+
+def add_pci_device(root, vendor, kind="0x030000"):
+    device = root / "sys/bus/pci/devices" / f"0000:{vendor}"
+    device.mkdir(parents=True)
+    (device / "class").write_text(f"{kind}\n")
+    (device / "vendor").write_text(f"{vendor}\n")
+
+
+def test_software_only_is_said():
+    report = farm_json("doctor")
+    assert report["adapters"] and "only software adapters" in report["findings"][-1]["problem"]
+
+
+def test_a_missing_loader_is_named(tmp_path):
+    # An empty file hides the real loader, and an empty list of EGL drivers hides OpenGL.
+    (tmp_path / "libvulkan.so.1").touch()
+    env = {"LD_LIBRARY_PATH": str(tmp_path), "__EGL_VENDOR_LIBRARY_DIRS": str(tmp_path)}
+    output = farm("doctor", env=env, expect=3).stdout
+    assert "Vulkan loader cannot be loaded" in output and "libvulkan1" in output and "no adapter was found" in output
+
+
+def test_a_wrong_driver_path_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("VK_DRIVER_FILES", "/no/such.json")
+    assert "VK_DRIVER_FILES names /no/such.json, which does not exist" in problems(tmp_path)
+
+
+def test_a_render_node_that_the_user_cannot_open_names_its_group(tmp_path, monkeypatch):
+    node = tmp_path / "dev/dri/renderD128"
+    node.parent.mkdir(parents=True)
+    node.touch(0o660)
+    assert "permission" not in problems(tmp_path)
+    # Root may open anything, so the answer of the system is stood in for.
+    monkeypatch.setattr(os, "access", lambda path, mode: path != node)
+    assert f"no permission to open {node}: join its group (`sudo usermod -aG {node.group()}" in problems(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("vendor", "advice"), [("0x10de", "NVIDIA_DRIVER_CAPABILITIES"), ("0x1002", "--device /dev/dri")]
+)
+def test_a_card_without_a_driver_is_noticed(tmp_path, vendor, advice):
+    add_pci_device(tmp_path, "0x8086", kind="0x020000")
+    assert "GPU is present" not in problems(tmp_path)
+    add_pci_device(tmp_path, vendor)
+    assert advice in problems(tmp_path)
