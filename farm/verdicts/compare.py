@@ -1,15 +1,17 @@
-"""Verdicts on two sets of results, two stored runs, a run and the baselines, or the sides of an `ab` run."""
+"""Verdicts on two sets of results, two runs, a run and the baselines, or two adapters or sides of one run."""
 
 from collections.abc import Sequence
 
+from farm.model.adapter import Adapter
 from farm.model.errors import InputError
+from farm.model.filters import matches
 from farm.model.job import MIN_EFFECT
 from farm.model.result import Result
 from farm.store.baselines import baselines_for
 from farm.store.database import Store
 from farm.store.repeats import Repeats, stored_repeats
 from farm.store.results import load_results, settled_results
-from farm.store.runs import find_run
+from farm.store.runs import find_run, run_adapters
 from farm.verdicts.comparison import Verdicts
 from farm.verdicts.judging import interleaved_evidence, judge, separate_evidence
 from farm.verdicts.noise import Noise
@@ -29,6 +31,21 @@ def compare_runs(store: Store, base: str, new: str, *, min_effect: float = MIN_E
     new = find_run(store, new).run
     before, after = settled_results(store, find_run(store, base).run), settled_results(store, new)
     repeats = stored_repeats(store, [*before, *after], without_run=new)
+    return compare_results(before, after, min_effect=min_effect, repeats=repeats)
+
+
+def compare_adapters(store: Store, run: str, base: str, new: str, *, min_effect: float = MIN_EFFECT) -> Verdicts:
+    """One adapter of a run against another. `base` and `new` are selectors, as --adapter takes them."""
+    found = find_run(store, run)
+    if found.kind == "ab":
+        raise InputError(f"run {found.run} is an `ab` run, whose sides are kernels; leave out --base and --new")
+    adapters = run_adapters(store, found.run)
+    ids = _the_adapter(adapters, "--base", base), _the_adapter(adapters, "--new", new)
+    if ids[0] == ids[1]:
+        raise InputError(f"--base and --new both select {ids[0]}; the run has: {_listed(adapters)}")
+    results = settled_results(store, found.run)
+    before, after = ([result for result in results if result.adapter.id == name] for name in ids)
+    repeats = stored_repeats(store, [*before, *after], without_run=found.run)
     return compare_results(before, after, min_effect=min_effect, repeats=repeats)
 
 
@@ -68,7 +85,22 @@ def _judge_separate(pairs: Sequence[Pair], min_effect: float, repeats: Repeats) 
     results = [result for pair in pairs for result in (*pair.base_results, *pair.new_results)]
     if any(result.side for result in results):
         raise InputError("an `ab` run holds both of its sides; `farm compare RUN` judges it alone")
-    unchanged = [(pair.base, pair.new) for pair in pairs if not pair.ruling and not pair.differences]
+    alike = [(pair.base, pair.new) for pair in pairs if not pair.ruling and not pair.differences]
+    # Two adapters can look alike in every field, and what sets their times apart is still no noise.
+    unchanged = [(base, new) for base, new in alike if base.adapter.id == new.adapter.id]
     noise = Noise(results, repeats, unchanged)
     cases = judge(pairs, lambda pair: separate_evidence(pair, noise), min_effect)
     return Verdicts(cases, judge_adapters(pairs, noise, min_effect))
+
+
+def _the_adapter(adapters: Sequence[Adapter], option: str, selector: str) -> str:
+    found = [adapter for adapter in adapters if matches(adapter, selector)]
+    if not found:
+        raise InputError(f"{option} {selector!r} matches none of the run's adapters: {_listed(adapters)}")
+    if len(found) > 1:
+        raise InputError(f"{option} {selector!r} matches several of the run's adapters; name one: {_listed(found)}")
+    return found[0].id
+
+
+def _listed(adapters: Sequence[Adapter]) -> str:
+    return ", ".join(adapter.id for adapter in adapters)
