@@ -22,6 +22,7 @@ def runs(
     """List stored runs, newest first."""
     from farm.cli.execution import open_runs
     from farm.cli.terminal import out, print_json, printable, table
+    from farm.model.filters import RunFilter
     from farm.store.summaries import summarize_runs
 
     if address:
@@ -31,7 +32,7 @@ def runs(
             summaries = head.runs(limit)
     else:
         with open_runs(None, None, []) as store:
-            summaries = summarize_runs(store, limit)
+            summaries = summarize_runs(store, RunFilter(limit=limit))
     if as_json:
         print_json([summary.model_dump(mode="json") for summary in summaries])
         return

@@ -26,6 +26,7 @@ from farm.engine.tensors import discard_tensors, saved_tensors, tensor_folder
 from farm.engine.winners import stored_winners
 from farm.model.base import content_hash
 from farm.model.errors import FarmError, InputError
+from farm.model.filters import RunFilter
 from farm.model.fleet import Machine
 from farm.model.job import Submission
 from farm.store.blobs import add_blobs, missing_blobs
@@ -90,7 +91,7 @@ def _run_routes(store: Store, coordinator: Coordinator) -> Blueprint:
 
     @routes.get("/runs")
     def runs() -> Response:
-        return _many(summarize_runs(store, request.args.get("limit", type=int)))
+        return _many(summarize_runs(store, RunFilter(limit=request.args.get("limit", type=int))))
 
     @routes.get("/runs/<reference>")
     def progress(reference: str) -> Response:

@@ -10,7 +10,7 @@ from farm.model.base import Model
 from farm.model.errors import InputError
 from farm.model.job import Kind
 from farm.model.result import Result
-from farm.model.run import State
+from farm.model.run import Run, State
 
 
 def matches(adapter: Adapter, selector: str) -> bool:
@@ -74,3 +74,17 @@ class RunFilter(Model):
     since: AwareDatetime | None = None
     # Selectors, of which one must match one of the run's adapters.
     adapter: list[str] = []
+
+    def wants(self, run: Run) -> bool:
+        """Whether the run meets all but `limit` and `adapter`."""
+        tags = (tag.partition("=") for tag in self.tag)
+        return (
+            all(run.tags.get(key) == value if equals else key in run.tags for key, equals, value in tags)
+            and (self.title or "").casefold() in run.title.casefold()
+            and (run.commit or "").startswith((self.commit or "").lower())
+            and self.user in (None, run.user)
+            and self.kind in (None, run.kind)
+            and self.state in (None, run.state)
+            and self.schedule in (None, run.schedule)
+            and (self.since is None or run.created_at >= self.since)
+        )

@@ -4,12 +4,12 @@ import secrets
 from datetime import UTC, datetime
 from typing import Literal, Self
 
-from pydantic import AwareDatetime
-
 from farm.model.job import Kind, Origin, Submission
+from farm.model.moments import Moment
 
 # `incomplete` runs have jobs left and nobody working on them; they and `cancelled` ones can be resumed.
 State = Literal["queued", "running", "done", "cancelled", "incomplete"]
+UNFINISHED: tuple[State, ...] = ("queued", "running")
 
 
 class Run(Origin):
@@ -17,8 +17,8 @@ class Run(Origin):
     kind: Kind = "measure"
     state: State = "queued"
     experiment: bool = False
-    created_at: AwareDatetime
-    finished_at: AwareDatetime | None = None
+    created_at: Moment
+    finished_at: Moment | None = None
 
     @classmethod
     def of(cls, submission: Submission) -> Self:

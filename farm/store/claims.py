@@ -2,14 +2,14 @@
 
 import contextlib
 import os
+from datetime import UTC, datetime
 
 import psutil
 
 from farm.model.errors import InputError
 from farm.store.database import Store, StoreError
-from farm.store.runs import set_state
 
-_UNFINISHED = (
+UNFINISHED_CLAIMS = (
     "SELECT run, pid, started_at, by_head FROM claims JOIN runs USING (run) WHERE state IN ('queued', 'running')"
 )
 
@@ -25,20 +25,20 @@ def claim_run(store: Store, run_id: str, *, by_head: bool = False) -> None:
 
 
 def refuse_if_live(store: Store, run_id: str) -> None:
-    for _, pid, started_at, _ in store.query(f"{_UNFINISHED} AND run = ?", [run_id]):
-        if pid != os.getpid() and _alive(pid, started_at):
+    for _, pid, started_at, _ in store.query(f"{UNFINISHED_CLAIMS} AND run = ?", [run_id]):
+        if pid != os.getpid() and is_alive(pid, started_at):
             raise InputError(f"run {run_id} is still going, in process {pid}; `farm watch {run_id}` follows it")
 
 
 def runs_of_head(store: Store) -> list[str]:
     """The unfinished runs that a head has claimed, oldest first."""
-    return [run_id for run_id, *_ in store.query(f"{_UNFINISHED} AND by_head ORDER BY created_at")]
+    return [run_id for run_id, *_ in store.query(f"{UNFINISHED_CLAIMS} AND by_head ORDER BY created_at")]
 
 
 def abandoned_runs(store: Store, *, by_head: bool) -> list[str]:
     """Unfinished runs whose process is gone."""
-    rows = store.query(f"{_UNFINISHED} AND by_head = ?", [by_head])
-    return [run_id for run_id, pid, started_at, _ in rows if not _alive(pid, started_at)]
+    rows = store.query(f"{UNFINISHED_CLAIMS} AND by_head = ?", [by_head])
+    return [run_id for run_id, pid, started_at, _ in rows if not is_alive(pid, started_at)]
 
 
 def mark_abandoned_runs(store: Store) -> None:
@@ -46,11 +46,14 @@ def mark_abandoned_runs(store: Store) -> None:
     if abandoned_runs(store, by_head=False):
         # A full or read-only store must stay readable.
         with contextlib.suppress(StoreError), store.transaction():
-            for run_id in abandoned_runs(store, by_head=False):
-                set_state(store, run_id, "incomplete")
+            store.execute_many(
+                "UPDATE runs SET state = 'incomplete', document = iif(json_valid(document),"
+                " json_set(document, '$.state', 'incomplete', '$.finished_at', ?), document) WHERE run = ?",
+                [(datetime.now(UTC).isoformat(), run_id) for run_id in abandoned_runs(store, by_head=False)],
+            )
 
 
-def _alive(pid: int, started_at: float) -> bool:
+def is_alive(pid: int, started_at: float) -> bool:
     try:
         process = psutil.Process(pid)
         # Process ids are reused. Start times follow the wall clock, which may have been nudged since.

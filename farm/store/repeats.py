@@ -38,8 +38,7 @@ def stored_repeats(store: Store, results: Iterable[Result], without_run: str | N
     for series in {Series.of(result) for result in results if result.median_us and result.kernel_hash}:
         rows = store.query(
             "SELECT run, median_us FROM results INDEXED BY results_by_repeat WHERE adapter = ? AND case_name = ?"
-            " AND json_extract(document, '$.kernel_hash', '$.case_hash', '$.cache', '$.timer') = ?"
-            " AND median_us IS NOT NULL AND run IS NOT ? ORDER BY measured_at DESC LIMIT ?",
+            " AND method = ? AND median_us IS NOT NULL AND run IS NOT ? ORDER BY measured_at DESC LIMIT ?",
             [series.adapter, series.case, json.dumps(series[3:], separators=(",", ":")), without_run, WINDOW],
         )
         repeats[series] = dict(reversed(rows))

@@ -76,5 +76,4 @@ def run_titled(store: Store, title: str) -> str | None:
 
 def cases_of_run(store: Store, run: str) -> set[tuple[str, str]]:
     """The operator and name of each case that the run has jobs for, done or not."""
-    sql = "SELECT DISTINCT json_extract(document, '$.op'), json_extract(document, '$.case') FROM jobs WHERE run = ?"
-    return set(store.query(sql, [run]))
+    return set(store.query("SELECT DISTINCT op, case_name FROM jobs WHERE run = ?", [run]))

@@ -76,10 +76,9 @@ class Archive(Model):
 
 
 def pack_runs(store: Store, references: Iterable[str]) -> Archive:
-    # In one transaction, so that a run in progress is caught between two jobs.
-    with store.transaction():
-        runs = [_pack(store, run) for run in dict.fromkeys(find_run(store, name).run for name in references)]
-        blobs = {name: load_blob(store, name).decode() for name in sorted(_blob_names(runs))}
+    with store.snapshot() as view:
+        runs = [_pack(view, run) for run in dict.fromkeys(find_run(view, name).run for name in references)]
+        blobs = {name: load_blob(view, name).decode() for name in sorted(_blob_names(runs))}
     return Archive(farm_export=2, runs=runs, blobs=blobs)
 
 
@@ -98,7 +97,7 @@ def _pack(store: Store, run_id: str) -> PackedRun:
         "SELECT id, adapter, done, document FROM jobs WHERE run = ? ORDER BY id", [run_id]
     ):
         own = [next(results) for _ in range(counts.get(job, 0))] if done else None
-        jobs.setdefault(adapter, []).append(PackedJob(job=Job.model_validate_json(document), results=own))
+        jobs.setdefault(adapter, []).append(PackedJob(job=store.parse(Job, document, "jobs", run_id), results=own))
     adapters = {adapter.id: adapter for adapter in run_adapters(store, run_id)}
     packed = [PackedAdapter(adapter=adapters[name], jobs=jobs.get(name, [])) for name in {**jobs, **adapters}]
     return PackedRun(run=find_run(store, run_id), adapters=packed)

@@ -56,6 +56,7 @@ def test_a_store_of_format_1_is_brought_under_the_rule(tmp_path, monkeypatch):
         with Store(path) as store:
             # Format 1's own triggers do the filing. They ignore the column that today's code also writes.
             store.query("ALTER TABLE results ADD COLUMN standing")
+            store.query("CREATE TEMP TABLE last_deleted_job AS SELECT 0 AS id")
             for number, cases in enumerate(runs):
                 store_run(store, f"run{number}", cases)
             store.query("ALTER TABLE results DROP COLUMN standing")

@@ -42,12 +42,11 @@ BEGIN
     SET standing = excluded.standing, selection_us = excluded.selection_us, result = excluded.result
     WHERE (excluded.standing, excluded.selection_us) < (standing, selection_us);
 
-    -- The unary + drops a column's affinity, which would keep the index's expressions from being used.
     UPDATE case_history
     SET settled = standing < 4 OR NOT EXISTS (
         SELECT 1 FROM jobs INDEXED BY jobs_pending_by_case
-        WHERE done = 0 AND jobs.adapter = NEW.adapter AND json_extract(document, '$.case') = +NEW.case_name
-            AND json_extract(document, '$.op') = +NEW.op AND jobs.run = NEW.run
+        WHERE done = 0 AND jobs.adapter = NEW.adapter AND jobs.case_name = NEW.case_name
+            AND jobs.op = NEW.op AND jobs.run = NEW.run
     )
     WHERE adapter = NEW.adapter AND op = NEW.op AND case_name = NEW.case_name AND run = NEW.run;
 
