@@ -26,6 +26,7 @@ from farm.store.blobs import add_blobs
 from farm.store.database import Store
 from farm.store.results import status_counts
 from farm.workers.actor import QUICK_S
+from farm.workers.ray.link import RayLink
 from farm.workers.ray.node import NodeSpec, RayNode
 
 BLOB = b"{}"
@@ -53,10 +54,11 @@ def measure(jobs: int, adapters: int, pause_s: float) -> Figures:
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
         os.environ["FARM_LOCK_DIR"] = folder
         add_blobs(store, [BLOB])
+        stand_ins = partial(RayLink, measurer=partial(StandIn, pause_s=pause_s))
         with (
             RayNode(NodeSpec(secrets.token_hex(32))) as node,
             node.connected(),
-            Coordinator(store, Policy(wait_s=0), head=True, measurer=partial(StandIn, pause_s=pause_s)) as coordinator,
+            Coordinator(store, Policy(wait_s=0), stand_ins, head=True) as coordinator,
         ):
             offers = [stand_in_offer(number) for number in range(adapters)]
             coordinator.fleet.admit(Machine(name="bench", instance="", node=node.info.id, offers=offers), local=True)

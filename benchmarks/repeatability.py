@@ -22,9 +22,9 @@ import typer
 from benchmarks.recording import raises_alarm
 from benchmarks.slowed_kernels import calibrate, request_for
 from farm.cases.selection import select_cases
-from farm.cli.comparing import AB_BUDGET_S
-from farm.engine.local import run_locally
+from farm.client.running import run_locally
 from farm.engine.preparing import prepare, prepare_ab
+from farm.model.defaults import AB_BUDGET_S
 from farm.model.job import Settings
 from farm.model.request import Prepared, Request
 from farm.model.result import Result, headlines

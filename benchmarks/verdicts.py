@@ -18,7 +18,7 @@ from benchmarks import recording
 from benchmarks.recording import Judged, Trio, raises_alarm
 from benchmarks.slowed_kernels import calibrate, request_for
 from farm.cases.selection import select_cases
-from farm.engine.local import run_locally
+from farm.client.running import run_locally
 from farm.engine.preparing import prepare
 from farm.model.request import Request
 from farm.model.result import Result, headlines

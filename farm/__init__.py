@@ -3,9 +3,37 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from farm.api import Comparison, FarmError, InputError, Measurements, Result, compare, load, run
+    from farm.api import (
+        Comparison,
+        FarmError,
+        History,
+        InputError,
+        Measurements,
+        Result,
+        ab,
+        compare,
+        history,
+        load,
+        run,
+        submit,
+        tune,
+    )
 
-__all__ = ["Comparison", "FarmError", "InputError", "Measurements", "Result", "compare", "load", "run"]
+__all__ = [
+    "Comparison",
+    "FarmError",
+    "History",
+    "InputError",
+    "Measurements",
+    "Result",
+    "ab",
+    "compare",
+    "history",
+    "load",
+    "run",
+    "submit",
+    "tune",
+]
 __version__ = "0.1.0"
 
 

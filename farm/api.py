@@ -2,29 +2,60 @@
 
 import os
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
-from pydantic import ValidationError
-
-from farm.engine.local import run_locally
-from farm.engine.preparing import prepare
+from farm.client.farm import Farm
+from farm.client.messages import CompareQuery, HistoryQuery
+from farm.client.opening import open_farm
+from farm.client.running import Listener, carry_out, run_locally
+from farm.engine.intake import take_in
+from farm.model.defaults import AB_BUDGET_S, TUNING_TIMEOUT_S
 from farm.model.errors import FarmError, InputError
-from farm.model.job import MIN_EFFECT, Settings
-from farm.model.request import Request
+from farm.model.job import MIN_EFFECT
+from farm.model.request import Prepared, Request, build_request, from_options
 from farm.model.result import Result, headlines, warnings_of
-from farm.model.run import State
+from farm.model.run import Run, State
 from farm.store.database import Store
-from farm.store.results import load_results
-from farm.store.runs import find_run
-from farm.verdicts.compare import compare_runs
 from farm.verdicts.comparison import Comparison, Verdicts
+from farm.verdicts.history import History
 
-__all__ = ["Comparison", "FarmError", "InputError", "Measurements", "Result", "compare", "load", "run"]
+__all__ = [
+    "Comparison",
+    "FarmError",
+    "History",
+    "InputError",
+    "Measurements",
+    "Result",
+    "ab",
+    "compare",
+    "history",
+    "load",
+    "run",
+    "submit",
+    "tune",
+]
+
+PathLike = str | os.PathLike[str]
+Names = str | Sequence[str]
 
 _COLUMNS = ("status", "reason", "cache", "timer", "median_us", "gbps", "gflops", "roof_us", "hot_us")
+
+
+class RunOptions(TypedDict, total=False):
+    """What every function that makes a run takes. Each is as the flag of its name."""
+
+    suite: str | None
+    ops: Names
+    cases: Names
+    adapter: Names | None
+    budget: float | None
+    timeout: float | None
+    title: str | None
+    tags: Mapping[str, str] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +65,10 @@ class Measurements:
     run: str
     state: State
     results: list[Result]
+    title: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    user: str | None = None
+    commit: str | None = None
 
     @property
     def headlines(self) -> list[Result]:
@@ -60,60 +95,180 @@ class Measurements:
         return f"<Measurements {self.run}: {self.state}, {ok} of {len(self.results)} results ok>"
 
 
+# Whether this process's latest run was made by `run`. FARM_ADDRESS then does not lead `latest` away from it.
+_latest_is_local = False
+
+
 def run(
-    *paths: str | os.PathLike[str],
-    suite: str | None = None,
-    ops: str | Sequence[str] = (),
-    cases: str | Sequence[str] = (),
-    kernels: str | os.PathLike[str] | None = None,
-    adapter: str | None = None,
+    *paths: PathLike,
+    kernels: PathLike | None = None,
+    icd: PathLike | None = None,
     check_only: bool = False,
     tuned: bool = False,
-    budget: float | None = None,
+    **options: Unpack[RunOptions],
 ) -> Measurements:
-    """Verify and time cases on one local adapter, as `farm run` does, and store the run."""
-    request = Request(
-        paths=[Path(path) for path in paths],
-        suite=suite,
-        ops=_listed(ops),
-        cases=_listed(cases),
-        adapters=_listed(adapter or ()),
-        kernels=None if kernels is None else Path(kernels),
-        tuned=tuned,
-        settings=_settings(check_only=check_only, budget_s=budget),
+    """Verify and time cases on one local adapter, as `farm run` does, and store the run in this home."""
+    global _latest_is_local
+    prepared = _warned(take_in(_request(paths, options, kernels=kernels, check_only=check_only, tuned=tuned)))
+    with Store() as store:
+        finished = run_locally(store, prepared, _LISTENER, icds=[Path(icd)] if icd else [])
+    _latest_is_local = True
+    with open_farm(None, None) as farm:
+        return _measurements(finished, _results(farm, finished))
+
+
+def submit(
+    *paths: PathLike,
+    kernels: PathLike | None = None,
+    check_only: bool = False,
+    tuned: bool = False,
+    shard: bool = False,
+    address: str | None = None,
+    token_file: PathLike | None = None,
+    **options: Unpack[RunOptions],
+) -> Measurements:
+    """Verify and time cases on every adapter, as `farm submit` does, and wait for the results."""
+    request = _request(paths, options, kernels=kernels, check_only=check_only, tuned=tuned, shard=shard)
+    prepared = _warned(take_in(request))
+    with _open(address, token_file, needs_queue=True) as farm:
+        finished = carry_out(farm, prepared, _LISTENER)
+        return _measurements(finished, _results(farm, finished))
+
+
+def ab(
+    a: PathLike,
+    b: PathLike,
+    *paths: PathLike,
+    accept_checks: bool = False,
+    min_effect: float = MIN_EFFECT,
+    address: str | None = None,
+    token_file: PathLike | None = None,
+    **options: Unpack[RunOptions],
+) -> Verdicts:
+    """Time two kernel folders in turn, as `farm ab` does, and judge B against A."""
+    options["budget"] = AB_BUDGET_S if options.get("budget") is None else options["budget"]
+    request = _request(paths, options, accept_checks=accept_checks, min_effect=min_effect).for_ab()
+    prepared = _warned(take_in(request, sides=(Path(a), Path(b))))
+    with _open(address, token_file, needs_queue=True) as farm:
+        finished = carry_out(farm, prepared, _LISTENER)
+        _results(farm, finished)
+        return farm.compare(CompareQuery(run=finished.run, min_effect=min_effect)).verdicts
+
+
+def tune(
+    *paths: PathLike,
+    kernels: PathLike | None = None,
+    address: str | None = None,
+    token_file: PathLike | None = None,
+    **options: Unpack[RunOptions],
+) -> Measurements:
+    """Search as `farm tune` does. The results are each case's winner on each adapter, and the searches that failed."""
+    options["timeout"] = TUNING_TIMEOUT_S if options.get("timeout") is None else options["timeout"]
+    prepared = _warned(take_in(_request(paths, options, kernels=kernels), tune=True))
+    with _open(address, token_file, needs_queue=True) as farm:
+        finished = carry_out(farm, prepared, _LISTENER)
+        failed = [result for result in _results(farm, finished) if result.status != "ok"]
+        winners = [winner for of_case in farm.winners(prepared.submission.jobs) for winner in of_case]
+    return _measurements(finished, [*winners, *failed])
+
+
+def load(
+    run: str = "latest", *, samples: bool = False, address: str | None = None, token_file: PathLike | None = None
+) -> Measurements:
+    """A stored run, by its id, a unique prefix or `latest~N`. `samples` adds every raw time."""
+    with _open(address, token_file, runs=[run]) as farm:
+        found = farm.progress(run).run
+        return _measurements(found, farm.results(found.run, samples=samples))
+
+
+def compare(
+    base: Measurements | str,
+    new: Measurements | str | None = None,
+    *,
+    min_effect: float = MIN_EFFECT,
+    base_adapter: str | None = None,
+    new_adapter: str | None = None,
+    address: str | None = None,
+    token_file: PathLike | None = None,
+) -> Verdicts:
+    """A list with a verdict for each case and adapter, worst first. Its `adapters` judge each adapter as a whole.
+
+    One run alone is judged against the baselines, or its `new_adapter` against its `base_adapter`.
+    """
+    runs = [side if isinstance(side, str) else side.run for side in (base, new) if side is not None]
+    sides = {"run": runs[-1], "base": runs[0] if runs[1:] else None}
+    adapters = {"base_adapter": base_adapter, "new_adapter": new_adapter}
+    query = from_options(CompareQuery, {**sides, **adapters, "min_effect": min_effect})
+    with _open(address, token_file, runs=runs) as farm:
+        return farm.compare(query).verdicts
+
+
+def history(
+    *,
+    ops: Names = (),
+    cases: Names = (),
+    adapter: Names = (),
+    last: int = 100,
+    address: str | None = None,
+    token_file: PathLike | None = None,
+) -> list[History]:
+    """Each case's times on each adapter and the steps in them, as `farm history` finds them."""
+    given = {"ops": _listed(ops), "cases": _listed(cases), "adapters": _listed(adapter), "last": last}
+    with _open(address, token_file) as farm:
+        return farm.history(from_options(HistoryQuery, given))
+
+
+def _open(
+    address: str | None, token_file: PathLike | None, *, runs: Sequence[str] = (), needs_queue: bool = False
+) -> AbstractContextManager[Farm]:
+    global _latest_is_local
+    _latest_is_local &= not needs_queue
+    if address is None and not (_latest_is_local and any(run.startswith("latest") for run in runs)):
+        address = os.environ.get("FARM_ADDRESS")
+    token_file = token_file or os.environ.get("FARM_TOKEN_FILE")
+    return open_farm(address, Path(token_file) if token_file else None, runs=runs, needs_queue=needs_queue)
+
+
+def _request(paths: Sequence[PathLike], options: RunOptions, kernels: PathLike | None = None, **fields: Any) -> Request:
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    return build_request(
+        {
+            "paths": [Path(path) for path in paths],
+            "kernels": None if kernels is None else Path(kernels),
+            "ops": _listed(options.get("ops")),
+            "cases": _listed(options.get("cases")),
+            "adapters": _listed(options.get("adapter") or ()),
+            "budget_s": options.get("budget"),
+            "timeout_s": options.get("timeout"),
+            **{name: options.get(name) for name in ("suite", "title", "tags")},
+            **fields,
+        }
     )
-    prepared = prepare(request)
-    for warning in prepared.warnings:
-        warnings.warn(warning, stacklevel=2)
-    with Store() as store:
-        finished = run_locally(store, prepared)
-    measurements = load(finished.run)
-    for warning in warnings_of(measurements.results):
-        warnings.warn(warning, stacklevel=2)
-    return measurements
 
 
-def load(run: str = "latest", *, samples: bool = False) -> Measurements:
-    """A stored run, by its id or a unique prefix. `samples` adds every raw time."""
-    with Store() as store:
-        found = find_run(store, run)
-        return Measurements(found.run, found.state, load_results(store, found.run, samples=samples))
+def _listed(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
-def compare(base: Measurements | str, new: Measurements | str, *, min_effect: float = MIN_EFFECT) -> Verdicts:
-    """A list with a verdict for each case and adapter, worst first. Its `adapters` judge each adapter as a whole."""
-    ids = [side if isinstance(side, str) else side.run for side in (base, new)]
-    with Store() as store:
-        return compare_runs(store, *ids, min_effect=_settings(min_effect=min_effect).min_effect)
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
 
 
-def _listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+_LISTENER = Listener(tell=lambda note: _warn([note]))
 
 
-def _settings(**given: float | None) -> Settings:
-    try:
-        return Settings.model_validate({name: value for name, value in given.items() if value is not None})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{str(problem['loc'][0]).removesuffix('_s')}: {problem['msg'].lower()}") from error
+def _warned(prepared: Prepared) -> Prepared:
+    _warn(prepared.warnings)
+    return prepared
+
+
+def _results(farm: Farm, run: Run) -> list[Result]:
+    results = farm.results(run.run)
+    _warn(warnings_of(results))
+    return results
+
+
+def _measurements(run: Run, results: list[Result]) -> Measurements:
+    return Measurements(run.run, run.state, results, run.title, run.tags, run.user, run.commit)

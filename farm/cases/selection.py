@@ -11,10 +11,10 @@ from farm.cases.naming import find_operator, unknown_operator
 from farm.cases.oversize import configurations
 from farm.cases.reader import ReadFile, read_case_file
 from farm.model.case import Case, TunableSpace
+from farm.model.defaults import SUITES
 from farm.model.errors import InputError
 from farm.model.limits import MAX_MATRIX_JOBS
 from farm.model.spelling import suggestion
-from farm.model.suites import SUITES
 from farm.ops.source import Source
 
 

@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 from farm import __version__
-from farm.cli import authoring, cluster, comparing, measuring, monitoring, stored
+from farm.cli import (
+    authoring,
+    comparing,
+    history,
+    machines,
+    measuring,
+    monitoring,
+    serving,
+    sharing,
+    stored,
+    submitting,
+)
 from farm.model.errors import FarmError, InputError
 
 app = typer.Typer(
@@ -17,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (cluster, measuring, stored, comparing, authoring, monitoring):
+for commands in (submitting, serving, machines, measuring, stored, comparing, history, sharing, authoring, monitoring):
     app.add_typer(commands.app)
 
 

@@ -27,6 +27,20 @@ def new(
     typer.echo(f"Next: farm run --kernels {shlex.quote(str(folder))} --watch")
 
 
+@app.command("ops")
+def operators(kernels: options.Kernels = None, timeout: options.Timeout = None, as_json: options.Json = False) -> None:
+    """List the operators, with their tensors, attributes and variants."""
+    from farm.cases.catalogue import list_operators
+    from farm.cli.terminal import print_json, printable
+    from farm.workers.isolation import isolated
+
+    listings = isolated(list_operators, kernels, timeout_s=timeout)
+    if as_json:
+        print_json([listing.model_dump() for listing in listings])
+    else:
+        typer.echo(printable("\n".join(line for listing in listings for line in listing.lines())))
+
+
 @app.command()
 def shader(
     paths: options.Paths = None,
@@ -35,20 +49,26 @@ def shader(
     cases: options.Cases = None,
     adapters: options.Adapters = None,
     kernels: options.Kernels = None,
+    icds: options.Icds = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one that would run.")] = None,
     tunables: Annotated[
         list[str] | None, typer.Option("--tunable", metavar="NAME=VALUE", help="Set a tunable. Repeatable.")
     ] = None,
+    timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the plan and the rendered WGSL of the first case selected."""
-    from farm.cli.terminal import print_json, warn
-    from farm.engine.preparing import prepare
+    from farm.cli.terminal import print_json
+    from farm.engine.embedded import best_offer
     from farm.engine.rendering import render_first_job
+    from farm.workers.child import Child
+    from farm.workers.isolation import isolated
 
-    prepared = prepare(options.build_request(paths, suite, ops, cases, adapters, kernels))
-    warn(prepared.warnings)
-    rendering = render_first_job(prepared, variant, tunables or [])
+    with Child() as child:
+        request = options.request_of(paths, suite, ops, cases, adapters, kernels, timeout_s=timeout)
+        prepared = options.read_files(request, child=child)
+        offer = best_offer(child, request.adapters, icds or [])
+        rendering = isolated(render_first_job, prepared, offer, variant, tunables or [], timeout_s=timeout, child=child)
     if as_json:
         print_json(rendering.describe())
     else:

@@ -1,6 +1,7 @@
 """`farm cases`: commands that work on case files. None of them needs a GPU."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,12 +21,14 @@ def check(
     ops: options.Ops = None,
     kernels: options.Kernels = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
     """List everything that is wrong with case files."""
     from farm.cases.audit import audit_files
+    from farm.workers.isolation import isolated
 
-    audit = audit_files(paths or [], ops or [], kernels)
+    audit = isolated(audit_files, paths or [], ops or [], kernels, timeout_s=timeout)
     if as_json:
         typer.echo(json.dumps(audit.describe(), indent=2))
     else:
@@ -55,15 +58,18 @@ def from_model(
     ] = None,
     kernels: options.Kernels = None,
     force: Annotated[bool, typer.Option("--force", help="Replace case files that are there already.")] = False,
+    timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
     """Write cases with a model's own shapes and attributes."""
     from farm.cases.from_model.derive import NO_OPERATOR, derive_cases
     from farm.model.errors import FarmError
     from farm.ops.source import find_sources
+    from farm.workers.isolation import isolated
 
     folder = output or Path(f"{model.stem}-cases")
-    written, uncovered = derive_cases(model, dimensions or [], find_sources(kernels), folder, overwrite=force)
+    derive = partial(derive_cases, model, dimensions or [], find_sources(kernels), folder, overwrite=force)
+    written, uncovered = isolated(derive, timeout_s=timeout)
     if as_json:
         lists = {"written": [each._asdict() for each in written], "uncovered": [each._asdict() for each in uncovered]}
         typer.echo(json.dumps(lists, indent=2))

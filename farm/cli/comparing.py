@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from farm.cli import history, sharing
 from farm.cli import options as o
+from farm.cli.farms import listening, using
+from farm.model.defaults import AB_BUDGET_S
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
-    from farm.store.database import Store
+    from farm.cli.verdict_view import Form
+    from farm.client.messages import Judgement
 
 app = typer.Typer()
 
-AB_BUDGET_S = 3.0
 MinEffect = Annotated[
     float | None,
     typer.Option("--min-effect", metavar="FRACTION", help="The smallest change that counts.  [default: 0.05]"),
@@ -31,6 +32,8 @@ Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for 
 def compare(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="BASE NEW, one run, or with --by any number.")],
     by: Annotated[str | None, typer.Option(metavar="vendor|driver|backend|adapter", help="Rank these.")] = None,
+    base: Annotated[str | None, typer.Option(metavar="SELECTOR", help="In one run: the adapter to judge by.")] = None,
+    new: Annotated[str | None, typer.Option(metavar="SELECTOR", help="In one run: the adapter to judge.")] = None,
     min_effect: MinEffect = None,
     fail_on: FailOn = None,
     address: o.Address = None,
@@ -38,42 +41,34 @@ def compare(
     markdown: Markdown = False,
     as_json: o.Json = False,
 ) -> None:
-    """Judge NEW against BASE or a run against its baselines, or rank vendors and drivers."""
+    """Judge NEW against BASE, a run against its baselines, or one adapter against another; or rank them."""
     # Searching a large farm's results for cycles, which they do not have, would take a fifth of the time.
     gc.disable()
-    from farm.cli.execution import open_runs
-    from farm.cli.verdict_view import chosen_form, show_comparisons, show_ranking
+    from farm.cli.terminal import warn
+    from farm.cli.verdict_view import chosen_form, show_ranking
+    from farm.client.messages import CompareQuery
+    from farm.model.request import from_options
+    from farm.verdicts.gate import failing_verdicts, fails
 
     form = chosen_form(markdown, as_json)
     if by is not None:
-        from farm.verdicts.ranking import rank_runs
-
-        if fail_on or min_effect is not None:
-            raise InputError("--by gives no verdicts, so it takes neither --fail-on nor --min-effect")
-        with open_runs(address, token_file, runs) as store:
-            ids = _run_ids(store, runs)
-            show_ranking(rank_runs(store, ids, by), ids, form)
-        return
-
-    from farm.model.job import MIN_EFFECT
-    from farm.store.results import load_results
-    from farm.store.runs import find_run
-    from farm.verdicts.compare import compare_run, compare_runs
-    from farm.verdicts.gate import failing_verdicts, fails
-
+        if fail_on or min_effect is not None or base or new:
+            raise InputError("--by gives no verdicts, so it takes none of --fail-on, --min-effect, --base and --new")
+        with using(address, token_file, runs=runs) as farm:
+            found = [farm.progress(run).run for run in runs]
+            warn([caveat for run in found for caveat in run.caveats])
+            ids = [run.run for run in found]
+            return show_ranking(farm.rank(ids, by), ids, form)
     if len(runs) > 2:
         raise InputError("verdicts take one run or two; --by ranks over any number")
     failing = failing_verdicts(fail_on)
-    effect = MIN_EFFECT if min_effect is None else min_effect
-    with open_runs(address, token_file, runs) as store:
-        *base, new = _run_ids(store, runs)
-        if base:
-            comparisons = compare_runs(store, base[0], new, min_effect=effect)
-        else:
-            comparisons = compare_run(store, new, min_effect=effect)
-        sides = load_results(store, new) if find_run(store, new).kind == "ab" else []
-    show_comparisons(comparisons, {"base": base[0] if base else None, "run": new}, form)
-    raise typer.Exit(fails(comparisons, failing, sides))
+    sides = {"run": runs[-1], "base": runs[0] if runs[1:] else None, "base_adapter": base, "new_adapter": new}
+    query = from_options(CompareQuery, {**sides, "min_effect": min_effect}, o.flag)
+    with using(address, token_file, runs=runs) as farm:
+        judgement = farm.compare(query)
+    warn(judgement.warnings)
+    _show(judgement, {"base": judgement.base}, form)
+    raise typer.Exit(fails(judgement.verdicts, failing, judgement.b_statuses))
 
 
 @app.command()
@@ -94,44 +89,38 @@ def ab(
     ] = False,
     min_effect: MinEffect = None,
     fail_on: FailOn = None,
+    title: o.Title = None,
+    tags: o.Tags = None,
     address: o.Address = None,
     token_file: o.TokenFile = None,
     markdown: Markdown = False,
     as_json: o.Json = False,
 ) -> None:
     """Time two kernel folders in turn on each adapter, until each verdict is clear."""
-    from farm.cli.execution import execute
     from farm.cli.terminal import warn
-    from farm.cli.verdict_view import chosen_form, show_comparisons
-    from farm.engine.preparing import prepare_ab
-    from farm.model.job import Settings
+    from farm.cli.verdict_view import chosen_form
+    from farm.client.messages import CompareQuery
+    from farm.client.running import carry_out
     from farm.model.result import warnings_of
-    from farm.verdicts.compare import compare_sides
     from farm.verdicts.gate import failing_verdicts, fails
 
     form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on)
-    timeout = Settings().timeout_s + budget if timeout is None else timeout
-    request = o.build_request(paths, suite, op, case, adapter, budget=budget, timeout=timeout, min_effect=min_effect)
-    prepared = prepare_ab(request, a, b, accept_checks=accept_checks)
-    warn(prepared.warnings)
-    run, results = execute(prepared, address=address, token_file=token_file)
-    warn(warnings_of(results))
-    comparisons = compare_sides(results, min_effect=request.settings.min_effect)
-    show_comparisons(comparisons, {"run": run.run}, form)
-    if fails(comparisons, failing, results):
+    settings = {"budget_s": budget, "timeout_s": timeout, "min_effect": min_effect, "accept_checks": accept_checks}
+    request = o.request_of(paths, suite, op, case, adapter, None, title, tags, **settings).for_ab()
+    prepared = o.read_files(request, sides=(a, b))
+    with using(address, token_file, needs_queue=True) as farm:
+        with listening() as listener:
+            run = carry_out(farm, prepared, listener)
+        warn(warnings_of(farm.results(run.run)))
+        judgement = farm.compare(CompareQuery(run=run.run, min_effect=request.settings.min_effect))
+    _show(judgement, {}, form)
+    if fails(judgement.verdicts, failing, judgement.b_statuses):
         raise typer.Exit(1)
     if run.state != "done":
         raise FarmError(f"run {run.run} is {run.state}; `farm resume` finishes it, and `farm compare` judges it")
 
 
-def _run_ids(store: "Store", references: list[str]) -> list[str]:
-    from farm.cli.terminal import warn
-    from farm.store.runs import find_run
+def _show(judgement: "Judgement", about: dict[str, str | None], form: "Form") -> None:
+    from farm.cli.verdict_view import show_comparisons
 
-    runs = [find_run(store, reference) for reference in references]
-    warn([f"run {run.run} is {run.state}, so only its finished cases count" for run in runs if run.state != "done"])
-    return [run.run for run in runs]
-
-
-app.add_typer(history.app)
-app.add_typer(sharing.app)
+    show_comparisons(judgement.verdicts, {**about, "run": judgement.run}, form)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from farm.cli import options as o
-from farm.model.errors import InputError
+from farm.cli.farms import using
 
 app = typer.Typer()
 baseline = typer.Typer(help="Accept and list the results that later ones are held to.", no_args_is_help=True)
@@ -18,21 +18,18 @@ def history(
     case: o.Cases = None,
     adapter: o.Adapters = None,
     last: Annotated[int, typer.Option(min=2, max=100_000, metavar="RUNS", help="How far back to look.")] = 100,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
     """Find the steps in each case's times, and name what changed at each."""
     from farm.cli.terminal import out, print_json
     from farm.cli.verdict_view import show_grid
-    from farm.model.filters import CaseFilter
+    from farm.client.messages import HistoryQuery
     from farm.reports.text import step_grid
-    from farm.store.database import Store
-    from farm.verdicts.history import find_histories
 
-    selection = CaseFilter(ops=op or [], cases=case or [], adapters=adapter or [])
-    with Store() as store:
-        histories = find_histories(store, selection.wants, runs=last)
-    if not histories and (op or case or adapter):
-        raise selection.nothing_found("the history, which leaves out experiments,")
+    with using(address, token_file) as farm:
+        histories = farm.history(HistoryQuery(ops=op or [], cases=case or [], adapters=adapter or [], last=last))
     if as_json:
         print_json({"histories": [each.model_dump(mode="json") for each in histories]})
         return
@@ -50,40 +47,33 @@ def accept(
     case: o.Cases = None,
     adapter: o.Adapters = None,
     note: Annotated[str, typer.Option(help="Why, for whoever reads the list.")] = "",
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
 ) -> None:
     """Make a run's verified times the baselines. Earlier baselines and all results are kept."""
-    from farm.model.filters import CaseFilter
-    from farm.store.baselines import accept_baselines
-    from farm.store.database import Store
-    from farm.store.findings import settle_adapters
-    from farm.store.runs import find_run
+    from farm.client.messages import Acceptance
 
-    with Store() as store:
-        found = find_run(store, run).run
-        accepted = accept_baselines(
-            store, found, CaseFilter(ops=op or [], cases=case or [], adapters=adapter or []).wants_result, note
+    with using(address, token_file) as farm:
+        accepted = farm.accept_baselines(
+            Acceptance(run=run, ops=op or [], cases=case or [], adapters=adapter or [], note=note)
         )
-        if not (op or case):
-            settle_adapters(store, {result.adapter.id for result in accepted})
-    if not accepted:
-        raise InputError(f"run {found} has no such verified and timed result; an `ab` run cannot be a baseline")
-    typer.echo(f"Accepted {len(accepted)} baseline(s) from run {found}.")
+    typer.echo(f"Accepted {accepted.baselines} baseline(s) from run {accepted.run}.")
 
 
 @baseline.command("list")
 def list_(
     replaced: Annotated[bool, typer.Option("--all", help="Also those that were replaced.")] = False,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
     """List the baselines, oldest first."""
     from farm.cli.terminal import print_json
     from farm.cli.verdict_view import show_grid
     from farm.reports.text import baseline_grid
-    from farm.store.baselines import list_baselines
-    from farm.store.database import Store
 
-    with Store() as store:
-        baselines = list_baselines(store, replaced=replaced)
+    with using(address, token_file) as farm:
+        baselines = farm.baselines(replaced=replaced)
     if as_json:
         print_json([each.model_dump(mode="json") for each in baselines])
     elif baselines:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from farm.cli import options
-from farm.cli.execution import open_farm
+from farm.cli.farms import using
 from farm.model.errors import FarmError
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ app = typer.Typer()
 @app.command()
 def adapters(
     selectors: options.Adapters = None,
+    icds: options.Icds = None,
     forget: Annotated[
         str | None, typer.Option(metavar="HOST", help="First drop a retired machine from the head's list.")
     ] = None,
@@ -30,7 +31,7 @@ def adapters(
     from farm.cli.terminal import print_json
     from farm.engine.assignment import choose_offers, matching_offers
 
-    with open_farm(address, token_file) as farm:
+    with using(address, token_file, needs_queue=True, icds=icds) as farm:
         if forget is not None:
             farm.forget(forget)
         fleet = farm.adapters()

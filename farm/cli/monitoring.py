@@ -7,7 +7,9 @@ from typing import Annotated
 
 import typer
 
+from farm.cli import options as o
 from farm.cli import scheduling
+from farm.cli.farms import using
 from farm.model.errors import InputError
 
 app = typer.Typer()
@@ -20,19 +22,18 @@ def metrics(
         bool, typer.Option("--history", help="Print every stored run as OpenMetrics, for promtool to backfill.")
     ] = False,
     days: Annotated[float | None, typer.Option(min=0, help="With --history: only the last so many days.")] = None,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
 ) -> None:
     """Print what /metrics serves to Prometheus, once."""
-    from farm.cli.execution import open_runs
-    from farm.reports.metrics.backfill import write_history
-    from farm.reports.metrics.exposition import exposition
 
     if days is not None and not history:
         raise InputError("--days needs --history")
-    with open_runs(None, None, []) as store:
+    with using(address, token_file) as farm:
         if history:
-            write_history(store, sys.stdout.buffer, 0 if days is None else time.time() - days * 86400)
+            farm.write_metric_history(sys.stdout.buffer, 0 if days is None else time.time() - days * 86400)
         else:
-            sys.stdout.buffer.write(exposition(store))
+            sys.stdout.buffer.write(farm.metrics())
 
 
 @app.command()

@@ -1,15 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from farm.model.defaults import SUITES
 from farm.model.errors import InputError
-from farm.model.suites import SUITES
 
 if TYPE_CHECKING:
-    from farm.model.request import Request
+    from farm.model.request import Prepared, Request
 
 
 Paths = Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Case files, or folders of them.")]
@@ -36,49 +36,60 @@ Tuned = Annotated[bool, Option("--tuned", help="Use the winners that `farm tune`
 Budget = Annotated[
     float | None, Option("--budget", metavar="SECONDS", help="The longest that a job keeps sampling for precision.")
 ]
-Timeout = Annotated[float | None, Option("--timeout", metavar="SECONDS", help="Kill a job that takes longer.")]
-RunReference = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix of it, or `latest`.")]
+Timeout = Annotated[
+    float | None, Option("--timeout", metavar="SECONDS", help="Stop a job, or an operator's code, that takes longer.")
+]
+Title = Annotated[str | None, Option("--title", metavar="TEXT", help="What to call the run.")]
+Tags = Annotated[list[str] | None, Option("--tag", metavar="KEY=VALUE", help="To find the run by. Repeatable.")]
+Icds = Annotated[
+    list[Path] | None, Option("--icd", metavar="FILE", help="Use the Vulkan driver of this ICD file. Repeatable.")
+]
+RunReference = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix, `latest` or `latest~N`.")]
 Address = Annotated[str | None, Option("--address", envvar="FARM_ADDRESS", metavar="URL", help="The head to use.")]
 TokenFile = Annotated[
     Path | None, Option("--token-file", envvar="FARM_TOKEN_FILE", metavar="FILE", help="The head's token.")
 ]
 
 
-def build_request(
-    paths: list[Path] | None = None,
-    suite: str | None = None,
-    ops: list[str] | None = None,
-    cases: list[str] | None = None,
-    adapters: list[str] | None = None,
+def flag(field: str) -> str:
+    return "--" + ("tag" if field == "tags" else field.replace("_", "-"))
+
+
+def request_of(
+    paths: list[Path] | None,
+    suite: str | None,
+    ops: list[str] | None,
+    cases: list[str] | None,
+    adapters: list[str] | None,
     kernels: Path | None = None,
-    *,
-    check_only: bool = False,
-    shard: bool = False,
-    tuned: bool = False,
-    budget: float | None = None,
-    timeout: float | None = None,
-    min_effect: float | None = None,
+    title: str | None = None,
+    tags: list[str] | None = None,
+    /,
+    **fields: object,
 ) -> "Request":
-    from pydantic import ValidationError
+    """`fields` are further ones of a Request or of its Settings."""
+    from farm.model.request import build_request
 
-    from farm.model.job import Settings
-    from farm.model.request import Request
+    selection = {"paths": paths, "suite": suite, "ops": ops, "cases": cases, "adapters": adapters, "kernels": kernels}
+    return build_request({**selection, "title": title, "tags": _pairs(tags or []), **fields}, flag)
 
-    given = {"budget_s": budget, "timeout_s": timeout, "min_effect": min_effect, "check_only": check_only}
-    try:
-        settings = Settings.model_validate({name: value for name, value in given.items() if value is not None})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option = str(problem["loc"][0]).removesuffix("_s").replace("_", "-")
-        raise InputError(f"--{option}: {problem['msg'].lower()}") from error
-    return Request(
-        paths=paths or [],
-        suite=suite,
-        ops=ops or [],
-        cases=cases or [],
-        adapters=adapters or [],
-        kernels=kernels,
-        shard=shard,
-        tuned=tuned,
-        settings=settings,
-    )
+
+def read_files(request: "Request", **how: Any) -> "Prepared":
+    """`take_in`, with its warnings printed."""
+    from farm.cli.terminal import warn
+    from farm.engine.intake import take_in
+
+    prepared = take_in(request, **how)
+    warn(prepared.warnings)
+    return prepared
+
+
+def _pairs(tags: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for tag in tags:
+        key, equals, value = tag.partition("=")
+        if not (key and equals):
+            raise InputError(f"--tag {tag!r}: write it as KEY=VALUE")
+        if pairs.setdefault(key, value) != value:
+            raise InputError(f"--tag {key!r} is given twice, with different values")
+    return pairs

@@ -1,13 +1,18 @@
 """`farm schedule`."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from farm.cli import options
+from farm.cli import options as o
+from farm.cli.farms import using
 
-app = typer.Typer(help="Sweeps that the head runs by itself. Use on the head's machine.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from farm.client.messages import ScheduleStatus
+
+app = typer.Typer(help="Sweeps that the head runs by itself.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The schedule's name.")]
 
@@ -15,54 +20,122 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The schedule's name."
 @app.command()
 def add(
     name: Name,
-    paths: options.Paths = None,
+    paths: o.Paths = None,
     cron: Annotated[str | None, typer.Option(metavar="FIELDS", help='When to sweep, such as "0 2 * * *".')] = None,
     tz: Annotated[str, typer.Option(metavar="ZONE", help="The time zone of --cron, such as Europe/Paris.")] = "UTC",
     on_new_driver: Annotated[
         bool, typer.Option("--on-new-driver", help="Also sweep an adapter when it appears with a new driver.")
     ] = False,
-    suite: options.Suite = None,
-    ops: options.Ops = None,
-    cases: options.Cases = None,
-    adapters: options.Adapters = None,
-    kernels: options.Kernels = None,
-    check_only: options.CheckOnly = False,
-    shard: options.Shard = False,
-    tuned: options.Tuned = False,
-    budget: options.Budget = None,
-    timeout: options.Timeout = None,
+    suite: o.Suite = None,
+    ops: o.Ops = None,
+    cases: o.Cases = None,
+    adapters: o.Adapters = None,
+    kernels: o.Kernels = None,
+    check_only: o.CheckOnly = False,
+    shard: o.Shard = False,
+    tuned: o.Tuned = False,
+    budget: o.Budget = None,
+    timeout: o.Timeout = None,
+    title: o.Title = None,
+    tags: o.Tags = None,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
 ) -> None:
     """Add a schedule. It chooses what to measure as `farm submit` does."""
-    from farm.cli.terminal import warn
-    from farm.client.schedules import add_schedule
-    from farm.store.database import Store
+    from farm.client.messages import NewSchedule
+    from farm.client.opening import shares_files
 
+    selection = (paths, suite, ops, cases, adapters, kernels, title, tags)
     flags = {"check_only": check_only, "shard": shard, "tuned": tuned}
-    request = options.build_request(
-        paths, suite, ops, cases, adapters, kernels, budget=budget, timeout=timeout, **flags
-    )
-    with Store() as store:
-        schedule, warnings = add_schedule(store, name, request, cron, tz, on_new_driver)
-        warn(warnings)
-        typer.echo(f"Added {name}." + (f" It first fires at {_shown(schedule.next_at, tz)}." if cron else ""))
-        _warn_without_head()
+    request = o.request_of(*selection, budget_s=budget, timeout_s=timeout, **flags)
+    prepared = o.read_files(request)
+    new = NewSchedule(name=name, cron=cron, timezone=tz, on_new_driver=on_new_driver, request=request.anchored())
+    with using(address, token_file) as farm:
+        if request.names_files and not shares_files(address, token_file):
+            farm.upload(prepared.blobs)
+            new = new.model_copy(update={"submission": prepared.submission})
+        added = farm.add_schedule(new)
+    typer.echo(f"Added {name}." + (f" It first fires at {_shown(added.next_at, tz)}." if cron else ""))
+    if added.copied:
+        typer.echo("The head has a copy of the files as they are now. To change them, remove it and add it again.")
+    _warn_without_head(address)
 
 
 @app.command("list")
-def list_(as_json: options.Json = False) -> None:
+def list_(address: o.Address = None, token_file: o.TokenFile = None, as_json: o.Json = False) -> None:
     """List the schedules, with their next firing and last success."""
-    from farm.cli.terminal import out, print_json, printable, table
-    from farm.client.schedules import schedule_statuses
-    from farm.store.database import Store
+    from farm.cli.terminal import out, print_json
 
-    with Store() as store:
-        statuses = schedule_statuses(store)
-        if statuses:
-            _warn_without_head()
+    with using(address, token_file) as farm:
+        statuses = farm.schedules()
+    if statuses:
+        _warn_without_head(address)
     if as_json:
-        return print_json([status.model_dump(mode="json") for status in statuses])
-    if not statuses:
-        return out.print("There are no schedules; `farm schedule add` makes one.")
+        print_json([status.model_dump(mode="json") for status in statuses])
+    elif statuses:
+        _print_statuses(statuses)
+    else:
+        out.print("There are no schedules; `farm schedule add` makes one.")
+
+
+@app.command()
+def show(name: Name, address: o.Address = None, token_file: o.TokenFile = None, as_json: o.Json = False) -> None:
+    """Show a schedule, with its latest sweeps and its open findings."""
+    from farm.cli.terminal import out, print_json, printable, table
+
+    with using(address, token_file) as farm:
+        detail = farm.schedule(name)
+    _warn_without_head(address)
+    if as_json:
+        return print_json(detail.model_dump(mode="json"))
+    _print_statuses([detail])
+    if files := ", ".join(map(str, filter(None, [detail.request.kernels, *detail.request.paths]))):
+        out.print(printable(f"{'It runs a copy of' if detail.copied else 'Each sweep reads'} {files}"), soft_wrap=True)
+    sweeps = table("sweep started", "why", "state", "run", "confirmation")
+    for each in detail.sweeps:
+        sweeps.add_row(_shown(each.started_at, detail.timezone), each.reason, each.state, each.run, each.confirmation)
+    out.print("", sweeps if detail.sweeps else "It has not swept yet.", "", sep="\n")
+    for finding in detail.findings:
+        out.print(printable(finding.description), style="red", soft_wrap=True)
+    return out.print(f"{len(detail.findings)} open finding(s).")
+
+
+@app.command()
+def pause(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
+    """Stop a schedule from firing. A sweep in progress goes on."""
+    with using(address, token_file) as farm:
+        farm.pause_schedule(name)
+    typer.echo(f"Paused {name}.")
+
+
+@app.command()
+def resume(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
+    """Let a paused schedule fire again."""
+    with using(address, token_file) as farm:
+        farm.resume_schedule(name)
+    typer.echo(f"Resumed {name}.")
+
+
+@app.command()
+def remove(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
+    """Remove a schedule and its findings. Its runs stay."""
+    with using(address, token_file) as farm:
+        farm.remove_schedule(name)
+    typer.echo(f"Removed {name}.")
+
+
+@app.command("run-now")
+def run_now(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
+    """Start a sweep now, or when the one in progress ends."""
+    with using(address, token_file) as farm:
+        farm.run_schedule_now(name)
+    typer.echo(f"Asked for a sweep of {name}; `farm schedule show {name}` shows its state.")
+    _warn_without_head(address)
+
+
+def _print_statuses(statuses: Sequence["ScheduleStatus"]) -> None:
+    from farm.cli.terminal import out, printable, table
+
     listing = table(
         "name", "when", "what", "state", "next", "last success", "last run", "findings", numeric=("findings",)
     )
@@ -75,60 +148,14 @@ def list_(as_json: options.Json = False) -> None:
     for each in statuses:
         if each.last_error:
             out.print(printable(f"The last sweep of {each.name} failed: {each.last_error}"), style="red")
-    return None
 
 
-@app.command()
-def pause(name: Name) -> None:
-    """Stop a schedule from firing. A sweep in progress goes on."""
-    from farm.client.schedules import pause_schedule
-    from farm.store.database import Store
-
-    with Store() as store:
-        pause_schedule(store, name)
-    typer.echo(f"Paused {name}.")
-
-
-@app.command()
-def resume(name: Name) -> None:
-    """Let a paused schedule fire again."""
-    from farm.client.schedules import resume_schedule
-    from farm.store.database import Store
-
-    with Store() as store:
-        resume_schedule(store, name)
-    typer.echo(f"Resumed {name}.")
-
-
-@app.command()
-def remove(name: Name) -> None:
-    """Remove a schedule and its findings. Its runs stay."""
-    from farm.store.database import Store
-    from farm.store.schedules import remove_schedule
-
-    with Store() as store:
-        remove_schedule(store, name)
-    typer.echo(f"Removed {name}.")
-
-
-@app.command("run-now")
-def run_now(name: Name) -> None:
-    """Start a sweep now, or when the one in progress ends."""
-    from farm.client.schedules import request_sweep
-    from farm.store.database import Store
-
-    with Store() as store:
-        request_sweep(store, name)
-        typer.echo(f"Asked for a sweep of {name}; `farm schedule list` shows its state.")
-        _warn_without_head()
-
-
-def _warn_without_head() -> None:
+def _warn_without_head(address: str | None) -> None:
     from farm.cli.terminal import warn
     from farm.client.local_head import local_head
     from farm.model.paths import home
 
-    if not local_head():
+    if not (address or local_head()):
         warn([f"no head is serving {home()}, so nothing fires until `farm serve` runs there"])
 
 

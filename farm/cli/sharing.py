@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from farm.cli import options as o
+from farm.cli.farms import using
 
 app = typer.Typer()
 
@@ -20,12 +21,11 @@ def report(
     token_file: o.TokenFile = None,
 ) -> None:
     """Write one HTML file with charts of the runs' latest results. It needs no network."""
-    from farm.cli.execution import open_runs
-    from farm.reports.html.page import write_report
+    from farm.reports.output_file import write_whole
 
     runs = runs or ["latest"]
-    with open_runs(address, token_file, runs) as store:
-        write_report(store, runs, output)
+    with using(address, token_file, runs=runs) as farm:
+        write_whole(output, farm.report(runs).encode())
     typer.echo(f"Wrote {output}", err=True)
 
 
@@ -42,21 +42,13 @@ def repro(
     token_file: o.TokenFile = None,
 ) -> None:
     """Bundle one result for a driver bug report, with a script that needs only wgpu and NumPy."""
-    from farm.cli.execution import open_runs
     from farm.cli.terminal import warn
+    from farm.client.bundling import bundle
     from farm.model.filters import CaseFilter
-    from farm.reports.repro import choose_result, default_folder, write_repro
-    from farm.store.results import load_results
-    from farm.store.runs import find_run
 
-    with open_runs(address, token_file, [run]) as store:
-        found = find_run(store, run).run
-        results = load_results(store, found)
-        result = choose_result(
-            CaseFilter(ops=op or [], cases=case or [], adapters=adapter or []).among(results, f"run {found}")
-        )
-        output = output or default_folder(result)
-        warn(write_repro(store, result, results, output))
+    with using(address, token_file, runs=[run], needs_queue=True) as farm:
+        output, warnings = bundle(farm, run, CaseFilter(ops=op or [], cases=case or [], adapters=adapter or []), output)
+    warn(warnings)
     typer.echo(f"Wrote {output}; its README.md says how to run it.", err=True)
 
 
@@ -71,15 +63,12 @@ def export(
     token_file: o.TokenFile = None,
 ) -> None:
     """Write whole runs for `farm import`, or their results as CSV."""
-    from farm.cli.execution import open_runs
-    from farm.reports.archive import export_archive
-    from farm.reports.csv_export import export_csv
     from farm.reports.output_file import write_whole
 
     runs = runs or ["latest"]
     suffix = output.suffix.lower() if output else ""
-    with open_runs(address, token_file, runs) as store:
-        content = export_csv(store, runs) if as_csv or suffix == ".csv" else export_archive(store, runs)
+    with using(address, token_file, runs=runs) as farm:
+        content = farm.export_csv(runs) if as_csv or suffix == ".csv" else farm.export_runs(runs)
     if output:
         write_whole(output, content, gzipped=suffix == ".gz")
         typer.echo(f"Wrote {output}", err=True)
@@ -90,17 +79,19 @@ def export(
 @app.command("import")
 def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="From `farm export`.")],
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Add exported runs to this store. Importing a file twice changes nothing."""
+    """Add exported runs to the farm. Importing a file twice changes nothing."""
     from farm.cli.terminal import print_json, printable
-    from farm.reports.archive import import_archives
-    from farm.store.database import Store
+    from farm.reports.archive import read_archives
 
-    with Store() as store:
-        outcomes = import_archives(store, files)
+    archive = read_archives(files)
+    with using(address, token_file) as farm:
+        imported = farm.import_runs(archive)
     if as_json:
-        print_json([{"run": run, "outcome": outcome} for run, outcome in outcomes])
+        print_json([each.model_dump() for each in imported])
     else:
-        for run, outcome in outcomes:
-            typer.echo(printable(f"{run} {outcome}"))
+        for each in imported:
+            typer.echo(printable(f"{each.run} {each.outcome}"))

@@ -36,6 +36,10 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, allow_nan=False))
 
 
+def note(text: str, style: str = "dim") -> None:
+    err.print(printable(text), style=style, soft_wrap=True)
+
+
 def warn(warnings: list[str]) -> None:
     for warning in warnings:
-        err.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
+        note(f"warning: {warning}", "yellow")

@@ -69,7 +69,7 @@ class Farm(Protocol):
     def winners(self, jobs: Sequence[Job]) -> list[list[Result]]:
         """For each tuned case among the jobs, its winner on each adapter."""
 
-    def delete(self, runs: Sequence[str]) -> list[Run]:
+    def delete(self, runs: Sequence[str], *, with_baselines: bool = False) -> list[Run]:
         """All of them, or none."""
 
     # Verdicts

@@ -4,48 +4,47 @@ import re
 from datetime import UTC, datetime
 
 from farm.client.cron import next_firing, time_zone
-from farm.client.messages import ScheduleStatus
-from farm.engine.preparing import prepare
+from farm.client.messages import NewSchedule, ScheduleDetail, ScheduleStatus
+from farm.engine.stored_runs import require_blobs
+from farm.model.base import content_hash
 from farm.model.errors import InputError
-from farm.model.request import Request
-from farm.model.schedule import Schedule, Sweep
+from farm.model.job import Submission
+from farm.model.schedule import Schedule, gravest_first
+from farm.store.blobs import add_blobs
 from farm.store.database import Store
 from farm.store.findings import open_findings
 from farm.store.fleet import list_fleet
-from farm.store.schedules import find_schedule, insert_schedule, last_sweep, list_schedules, update_schedule
+from farm.store.schedules import (
+    find_schedule,
+    insert_schedule,
+    last_sweep,
+    latest_sweeps,
+    list_schedules,
+    update_schedule,
+)
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
+_SHOWN_SWEEPS = 10
 
 
-def add_schedule(
-    store: Store,
-    name: str,
-    request: Request,
-    cron: str | None,
-    timezone: str = "UTC",
-    on_new_driver: bool = False,
-    now: datetime | None = None,
-) -> tuple[Schedule, list[str]]:
-    """Check everything that can be checked before the first firing. Returns it with the case files' warnings."""
-    if not _NAME.fullmatch(name):
-        raise InputError(f"a schedule's name is up to 64 letters, digits, '_', '.' or '-', not {name!r}")
-    if cron is None and not on_new_driver:
+def add_schedule(store: Store, new: NewSchedule, now: datetime | None = None) -> ScheduleStatus:
+    """Checks all that needs no operator. The caller has read the request's files."""
+    if not _NAME.fullmatch(new.name):
+        raise InputError(f"a schedule's name is up to 64 letters, digits, '_', '.' or '-', not {new.name!r}")
+    if new.cron is None and not new.on_new_driver:
         raise InputError("a schedule needs --cron, --on-new-driver or both")
-    time_zone(timezone)
-    first = None if cron is None else next_firing(cron, timezone, now or datetime.now(UTC))
-    warnings = prepare(request).warnings
-    schedule = Schedule(
-        name=name,
-        cron=cron,
-        timezone=timezone,
-        on_new_driver=on_new_driver,
-        request=_anchored(request).model_dump(mode="json"),
-        next_at=first,
-        due_at=first,
-        known_adapters=[health.offer.adapter.id for health in list_fleet(store)],
-    )
-    insert_schedule(store, schedule)
-    return schedule, warnings
+    time_zone(new.timezone)
+    first = None if new.cron is None else next_firing(new.cron, new.timezone, now or datetime.now(UTC))
+    with store.transaction():
+        schedule = Schedule(
+            **new.model_dump(exclude={"submission"}),
+            submission=_keep(store, new.submission) if new.submission else None,
+            next_at=first,
+            due_at=first,
+            known_adapters=[health.offer.adapter.id for health in list_fleet(store)],
+        )
+        insert_schedule(store, schedule)
+    return _status(store, schedule)
 
 
 def pause_schedule(store: Store, name: str) -> None:
@@ -70,20 +69,32 @@ def upcoming(schedule: Schedule, after: datetime) -> datetime | None:
 
 
 def schedule_statuses(store: Store) -> list[ScheduleStatus]:
-    return [_status(store, each, last_sweep(store, each.name, finished=True)) for each in list_schedules(store)]
+    return [_status(store, each) for each in list_schedules(store)]
 
 
-def _anchored(request: Request) -> Request:
-    # The head has another working folder. Links are left unresolved, so that one can be pointed at a new release.
-    paths = [path.absolute() for path in request.paths]
-    return request.model_copy(update={"paths": paths, "kernels": request.kernels and request.kernels.absolute()})
+def schedule_detail(store: Store, name: str) -> ScheduleDetail:
+    status = _status(store, find_schedule(store, name))
+    sweeps = [each.model_copy(update={"submission": None}) for each in latest_sweeps(store, name, _SHOWN_SWEEPS)]
+    return ScheduleDetail(**dict(status), findings=gravest_first(open_findings(store, name)), sweeps=sweeps)
 
 
-def _status(store: Store, schedule: Schedule, last: Sweep | None) -> ScheduleStatus:
+def _keep(store: Store, submission: Submission) -> str:
+    """As a blob, because a head reads every schedule twice a second."""
+    require_blobs(store, submission)
+    if submission.jobs[0].kind != "measure":
+        raise InputError("a schedule's jobs must be of kind measure")
+    blob = submission.model_dump_json(exclude_defaults=True).encode()
+    add_blobs(store, [blob])
+    return content_hash(blob)
+
+
+def _status(store: Store, schedule: Schedule) -> ScheduleStatus:
+    last = last_sweep(store, schedule.name, finished=True)
     due = schedule.run_now or (schedule.next_at is not None and schedule.next_at <= datetime.now(UTC))
     running = last_sweep(store, schedule.name, finished=False) is not None
     return ScheduleStatus(
         **schedule.model_dump(include=set(ScheduleStatus.model_fields)),
+        copied=schedule.submission is not None,
         state="running" if running else "due" if due else "paused" if schedule.paused else "waiting",
         last_run=last.run if last else None,
         last_error=last.error if last else None,

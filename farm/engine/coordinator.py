@@ -4,6 +4,8 @@ import contextlib
 import logging
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 from farm.engine.assignment import assign
@@ -12,40 +14,44 @@ from farm.engine.job_queue import ActiveRun, JobQueue
 from farm.engine.lane import Lane
 from farm.engine.policy import Policy
 from farm.engine.recorder import Recorder
-from farm.engine.stored_runs import cancel_stored, stored_progress
+from farm.engine.stored_runs import cancel_stored, require_blobs, stored_progress
 from farm.engine.supervisor import Supervisor
 from farm.engine.tensors import keep_tensors, tensor_folder
 from farm.model.adapter import Adapter, Offer
-from farm.model.errors import FarmError, InputError
+from farm.model.errors import FarmError, UnknownRun
 from farm.model.fleet import AdapterHealth, Progress
 from farm.model.job import Job, Submission
 from farm.model.run import Run, State
-from farm.store.blobs import missing_blobs
 from farm.store.claims import claim_run, mark_abandoned_runs, runs_of_head
 from farm.store.database import Store, StoreError
 from farm.store.fleet import last_saved_fleet, save_fleet
 from farm.store.queue import pending_job_ids
 from farm.store.runs import create_run, find_run, set_state
-from farm.workers.actor import OpenMeasurer, open_measurer
+from farm.workers.card_lock import NOTED_WAIT_S
+from farm.workers.worker import Link
 
 log = logging.getLogger(__name__)
 
 TICK_S = 0.2
 SAVE_FLEET_S = 15
 
+# Starts an actor for an adapter, given the id of its machine's Ray node.
+StartActor = Callable[[str, Offer], Link]
+
 
 class Coordinator:
-    """Use it as a context manager, with this process connected to Ray. Any thread may call it.
+    """Use it as a context manager. Any thread may call it.
 
     A `head` outlives its runs: it keeps the fleet's health in the store, and takes its runs up again on a restart.
     """
 
-    def __init__(self, store: Store, policy: Policy, *, head: bool, measurer: OpenMeasurer = open_measurer) -> None:
+    def __init__(self, store: Store, policy: Policy, start_actor: StartActor, *, head: bool) -> None:
         self._store = store
         self._policy = policy
         self._head = head
-        self._measurer = measurer
-        self._queue = JobQueue()
+        self._start_actor = start_actor
+        self._tick_now = threading.Event()
+        self._queue = JobQueue(self._tick_now.set)
         self._recorder = Recorder(store)
         self.fleet = Fleet(self._make_lane, policy.offline_after_s, last_saved_fleet(store) if head else ())
         self._lock = threading.RLock()
@@ -67,6 +73,7 @@ class Coordinator:
 
     def __exit__(self, *exception: object) -> None:
         self._stopping.set()
+        self._tick_now.set()
         self._ticker.join()
         self.fleet.stop()
         for run in self._queue.runs():
@@ -76,13 +83,8 @@ class Coordinator:
     def offers(self) -> list[Offer]:
         return [health.offer for health in self.fleet.health() if health.state != "offline"]
 
-    def settled(self) -> bool:
-        """False just after a restart, while machines that were online may still be coming back."""
-        return self.fleet.settled()
-
     def submit(self, submission: Submission) -> Run:
-        if missing := missing_blobs(self._store, {name for job in submission.jobs for name in job.blobs}):
-            raise InputError(f"the submission needs blobs that were not uploaded: {', '.join(missing[:5])}")
+        require_blobs(self._store, submission)
         work = self._assign(submission)
         run = Run.of(submission)
         with self._lock:
@@ -114,7 +116,9 @@ class Coordinator:
             self._drop(run.run)
             return run
 
-    def progress(self, reference: str) -> Progress:
+    def progress(self, reference: str, wait_s: float = 0) -> Progress:
+        if wait_s and (active := self._queue.get(find_run(self._store, reference).run)):
+            active.closed.wait(wait_s)
         with self._lock:
             progress = stored_progress(self._store, reference)
             run = progress.run
@@ -129,7 +133,7 @@ class Coordinator:
             raise type(error)(f"{error} (offline: {', '.join(away)})") if away else error from None
 
     def _make_lane(self, node: str, offers: list[Offer]) -> Lane:
-        supervisors = [Supervisor(node, offer, self._measurer, self._policy) for offer in offers]
+        supervisors = [Supervisor(each, partial(self._start_actor, node, each), self._policy) for each in offers]
         return Lane(supervisors, self._queue, self._store, self._recorder)
 
     def _take_up(self, run_id: str) -> None:
@@ -153,7 +157,9 @@ class Coordinator:
 
     def _keep_ticking(self) -> None:
         last_error = None
-        while not self._stopping.wait(TICK_S):
+        while not self._stopping.is_set():
+            self._tick_now.wait(TICK_S)
+            self._tick_now.clear()
             try:
                 self._tick()
                 last_error = None
@@ -165,9 +171,10 @@ class Coordinator:
     def _tick(self) -> None:
         self.fleet.drop_silent_machines()
         fleet = {health.offer.adapter.id: health for health in self.fleet.health()}
+        held_up = {name for name, wait_s in self.fleet.card_waits().items() if wait_s > NOTED_WAIT_S}
         with self._lock:
             for run in self._queue.runs():
-                self._review(run, fleet)
+                self._review(run, fleet, held_up)
             self._save_states()
         if self._head:
             states = {name: (health.offer, health.state, health.reason) for name, health in fleet.items()}
@@ -178,8 +185,12 @@ class Coordinator:
                 # Or a killed `farm run` on this store would count as queued, and be watched, for ever.
                 mark_abandoned_runs(self._store)
 
-    def _review(self, run: ActiveRun, fleet: dict[str, AdapterHealth]) -> None:
-        state = find_run(self._store, run.id).state
+    def _review(self, run: ActiveRun, fleet: dict[str, AdapterHealth], held_up: set[str]) -> None:
+        try:
+            state = find_run(self._store, run.id).state
+        except UnknownRun:
+            # It was cancelled and deleted since the last look.
+            state = "cancelled"
         owing = +run.left
         blocked = _blocked(run, fleet)
         if state == "cancelled":
@@ -188,18 +199,25 @@ class Coordinator:
             self._end(run.id, "done")
         elif run.problem:
             self._end(run.id, "incomplete", [run.problem])
-        elif self.settled() and all(run.blocked_for(name) > self._policy.wait_s for name in owing):
+        elif self.fleet.settled() and all(run.blocked_for(name) > self._policy.wait_s for name in owing):
             self._end(run.id, "incomplete", [f"gave up after {self._policy.wait_s:g} s: {n}" for n in blocked.values()])
         else:
-            self._notes[run.id] = [f"waiting up to {self._policy.wait_s:g} s: {note}" for note in blocked.values()]
+            self._notes[run.id] = [
+                *(f"waiting up to {self._policy.wait_s:g} s: {note}" for note in blocked.values()),
+                *(
+                    f"waiting for the card of {name}, which another process is using"
+                    for name in owing
+                    if name in held_up
+                ),
+            ]
             if state == "queued" and run.last_turn:
                 self._unsaved[run.id] = "running"
 
     def _save_states(self) -> None:
         with self._lock, contextlib.suppress(StoreError):
             for run_id, state in list(self._unsaved.items()):
-                with self._store.transaction():
-                    # Another process may have cancelled it meanwhile.
+                with contextlib.suppress(UnknownRun), self._store.transaction():
+                    # Another process may have cancelled or deleted it meanwhile.
                     if find_run(self._store, run_id).state != "cancelled":
                         set_state(self._store, run_id, state)
                 del self._unsaved[run_id]

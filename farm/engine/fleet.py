@@ -97,12 +97,19 @@ class Fleet:
                 self._drop(name, f"it sent no heartbeat for {self._offline_after_s:g} s")
 
     def settled(self) -> bool:
+        """False just after a restart, while machines that were online may still be coming back."""
         return not self._expected or time.monotonic() > self._settled_at
 
     def health(self) -> list[AdapterHealth]:
         with self._lock:
             online = [health for online in self._online.values() for health in _health(online)]
             return online + [health for adapters in self._offline.values() for health in adapters]
+
+    def card_waits(self) -> dict[str, float]:
+        """For each adapter, for how many seconds it has been waiting for its card."""
+        with self._lock:
+            lanes = [lane for online in self._online.values() for lane in online.lanes]
+        return {each.offer.adapter.id: each.card_wait_s for lane in lanes for each in lane.supervisors}
 
     def stop(self) -> None:
         with self._lock:

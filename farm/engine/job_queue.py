@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +36,7 @@ class ActiveRun:
         self.blocked_since: dict[str, float] = {}
         # Why its results cannot be kept, as when the disk is full.
         self.problem: str | None = None
-        self.closed = False
+        self.closed = threading.Event()
 
     def blocked_for(self, adapter: str) -> float:
         """Seconds; negative for an adapter that is not blocked."""
@@ -46,7 +46,10 @@ class ActiveRun:
 class JobQueue:
     """On each adapter the runs take turns, a job each, so a short run never waits for the end of a long one."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_finished: Callable[[], None]) -> None:
+        """`on_finished` is called when an adapter has done all of its jobs for a run."""
+        self._on_finished = on_finished
+        self.version = 0
         self._changed = threading.Condition()
         self._runs: dict[str, ActiveRun] = {}
         self._turns = itertools.count(1)
@@ -54,12 +57,12 @@ class JobQueue:
     def add(self, run: ActiveRun) -> None:
         with self._changed:
             self._runs[run.id] = run
-            self._changed.notify_all()
+            self.wake()
 
     def remove(self, run_id: str) -> None:
         with self._changed:
             if run := self._runs.pop(run_id, None):
-                run.closed = True
+                run.closed.set()
                 run.waiting.clear()
 
     def get(self, run_id: str) -> ActiveRun | None:
@@ -94,8 +97,15 @@ class JobQueue:
         with self._changed:
             for task in tasks:
                 task.run.left[task.adapter] -= 1
+                if not task.run.left[task.adapter]:
+                    self._on_finished()
 
-    def wait(self, timeout_s: float) -> None:
-        """Sleep until a run is added."""
+    def wake(self) -> None:
         with self._changed:
-            self._changed.wait(timeout_s)
+            self.version += 1
+            self._changed.notify_all()
+
+    def wait(self, version: int, timeout_s: float) -> None:
+        """Sleep until a run is added or `wake` is called, unless that has happened since this version."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.version != version, timeout_s)

@@ -14,8 +14,9 @@ from farm.model.result import Result, Status, unmeasured
 from farm.store.blobs import load_blob
 from farm.store.database import Store
 from farm.store.queue import load_job
+from farm.workers.faults import Abandoned, CardBusy, Died, DiedIdle, Hung
 from farm.workers.reply import Malformed
-from farm.workers.worker import POLL_S, Abandoned, CardBusy, Died, DiedIdle, Hung
+from farm.workers.worker import POLL_S
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +37,14 @@ class Lane(threading.Thread):
 
     def stop(self) -> None:
         self._stopping.set()
+        self._queue.wake()
 
     def run(self) -> None:
         while not self._stopping.is_set():
+            version = self._queue.version
             worked = [self._take_turn(supervisor) for supervisor in self.supervisors]
             if not any(worked):
-                self._queue.wait(POLL_S)
+                self._queue.wait(version, POLL_S)
         for supervisor in self.supervisors:
             supervisor.discard_worker()
 
@@ -59,7 +62,7 @@ class Lane(threading.Thread):
         except Abandoned:
             supervisor.discard_worker()
         except Exception as error:
-            # The head's own trouble, such as a full disk: the job is not to blame and stays to be resumed.
+            # The coordinator's own trouble, such as a full disk: the job is not to blame and stays to be resumed.
             log.error("%s: %s", supervisor.offer.adapter.id, error, exc_info=not isinstance(error, FarmError | OSError))
             if tasks:
                 tasks[0].run.problem = str(error)
@@ -87,7 +90,7 @@ class Lane(threading.Thread):
         first = tasks[0]
 
         def abandoned() -> bool:
-            return first.run.closed or self._stopping.is_set()
+            return first.run.closed.is_set() or self._stopping.is_set()
 
         jobs = [load_job(self._store, task.job_id) for task in tasks]
         worker = supervisor.opened_worker(abandoned)

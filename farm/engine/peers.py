@@ -4,22 +4,28 @@ import os
 import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from farm.engine.local import call_with_job
 from farm.model.adapter import Adapter, Offer
 from farm.model.errors import FarmError, InputError
 from farm.model.job import Job
 from farm.model.peer import NATIVE_PEERS, PEERS, PeerResult
 from farm.model.request import Prepared
-from farm.model.result import Result, headlines
+from farm.model.result import Result, Status, headlines
 from farm.workers.card_lock import hold_card
-from farm.workers.child import Worker, WorkerFailed
+from farm.workers.child import Child
 from farm.workers.discovery import discover
+from farm.workers.faults import Hung
+
+if TYPE_CHECKING:
+    from farm.measure.measurer import Measurer
 
 _MAX_COMPILERS = 8
 BEST_NATIVE = "best native"
+# In a child process: the blobs that it has been sent.
+_blobs: dict[str, bytes] = {}
 
 
 class PeerRatio(NamedTuple):
@@ -47,16 +53,21 @@ def installed_peers(asked: Sequence[str]) -> list[str]:
 
 
 def run_peers(
-    prepared: Prepared, adapter: Adapter, peers: Sequence[str], progress: Callable[[int, int], None]
+    prepared: Prepared,
+    adapter: Adapter,
+    peers: Sequence[str],
+    progress: Callable[[int, int], None],
+    on_wait: Callable[[], None],
 ) -> list[PeerResult]:
     offers = discover()
     offer = next(each for each in offers if each.adapter.id == adapter.id)
     cards = {each.adapter.card for each in offers if not each.adapter.software} or {adapter.card}
     jobs = list({(job.op, job.case): job for job in prepared.submission.jobs}.values())
     if "torch-compile" in peers and not adapter.software:
-        _fill_compile_cache(offer, jobs, prepared)
+        with hold_card(offer, on_wait):
+            _fill_compile_cache(offer, jobs, prepared)
     results = []
-    with Worker() as worker:
+    with Child() as child:
         for done, job in enumerate(jobs):
             progress(done, len(jobs))
             for name in peers:
@@ -64,8 +75,8 @@ def run_peers(
                     reason = "it cannot be pinned to a card, and may choose another"
                     results.append(PeerResult(op=job.op, case=job.case, peer=name, status="skipped", reason=reason))
                     continue
-                with hold_card(offer):
-                    results.append(_ask(worker, offer, job, prepared, name, only_compile=False))
+                with hold_card(offer, on_wait):
+                    results.append(_ask(child, offer, job, prepared, name, only_compile=False))
     return results
 
 
@@ -94,18 +105,34 @@ def _fill_compile_cache(offer: Offer, jobs: Sequence[Job], prepared: Prepared) -
     count = min(_MAX_COMPILERS, (os.cpu_count() or 1) // 2, len(jobs) // 4)
 
     def compile_share(first: int) -> None:
-        with Worker() as worker:
+        with Child() as child:
             for job in jobs[first::count]:
-                _ask(worker, offer, job, prepared, "torch-compile", only_compile=True)
+                _ask(child, offer, job, prepared, "torch-compile", only_compile=True)
 
     if count > 1:
-        with hold_card(offer), ThreadPoolExecutor(count) as pool:
+        with ThreadPoolExecutor(count) as pool:
             list(pool.map(compile_share, range(count)))
 
 
-def _ask(worker: Worker, offer: Offer, job: Job, prepared: Prepared, name: str, only_compile: bool) -> PeerResult:
+def _ask(child: Child, offer: Offer, job: Job, prepared: Prepared, name: str, only_compile: bool) -> PeerResult:
+    blobs = {blob: prepared.blobs[blob] for blob in job.blobs}
     try:
-        answer = call_with_job(worker, "peer", offer, job, prepared.blobs, peer=name, only_compile=only_compile)
-    except WorkerFailed as failure:
-        return PeerResult(op=job.op, case=job.case, peer=name, status=failure.status, reason=str(failure))
-    return PeerResult.model_validate(answer)
+        return child.call(_measure, offer, job, blobs, name, only_compile, timeout_s=job.settings.timeout_s)
+    except FarmError as fault:
+        child.close()
+        status: Status = "timeout" if isinstance(fault, Hung) else "crashed"
+        return PeerResult(op=job.op, case=job.case, peer=name, status=status, reason=str(fault))
+
+
+def _measure(offer: Offer, job: Job, blobs: dict[str, bytes], name: str, only_compile: bool) -> PeerResult:
+    from farm.measure.peers.measuring import measure_peer
+
+    _blobs.update(blobs)
+    return measure_peer(_measurer(offer.model_dump_json()).rig, job, name, only_compile)
+
+
+@cache
+def _measurer(offer: str) -> "Measurer":
+    from farm.measure.measurer import Measurer
+
+    return Measurer(Offer.model_validate_json(offer), _blobs.__getitem__)

@@ -107,7 +107,12 @@ def _prepared(
         identity = {"kind": kind, "op": selected.op, "case": selected.case.name, "case_hash": name}
         jobs.append(Job.model_validate({**identity, **fields, "candidates": candidates, "settings": settings}))
     submission = Submission(
-        jobs=jobs, adapters=request.adapters, shard=request.shard, tuned=request.tuned, title=request.description
+        jobs=jobs,
+        adapters=request.adapters,
+        shard=request.shard,
+        tuned=request.tuned,
+        title=request.description,
+        tags=request.tags,
     )
     return Prepared(submission, blobs, [*warnings, *_unused_folders(sides, ops)])
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from farm.cases.fit import check_tunables
 from farm.cases.numbers import conform_space
-from farm.engine.local import local_offer
-from farm.model.adapter import Adapter
+from farm.model.adapter import Adapter, Offer
 from farm.model.case import Case
 from farm.model.errors import FarmError, InputError
 from farm.model.request import Prepared
@@ -18,7 +17,6 @@ from farm.ops.plan import Unsupported
 from farm.ops.problem import pose
 from farm.ops.program import Program
 from farm.ops.source import Source
-from farm.workers.child import Worker
 
 
 class Rendering(NamedTuple):
@@ -46,16 +44,14 @@ class Rendering(NamedTuple):
             yield step.wgsl.rstrip()
 
 
-def render_first_job(prepared: Prepared, variant: str | None, settings: Sequence[str]) -> Rendering:
-    """For the adapter that `farm run` would use. Each setting is a tunable's NAME=VALUE."""
+def render_first_job(prepared: Prepared, offer: Offer, variant: str | None, settings: Sequence[str]) -> Rendering:
+    """Each setting is a tunable's NAME=VALUE."""
     job = prepared.submission.jobs[0]
     [candidate] = job.candidates
     source = Source.from_blob(prepared.blobs[candidate.source_hash], candidate.folder)
     operator = load_operator(source)
     tunables = with_defaults(operator, candidate.tunables | dict(_tunable(operator, setting) for setting in settings))
     problem = pose(operator, Case.model_validate_json(prepared.blobs[job.case_hash]))
-    with Worker() as worker:
-        offer = local_offer(worker, prepared.submission.adapters)
     try:
         program = build_program(source, problem, offer.capabilities, tunables, variant)
     except Unsupported as reason:

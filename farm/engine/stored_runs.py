@@ -1,9 +1,17 @@
 """What can be learnt about a run, and done to it, through the store alone."""
 
+from farm.model.errors import InputError
 from farm.model.fleet import Progress
+from farm.model.job import Submission
 from farm.model.run import Run
+from farm.store.blobs import missing_blobs
 from farm.store.database import Store
 from farm.store.runs import find_run, job_counts, set_state
+
+
+def require_blobs(store: Store, submission: Submission) -> None:
+    if missing := missing_blobs(store, {name for job in submission.jobs for name in job.blobs}):
+        raise InputError(f"the submission needs blobs that were not uploaded: {', '.join(missing[:5])}")
 
 
 def stored_progress(store: Store, reference: str) -> Progress:

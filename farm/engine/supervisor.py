@@ -3,17 +3,16 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from farm.engine.policy import Policy
-from farm.engine.preparing import prepare
 from farm.model.adapter import Offer
 from farm.model.job import Job, Settings
 from farm.model.request import Request
 from farm.model.result import FAILED
-from farm.workers.actor import OpenMeasurer
+from farm.workers.faults import CardBusy, Died, Hung
 from farm.workers.reply import Malformed
-from farm.workers.worker import CardBusy, Died, Hung, Worker
+from farm.workers.worker import Link, Worker
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +22,11 @@ QUICK_JOBS_PER_CALL = 32
 
 
 class Supervisor:
-    def __init__(self, node: str, offer: Offer, open_measurer: OpenMeasurer, policy: Policy) -> None:
+    def __init__(self, offer: Offer, start_actor: Callable[[], Link], policy: Policy) -> None:
         self.offer = offer
         # Why the adapter gets no jobs, or None.
         self.quarantine: str | None = None
-        self._start = partial(Worker, node, offer, open_measurer, policy.card_wait_s)
+        self._start_actor = start_actor
         self._policy = policy
         self._worker: Worker | None = None
         self._used_at = 0.0
@@ -38,11 +37,17 @@ class Supervisor:
     def jobs_per_call(self) -> int:
         return QUICK_JOBS_PER_CALL if self._worker and self._worker.quick else 1
 
+    @property
+    def card_wait_s(self) -> float:
+        """For how long its worker has now been waiting for the card."""
+        since = (worker := self._worker) and worker.waiting_since
+        return time.monotonic() - since if since else 0
+
     def started_worker(self, abandoned: Callable[[], bool]) -> Worker:
         """A process that has answered, which also proves that its machine is still there."""
         self._used_at = time.monotonic()
         if self._worker is None:
-            self._worker = self._start()
+            self._worker = Worker(self._start_actor(), self.offer.adapter, self._policy.card_wait_s)
             self._worker.ping(self._policy.start_timeout_s, abandoned)
         return self._worker
 
@@ -108,5 +113,7 @@ class Supervisor:
 
 @cache
 def _probe() -> tuple[Job, dict[str, bytes]]:
+    from farm.engine.preparing import prepare
+
     prepared = prepare(Request(suite="conformance", settings=Settings(check_only=True)))
     return prepared.submission.jobs[0], prepared.blobs

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from farm.model.result import Result, headlines
-from farm.model.schedule import Finding, FindingKind
+from farm.model.schedule import Finding, FindingKind, gravest_first
 from farm.store.baselines import accept_baselines
 from farm.store.database import Store
 from farm.store.findings import open_findings
@@ -51,7 +51,7 @@ def outcomes_of(store: Store, run: str) -> dict[Key, Assessment]:
     return outcomes
 
 
-def suspects(outcomes: Mapping[Key, Assessment], held: Iterable[Finding]) -> list[Finding]:
+def suspects_among(outcomes: Mapping[Key, Assessment], held: Iterable[Finding]) -> list[Finding]:
     """New slowdowns and failures. A wrong output needs no second look: a race may well pass the next time."""
     kinds = {key_of(finding): finding.kind for finding in held}
     found = (outcome.finding for outcome in outcomes.values() if outcome.finding)
@@ -77,8 +77,7 @@ def settle(
             del after[key]
     news = [finding for key, finding in after.items() if key not in before or before[key].kind != finding.kind]
     news = [finding for finding in news if not _was_announced(finding, before, after)]
-    news.sort(key=lambda each: (each.kind != "wrong", each.kind != "failed", bool(each.op), -(each.ratio or math.inf)))
-    return list(after.values()), news
+    return list(after.values()), gravest_first(news)
 
 
 def start_baselines(store: Store, run: str, outcomes: Mapping[Key, Assessment]) -> None:

@@ -9,9 +9,11 @@ from functools import partial
 
 from flask import Flask, Response
 
-from farm.head.sweeps import Queue, Sweeper
+from farm.client.local import LocalFarm
+from farm.head.sweeps import Sweeper
 from farm.head.webhook import TIMEOUT_S, check_url, deliver_next
 from farm.model.errors import FarmError, InputError
+from farm.model.schedule import Schedule
 from farm.reports.metrics.exposition import CONTENT_TYPE, exposition
 from farm.store.database import Store
 from farm.store.retention import thin_samples
@@ -39,9 +41,10 @@ class MonitoringOptions:
 
 
 class Monitoring:
-    def __init__(self, store: Store, queue: Queue, options: MonitoringOptions) -> None:
-        self._store = store
-        self._sweeper = Sweeper(store, queue, announce=bool(options.webhook))
+    def __init__(self, farm: LocalFarm, options: MonitoringOptions) -> None:
+        self._store = store = farm.store
+        self._stepping: dict[str, threading.Thread] = {}
+        self._sweeper = Sweeper(farm, announce=bool(options.webhook))
         self._stopping = threading.Event()
         # A scrape reads through a connection of its own, so that it never keeps results from being stored.
         self._reader = Store(store.path)
@@ -62,11 +65,15 @@ class Monitoring:
         self._reader.close()
 
     def _step_schedules(self) -> None:
-        # One schedule's fault must not keep the others from their turn.
-        done = [
-            self._guarded(partial(self._sweeper.step, each, datetime.now(UTC))) for each in list_schedules(self._store)
-        ]
-        if not all(done):
+        # Each has a thread, so that neither its fault nor its slow operator keeps the others from their turn.
+        self._stepping = {name: thread for name, thread in self._stepping.items() if thread.is_alive()}
+        for schedule in list_schedules(self._store):
+            if schedule.name not in self._stepping:
+                self._stepping[schedule.name] = threading.Thread(target=self._step, args=[schedule], daemon=True)
+                self._stepping[schedule.name].start()
+
+    def _step(self, schedule: Schedule) -> None:
+        if not self._guarded(partial(self._sweeper.step, schedule, datetime.now(UTC))):
             self._stopping.wait(PAUSE_AFTER_FAULT_S)
 
     def _thin(self, days: float) -> None:
@@ -97,7 +104,7 @@ class Monitoring:
         return False
 
 
-def start_monitoring(store: Store, coordinator: Queue, app: Flask, options: MonitoringOptions) -> Monitoring:
-    monitoring = Monitoring(store, coordinator, options)
+def start_monitoring(farm: LocalFarm, app: Flask, options: MonitoringOptions) -> Monitoring:
+    monitoring = Monitoring(farm, options)
     app.add_url_rule("/metrics", "metrics", monitoring.scrape)
     return monitoring

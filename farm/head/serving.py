@@ -15,6 +15,7 @@ import waitress
 from flask import Flask
 
 from farm.client.address import resolve
+from farm.client.local import LocalFarm
 from farm.client.local_head import LocalHead, announce, sole_head
 from farm.client.protocol import MAX_REQUEST_BYTES, HeadInfo, Versions
 from farm.client.token import create_token, read_token
@@ -25,6 +26,7 @@ from farm.head.monitoring import MonitoringOptions, start_monitoring
 from farm.head.routes import create_app
 from farm.model.errors import InputError
 from farm.store.database import Store
+from farm.workers.ray.link import RayLink
 from farm.workers.ray.node import NodeSpec, RayNode
 
 
@@ -57,7 +59,7 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
         if machine:
             machine.find_adapters()
         stack.enter_context(node.connected())
-        coordinator = stack.enter_context(Coordinator(store, options.policy, head=True))
+        coordinator = stack.enter_context(Coordinator(store, options.policy, RayLink, head=True))
         if machine:
             coordinator.fleet.admit(machine.on(node.info.id), local=True)
         info = HeadInfo(
@@ -67,7 +69,7 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
             offline_after_s=options.policy.offline_after_s,
         )
         app = create_app(store, coordinator, info, token)
-        stack.callback(start_monitoring(store, coordinator, app, options.monitoring).stop)
+        stack.callback(start_monitoring(LocalFarm(store, coordinator), app, options.monitoring).stop)
         stack.enter_context(_answering(app, listener))
         say(f"Serving at http://{address}, with its data in {store.path.parent}")
         if options.listen:

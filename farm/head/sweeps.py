@@ -3,25 +3,24 @@
 import glob
 import logging
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
 
+from farm.client.local import LocalFarm
 from farm.client.schedules import upcoming
 from farm.engine.assignment import choose_offers
-from farm.engine.preparing import prepare
-from farm.head import findings as review
+from farm.engine.intake import take_in
+from farm.head.findings import outcomes_of, settle, start_baselines, suspects_among
 from farm.head.webhook import announcement
 from farm.model.adapter import Offer
 from farm.model.errors import FarmError
 from farm.model.filters import matches
 from farm.model.job import Submission
-from farm.model.request import Request
+from farm.model.request import Prepared, Request
 from farm.model.run import Run
 from farm.model.schedule import Finding, Reason, Schedule, Sweep
 from farm.store.announcements import add_announcement
-from farm.store.blobs import add_blobs
 from farm.store.database import Store, StoreError
 from farm.store.findings import open_findings, replace_findings
 from farm.store.fleet import list_fleet
@@ -32,19 +31,15 @@ from farm.store.schedules import cases_of_run, find_schedule, last_sweep, run_ti
 log = logging.getLogger(__name__)
 
 
-class Queue(Protocol):
-    """What sweeps need of the coordinator."""
-
-    def submit(self, submission: Submission) -> Run: ...
-    def offers(self) -> list[Offer]: ...
-    def settled(self) -> bool: ...
-
-
 @dataclass(frozen=True)
 class Sweeper:
-    store: Store
-    queue: Queue
+    farm: LocalFarm
     announce: bool
+    read_files: Callable[[Request], Prepared] = take_in
+
+    @property
+    def store(self) -> Store:
+        return self.farm.store
 
     def step(self, schedule: Schedule, now: datetime) -> None:
         """Do whatever the schedule is ready for. Safe to repeat, and to cut short at any point."""
@@ -54,26 +49,26 @@ class Sweeper:
             if (run := find_run(self.store, submitted)).state not in ("queued", "running"):
                 self._review(sweep, run, now)
         # After a restart the machines need a moment to come back, or the sweep would leave them out.
-        elif self.queue.settled() and self.queue.offers() and (sweep := sweep or self._fire(schedule, now)):
+        elif self._has_machines() and (sweep := sweep or self._fire(schedule, now)):
             self._submit(sweep, now)
 
     def _fire(self, schedule: Schedule, now: datetime) -> Sweep | None:
-        request = Request.model_validate(schedule.request)
-        chosen = self._chosen(request)
+        chosen = self._chosen(schedule.request)
         new = sorted(chosen - set(schedule.known_adapters))
         reason = _reason(schedule, now, bool(new))
         if reason is None:
             return None
         sweep = Sweep(sweep=secrets.token_hex(6), schedule=schedule.name, reason=reason, started_at=now)
         try:
-            prepared = prepare(request)
+            jobs = self._submission_of(schedule)
+        except StoreError:
+            raise
         except FarmError as error:
             sweep = sweep.model_copy(update={"error": str(error)})
         else:
-            add_blobs(self.store, prepared.blobs.values())
-            changes = {"schedule": schedule.name, "title": f"{request.description}, sweep {sweep.sweep}"}
+            changes = {"schedule": schedule.name, "user": None, "title": f"{jobs.title}, sweep {sweep.sweep}"}
             narrowed = _only_on(new) if reason == "new driver" else {}
-            submission = Submission.model_validate({**prepared.submission.model_dump(), **changes, **narrowed})
+            submission = Submission.model_validate({**jobs.model_dump(), **changes, **narrowed})
             sweep = sweep.model_copy(update={"submission": submission})
         with self.store.transaction():
             # Forgetting replaced drivers makes a rollback count as a change too.
@@ -85,16 +80,29 @@ class Sweeper:
         log.info("schedule %s fires (%s)", schedule.name, reason)
         return sweep
 
+    def _submission_of(self, schedule: Schedule) -> Submission:
+        if name := schedule.submission:
+            return Submission.model_validate_json(self.farm.blobs([name])[name])
+        prepared = self.read_files(schedule.request)
+        self.farm.upload(prepared.blobs)
+        return prepared.submission
+
+    def _offers(self) -> list[Offer]:
+        return [health.offer for health in self.farm.adapters() if health.state != "offline"]
+
+    def _has_machines(self) -> bool:
+        return bool(self.farm.coordinator and self.farm.coordinator.fleet.settled() and self._offers())
+
     def _chosen(self, request: Request) -> set[str]:
         try:
-            return {offer.adapter.id for offer in choose_offers(self.queue.offers(), self._in_reach(request.adapters))}
+            return {offer.adapter.id for offer in choose_offers(self._offers(), self._in_reach(request.adapters))}
         except FarmError:
             # Submitting fails with the same explanation, which the sweep then keeps.
             return set()
 
     def _in_reach(self, selectors: list[str]) -> list[str]:
         """Without the selectors whose adapters are all offline, which would fail the sweep on the others too."""
-        online = [offer.adapter for offer in self.queue.offers() if not offer.unusable]
+        online = [offer.adapter for offer in self._offers() if not offer.unusable]
         known = [health.offer.adapter for health in list_fleet(self.store)]
         return [
             selector
@@ -109,7 +117,7 @@ class Sweeper:
         run = run_titled(self.store, sweep.submission.title)
         submission = sweep.submission.model_copy(update={"adapters": self._in_reach(sweep.submission.adapters)})
         try:
-            run = run or self.queue.submit(submission).run
+            run = run or self.farm.submit(submission).run
         except StoreError:
             raise
         except FarmError as error:
@@ -119,19 +127,19 @@ class Sweeper:
     def _review(self, sweep: Sweep, run: Run, now: datetime) -> None:
         if sweep.state == "measuring" and run.state != "cancelled" and sweep.submission:
             held = open_findings(self.store, sweep.schedule)
-            if suspects := review.suspects(review.outcomes_of(self.store, run.run), held):
+            if suspects := suspects_among(outcomes_of(self.store, run.run), held):
                 again = _confirmation(sweep.submission, suspects)
                 return save_sweep(self.store, sweep.model_copy(update={"state": "confirming", "submission": again}))
         return self._conclude(sweep, now)
 
     def _conclude(self, sweep: Sweep, now: datetime, error: str | None = None) -> None:
         assert sweep.run
-        first = review.outcomes_of(self.store, sweep.run)
-        second = review.outcomes_of(self.store, sweep.confirmation) if sweep.confirmation else {}
+        first = outcomes_of(self.store, sweep.run)
+        second = outcomes_of(self.store, sweep.confirmation) if sweep.confirmation else {}
         # One transaction, so that a finding is opened if and only if its announcement is queued.
         with self.store.transaction():
-            review.start_baselines(self.store, sweep.run, first)
-            findings, news = review.settle(first, second, self._still_watched(sweep.schedule, sweep.run))
+            start_baselines(self.store, sweep.run, first)
+            findings, news = settle(first, second, self._still_watched(sweep.schedule, sweep.run))
             replace_findings(self.store, sweep.schedule, findings)
             if news and self.announce:
                 add_announcement(self.store, sweep.sweep, announcement(sweep, news))

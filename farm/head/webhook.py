@@ -36,7 +36,7 @@ def check_url(url: str) -> None:
 def announcement(sweep: Sweep, findings: Sequence[Finding]) -> str:
     """The JSON body of the call."""
     lines = [f"Sweep {sweep.schedule} (run {sweep.run}) has {len(findings)} new finding(s):"]
-    lines += [_describe(finding) for finding in findings[:TEXT_LINES]]
+    lines += [finding.description for finding in findings[:TEXT_LINES]]
     if len(findings) > TEXT_LINES:
         lines.append(f"and {len(findings) - TEXT_LINES} more")
     body = {
@@ -74,10 +74,3 @@ def _post(url: str, waiting: announcements.Announcement) -> str | None:
             return None if response.is_success else f"status {response.status_code}"
     except httpx.HTTPError as error:
         return type(error).__name__
-
-
-def _describe(finding: Finding) -> str:
-    adapter = finding.adapter
-    what = f"takes {finding.ratio:.2f}× its baseline's time" if finding.ratio else f"{finding.kind}: {finding.reason}"
-    subject = "The adapter as a whole" if finding.is_of_adapter else f"{finding.op} {finding.case}"
-    return f"{subject} on {adapter.host} ({adapter.device}, {adapter.driver}) {what}"

@@ -12,6 +12,10 @@ def home() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("farm", appauthor=False)
 
 
+def store_path() -> Path:
+    return home() / "farm.sqlite"
+
+
 def shipped(name: str) -> Path:
     """A folder that a wheel carries inside the package and a checkout keeps at its top level."""
     package = Path(__file__).resolve().parent.parent

@@ -1,10 +1,17 @@
 """What a user asks to have measured, before and after its files are read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import ValidationError
 
 from farm.model.base import Model
-from farm.model.job import Settings, Submission
+from farm.model.errors import InputError
+from farm.model.job import Origin, Settings, Submission
+
+M = TypeVar("M", bound=Model)
 
 
 class Request(Model):
@@ -23,6 +30,22 @@ class Request(Model):
     tags: dict[str, str] = {}
 
     @property
+    def names_files(self) -> bool:
+        return bool(self.paths or self.kernels)
+
+    def for_ab(self) -> Self:
+        """Unless a deadline was given, it leaves room for the budget."""
+        if "timeout_s" in self.settings.model_fields_set:
+            return self
+        settings = self.settings.model_copy(update={"timeout_s": self.settings.timeout_s + self.settings.budget_s})
+        return self.model_copy(update={"settings": settings})
+
+    def anchored(self) -> Self:
+        """For another working folder. Links are left unresolved, so that one can be pointed at a new release."""
+        paths = [path.absolute() for path in self.paths]
+        return self.model_copy(update={"paths": paths, "kernels": self.kernels and self.kernels.absolute()})
+
+    @property
     def description(self) -> str:
         """The title, or else what is selected."""
         parts = [f"suite {self.suite}"] if self.suite else []
@@ -37,3 +60,23 @@ class Prepared:
     # The cases and operator folders that the jobs name, by hash.
     blobs: dict[str, bytes]
     warnings: list[str]
+
+
+def build_request(given: dict[str, Any], spell: Callable[[str], str] = str) -> Request:
+    """From the fields of a Request and of its Settings. None is the default, as in `from_options`."""
+    settings = {name: value for name, value in given.items() if name in Settings.model_fields}
+    own = {name: value for name, value in given.items() if name not in settings}
+    from_options(Origin, {"title": given.get("title"), "tags": given.get("tags")}, spell)
+    return from_options(Request, {**own, "settings": from_options(Settings, settings, spell)}, spell)
+
+
+def from_options(kind: type[M], given: dict[str, Any], spell: Callable[[str], str] = str) -> M:
+    """A field that is None takes its default. An error names the option, which `spell` writes as the user did."""
+    try:
+        return kind.model_validate({name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise InputError(
+            f"{spell(str(problem['loc'][0]).removesuffix('_s'))}: {cause[:1].lower()}{cause[1:]}"
+        ) from error

@@ -20,6 +20,11 @@ class Run(Origin):
     created_at: Moment
     finished_at: Moment | None = None
 
+    @property
+    def caveats(self) -> list[str]:
+        """For whoever judges it."""
+        return [] if self.state == "done" else [f"run {self.run} is {self.state}, so only its finished cases count"]
+
     @classmethod
     def of(cls, submission: Submission) -> Self:
         return cls(

@@ -1,12 +1,15 @@
 """Schedules, the sweeps they start, and what those find."""
 
+import math
+from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import AwareDatetime, Field, JsonValue
+from pydantic import AwareDatetime, Field
 
 from farm.model.adapter import Adapter
-from farm.model.base import Model
+from farm.model.base import Hash, Model
 from farm.model.job import Submission
+from farm.model.request import Request
 
 Reason = Literal["cron", "run-now", "new driver"]
 SweepState = Literal["measuring", "confirming", "succeeded", "failed"]
@@ -18,8 +21,9 @@ class Schedule(Model):
     cron: str | None = None
     timezone: str = "UTC"
     on_new_driver: bool = False
-    # What to measure, as a farm.engine.preparing.Request. Its files are read again at each firing.
-    request: dict[str, JsonValue]
+    request: Request
+    # The blob of the jobs, if the request's files were copied from another machine. Else each firing reads them.
+    submission: Hash | None = None
     paused: bool = False
     run_now: bool = False
     next_at: AwareDatetime | None = None
@@ -62,3 +66,17 @@ class Finding(Model):
     @property
     def is_of_adapter(self) -> bool:
         return not self.op
+
+    @property
+    def description(self) -> str:
+        adapter = self.adapter
+        what = f"takes {self.ratio:.2f}× its baseline's time" if self.ratio else f"{self.kind}: {self.reason}"
+        subject = "The adapter as a whole" if self.is_of_adapter else f"{self.op} {self.case}"
+        return f"{subject} on {adapter.host} ({adapter.device}, {adapter.driver}) {what}"
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(
+        findings,
+        key=lambda each: (each.kind != "wrong", each.kind != "failed", bool(each.op), -(each.ratio or math.inf)),
+    )

@@ -6,8 +6,9 @@ import importlib.machinery
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from contextvars import ContextVar
 from types import ModuleType
 
 from farm.model.base import content_hash
@@ -15,6 +16,10 @@ from farm.model.errors import InputError
 from farm.ops.operator import Invalid, Operator
 from farm.ops.plan import Unsupported
 from farm.ops.source import Source
+
+# Given the place of an operator's code, it is entered while that code runs.
+Watcher = Callable[[str], AbstractContextManager[object]]
+_watcher: ContextVar[Watcher] = ContextVar("watcher", default=nullcontext)
 
 
 class KernelError(InputError):
@@ -27,7 +32,7 @@ def load_operator(source: Source) -> Operator:
         sys.meta_path.append(_SourceImporter(package, source))
     with blamed_on(source):
         operator = getattr(importlib.import_module(f"{package}.{source.name.replace('.', '_')}.op"), "op", None)
-    where = source.shown(f"{source.name}/op.py")
+    where = source.main_file
     if not isinstance(operator, Operator):
         raise KernelError(f"{where}: must define `op = Operator(...)`")
     hooks = operator.hooks
@@ -38,11 +43,29 @@ def load_operator(source: Source) -> Operator:
 
 
 @contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
+def running(place: str) -> Iterator[None]:
+    """Marks an author's code for the watcher, which sees only the outermost call."""
+    with _watcher.get()(place), watching(nullcontext):
+        yield
+
+
+@contextmanager
 def blamed_on(source: Source) -> Iterator[None]:
     """Turn an exception in the operator's code into a KernelError at the deepest line of that code."""
+    where = source.main_file
     try:
         # An author's print() must not land in a command's JSON. Only the main thread may swap stdout.
-        with redirect_stdout(sys.stderr) if threading.current_thread() is threading.main_thread() else nullcontext():
+        is_main = threading.current_thread() is threading.main_thread()
+        with redirect_stdout(sys.stderr) if is_main else nullcontext(), running(where):
             yield
     except (Invalid, Unsupported, InputError, MemoryError):
         raise
@@ -51,7 +74,7 @@ def blamed_on(source: Source) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         own_files = {source.shown(path) for path in source.files}
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own_files]
-        where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else source.shown(f"{source.name}/op.py")
+        where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else where
         raise KernelError(f"{where}: {type(error).__name__}: {error}") from error
 
 

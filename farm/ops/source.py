@@ -34,6 +34,10 @@ class Source:
     def hash(self) -> str:
         return content_hash(self.blob)
 
+    @cached_property
+    def main_file(self) -> str:
+        return self.shown(f"{self.name}/op.py")
+
     @classmethod
     def from_blob(cls, blob: bytes, folder: str | None = None) -> Self:
         try:

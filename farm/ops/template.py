@@ -10,7 +10,7 @@ import jinja2
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
-from farm.ops.loader import KernelError
+from farm.ops.loader import KernelError, running
 from farm.ops.source import Source
 
 _MARK = "\x1e"
@@ -32,7 +32,8 @@ def render(source: Source, shader: str, variables: Mapping[str, Any]) -> tuple[l
     """The shader's lines, and the `file:line` of each."""
     where = source.shown(f"{source.name}/{shader}")
     try:
-        text = _environment(source.blob, source.folder).get_template(shader).render(variables)
+        with running(where):
+            text = _environment(source.blob, source.folder).get_template(shader).render(variables)
     except jinja2.TemplateSyntaxError as error:
         raise KernelError(f"{error.filename}:{error.lineno}: {error.message}") from error
     except jinja2.TemplateNotFound as error:

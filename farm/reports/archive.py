@@ -11,7 +11,7 @@ from pathlib import Path
 from farm.model.errors import InputError
 from farm.model.parsing import NotJson, parse_json
 from farm.store.database import FORMAT_VERSION, Store
-from farm.store.transfer import Archive, ImportOutcome, pack_runs, unpack_runs
+from farm.store.transfer import Archive, pack_runs
 
 # About 50,000 results with their samples. The file is held in memory, several times over.
 MAX_BYTES = 512 << 20
@@ -27,11 +27,11 @@ def export_archive(store: Store, references: Iterable[str]) -> bytes:
     return content
 
 
-def import_archives(store: Store, paths: Iterable[Path]) -> list[tuple[str, ImportOutcome]]:
-    """Every run of every file, or none."""
+def read_archives(paths: Iterable[Path]) -> Archive:
+    """As one, so that every run of every file is imported, or none."""
     archives = [read_archive(path) for path in paths]
-    with store.transaction():
-        return [outcome for archive in archives for outcome in unpack_runs(store, archive).items()]
+    blobs = {name: text for archive in archives for name, text in archive.blobs.items()}
+    return archives[0].model_copy(update={"runs": [run for each in archives for run in each.runs], "blobs": blobs})
 
 
 def read_archive(path: Path) -> Archive:

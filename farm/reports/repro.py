@@ -25,9 +25,6 @@ from farm.ops.plan import Unsupported
 from farm.ops.program import GUARD, Program
 from farm.ops.source import Source
 from farm.reports.output_file import write_whole
-from farm.store.blobs import load_blob
-from farm.store.database import Store
-from farm.store.fleet import list_fleet
 from farm.verdicts.differences import configuration
 from farm.verdicts.pairing import by_case
 
@@ -67,15 +64,15 @@ def choose_result(matching: Sequence[Result]) -> Result:
     return min(candidates, key=lambda each: (precedence(each)[0], each.side == "a", precedence(each)))
 
 
-def write_repro(store: Store, result: Result, run_results: Sequence[Result], path: Path) -> list[str]:
+def write_repro(result: Result, run_results: Sequence[Result], blobs: Mapping[str, bytes], path: Path) -> list[str]:
     """Into a folder, or a .zip file. Returns warnings. It runs the operator's stored Python."""
     zipped = path.suffix.lower() == ".zip"
     if not zipped and path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path}: is in the way; name a new or empty folder, or a .zip file")
-    source = Source.from_blob(load_blob(store, result.source_hash))
-    known = _capabilities(store, result, run_results)
+    source = Source.from_blob(blobs[result.source_hash])
+    known = result.capabilities
     try:
-        checks = CaseChecks(source, Case.model_validate_json(load_blob(store, result.case_hash)))
+        checks = CaseChecks(source, Case.model_validate_json(blobs[result.case_hash]))
         gpu = known or Capabilities(f16=True, software=result.adapter.software)
         program = build_program(source, checks.problem, gpu, result.tunables, result.variant)
     except (Unsupported, Invalid) as reason:
@@ -87,9 +84,9 @@ def write_repro(store: Store, result: Result, run_results: Sequence[Result], pat
         warnings.append("These shaders differ from the measured ones; use the version of the farm that measured them.")
 
     bundle = {
-        **_plan_files(program, _checks_to_run(_held_to(store, result, run_results, checks), result, program), result),
+        **_plan_files(program, _checks_to_run(_held_to(result, run_results, blobs, checks), result, program), result),
         "run.py": files("farm.runtimes.wgpu").joinpath("standalone.py").read_bytes(),
-        "result.json": result.model_copy(update={"capabilities": known}).model_dump_json(indent=2).encode(),
+        "result.json": result.model_dump_json(indent=2).encode(),
         "README.md": _readme(result, program, warnings).encode(),
     }
     if zipped:
@@ -104,21 +101,16 @@ def default_folder(result: Result) -> Path:
     return Path(_file_name(f"repro-{result.op}-{result.case}"))
 
 
-def _capabilities(store: Store, result: Result, run_results: Sequence[Result]) -> Capabilities | None:
-    """A job that crashed or hung never reported them."""
-    known = [(each.adapter, each.capabilities) for each in (result, *run_results)]
-    known += [(health.offer.adapter, health.offer.capabilities) for health in list_fleet(store)]
-    return next((gpu for adapter, gpu in known if gpu and adapter.id == result.adapter.id), None)
-
-
-def _held_to(store: Store, result: Result, run_results: Sequence[Result], own: CaseChecks) -> CaseChecks | HeldChecks:
+def _held_to(
+    result: Result, run_results: Sequence[Result], blobs: Mapping[str, bytes], own: CaseChecks
+) -> CaseChecks | HeldChecks:
     """In an `ab` run, B may have failed one of A's checks."""
     if not (result.mismatch and result.mismatch.check.startswith(OF_A)):
         return own
     base = next(
         each for each in run_results if each.side == "a" and each.case_hash == result.case_hash and each.op == result.op
     )
-    return HeldChecks(CaseChecks(Source.from_blob(load_blob(store, base.source_hash)), own.case), own)
+    return HeldChecks(CaseChecks(Source.from_blob(blobs[base.source_hash]), own.case), own)
 
 
 def _checks_to_run(checks: CaseChecks | HeldChecks, result: Result, program: Program) -> list[Check]:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from farm.model.errors import FarmError, InputError
 from farm.model.parsing import first_problem
-from farm.model.paths import home
+from farm.model.paths import store_path
 
 # schema/<n>/*.sql takes a store from format n - 1 to format n. A released folder never changes.
 SCHEMA = Path(__file__).parent / "schema"
@@ -173,10 +173,6 @@ class Store:
                 cause = self._unwritable or error
                 raise StoreError(f"the store {self.path} can be read but not written: {cause}") from error
             raise StoreError(f"cannot use the store {self.path}: {error}") from error
-
-
-def store_path() -> Path:
-    return home() / "farm.sqlite"
 
 
 def connect(uri: str) -> sqlite3.Connection:

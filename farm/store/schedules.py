@@ -58,6 +58,12 @@ def last_sweep(store: Store, schedule: str, *, finished: bool) -> Sweep | None:
     return Sweep.model_validate_json(rows[0][0]) if rows else None
 
 
+def latest_sweeps(store: Store, schedule: str, count: int) -> list[Sweep]:
+    """Newest first."""
+    rows = store.query("SELECT document FROM sweeps WHERE schedule = ? ORDER BY rowid DESC LIMIT ?", [schedule, count])
+    return [Sweep.model_validate_json(document) for (document,) in rows]
+
+
 def sweep_counts(store: Store, schedule: str) -> dict[str, int]:
     counts = store.query(
         "SELECT json_extract(document, '$.state'), count(*) FROM sweeps WHERE schedule = ? AND finished GROUP BY 1",

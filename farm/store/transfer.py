@@ -82,11 +82,11 @@ def pack_runs(store: Store, references: Iterable[str]) -> Archive:
     return Archive(farm_export=2, runs=runs, blobs=blobs)
 
 
-def unpack_runs(store: Store, archive: Archive) -> dict[str, ImportOutcome]:
+def unpack_runs(store: Store, archive: Archive) -> list[tuple[str, ImportOutcome]]:
     """Store every run, or none. A run that is there already gains only the results that it lacks."""
     with store.transaction():
         add_blobs(store, (text.encode() for text in archive.blobs.values()))
-        return {packed.run.run: _unpack(store, packed) for packed in archive.runs}
+        return [(packed.run.run, _unpack(store, packed)) for packed in archive.runs]
 
 
 def _pack(store: Store, run_id: str) -> PackedRun:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from farm.model.errors import FarmError, InputError
-from farm.model.result import FAILED, Result
+from farm.model.result import FAILED, Status
 from farm.verdicts.comparison import VERDICTS, Verdicts
 
 
@@ -15,12 +15,12 @@ def failing_verdicts(option: Sequence[str] | None) -> set[str]:
     return (names - {"none"}) | ({"broken"} if "slower" in names else set())
 
 
-def fails(verdicts: Verdicts, failing: Collection[str], sides: Sequence[Result] = ()) -> bool:
+def fails(verdicts: Verdicts, failing: Collection[str], b_statuses: Collection[Status] = ()) -> bool:
     """Raises if what is gated could not be compared, since a gate must not pass for lack of evidence.
 
-    `sides` are an `ab` run's results. B must be right even where A was not, and a crash takes both down.
+    `b_statuses` are those of an `ab` run's side B. B must be right even where A was not, and a crash takes both down.
     """
-    if "broken" in failing and any(result.side == "b" and result.status in FAILED for result in sides):
+    if "broken" in failing and not FAILED.isdisjoint(b_statuses):
         return True
     found = {each.verdict for each in verdicts} | {each.verdict for each in verdicts.changed_adapters}
     if not found.isdisjoint(failing):
@@ -30,7 +30,6 @@ def fails(verdicts: Verdicts, failing: Collection[str], sides: Sequence[Result] 
             "nothing was compared for speed: no case has times on both sides that were taken in the same way;"
             " `--fail-on broken` gates on correctness alone"
         )
-    verified = any(result.side == "b" and result.status == "ok" for result in sides)
-    if failing and not verified and all(each.verdict == "missing" for each in verdicts):
+    if failing and "ok" not in b_statuses and all(each.verdict == "missing" for each in verdicts):
         raise FarmError("nothing was compared: no case has a usable result on both sides")
     return False

@@ -1,4 +1,4 @@
-"""The Ray actor: one process that measures on one adapter."""
+"""The inside of a worker: one process that measures on one adapter."""
 
 import os
 import tempfile
@@ -13,7 +13,6 @@ from farm.model.job import Job
 from farm.model.result import Result
 from farm.workers.card_lock import hold_card
 from farm.workers.last_words import last_words
-from farm.workers.ray.node import REAL_HOME
 from farm.workers.reply import Reply
 
 TENSOR_CHUNK_BYTES = 4 << 20
@@ -37,17 +36,15 @@ def open_measurer(offer: Offer, fetch: Callable[[str], bytes]) -> Measures:
     return Measurer(offer, fetch)
 
 
-class AdapterActor:
-    """`open` and `run` each follow a call of `acquire`, which lets the head leave the wait out of a deadline."""
+class Actor:
+    """`open` and `run` each follow a call of `acquire`, which lets the coordinator leave the wait out of a deadline."""
 
-    def __init__(self, offer: Offer, open_measurer: OpenMeasurer) -> None:
+    def __init__(self, offer: Offer, open_measurer: OpenMeasurer, folder: Path) -> None:
         self._offer = offer
         self._open_measurer = open_measurer
         self._blobs: dict[str, bytes] = {}
         self._held: list[ExitStack] = []
-        # Inside the node's own folder, which is removed with the node.
-        self._tensors = Path(tempfile.mkdtemp(dir=Path.home()))
-        os.environ["HOME"] = os.environ[REAL_HOME]
+        self._tensors = Path(tempfile.mkdtemp(dir=folder))
         # Ray tells nobody what a dead actor printed, so its successor reads this.
         self._log = (self._tensors / "stderr").open("ab", buffering=0)
         os.dup2(self._log.fileno(), 2)
@@ -96,7 +93,7 @@ class AdapterActor:
         return piece
 
     def _reply(self, job: Job, save_tensors: bool) -> str:
-        """A `Reply` as JSON. The head validates it: the operator code in this process could have altered any check."""
+        """A `Reply` as JSON, to be validated: the operator's code in this process could have altered any check."""
         results = self._measurer.run(job, self._tensors if save_tensors else None)
         files = self._tensors.rglob("*.npz") if save_tensors else ()
         tensors = [path.relative_to(self._tensors).as_posix() for path in files]

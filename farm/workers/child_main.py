@@ -1,69 +1,82 @@
-"""The process behind a Worker. It answers one JSON line with another."""
+"""The process behind a Child, and the pipes between the two."""
 
-import json
+import importlib
 import os
+import pickle
+import queue
+import shutil
 import signal
 import sys
 import threading
-import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO
 
-from farm.measure.measurer import DeviceLost, Measurer
-from farm.model.adapter import Offer
-from farm.model.errors import FarmError
-from farm.model.job import Job
-from farm.runtimes.wgpu.adapters import find_adapters
-from farm.runtimes.wgpu.device import Device
+import psutil
 
+from farm.model.errors import FarmError, explanation
 
-class Child:
-    def __init__(self) -> None:
-        self._blobs: dict[str, bytes] = {}
-        self._measurer: Measurer | None = None
-
-    def offers(self, host: str, labels: dict[str, str], icd: str | None, opengl: bool) -> list[Any]:
-        return [offer.model_dump(mode="json") for offer, _ in find_adapters(host, labels, icd, opengl)]
-
-    def try_out(self, icd: str | None, position: int) -> int | None:
-        """Opens a device on one of all the adapters, and gives its subgroup size."""
-        offer, adapter = find_adapters("here", {}, icd, opengl=True)[position]
-        device = Device(adapter)
-        return device.subgroup_size() if offer.capabilities.subgroups else None
-
-    def run(self, offer: Any, job: Any, blobs: dict[str, str], save_tensors: str | None) -> list[Any]:
-        results = self._ready(offer, blobs).run(Job.model_validate(job), Path(save_tensors) if save_tensors else None)
-        return [result.model_dump(mode="json") for result in results]
-
-    def peer(self, offer: Any, job: Any, blobs: dict[str, str], peer: str, only_compile: bool) -> Any:
-        from farm.measure.peers.measuring import measure_peer
-
-        rig = self._ready(offer, blobs).rig
-        return measure_peer(rig, Job.model_validate(job), peer, only_compile).model_dump(mode="json")
-
-    def _ready(self, offer: Any, blobs: dict[str, str]) -> Measurer:
-        self._blobs = {name: text.encode() for name, text in blobs.items()}
-        self._measurer = self._measurer or Measurer(Offer.model_validate(offer), lambda name: self._blobs[name])
-        return self._measurer
+# Folders that the parent would have removed, had it not been killed.
+leftovers: list[Path] = []
 
 
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+def send_to(pipe: IO[bytes], message: object) -> None:
+    # Twice, so that the receiving thread finds a message's end without importing what is in it.
+    pickle.dump(pickle.dumps(message), pipe)
+    pipe.flush()
 
 
-def main() -> None:
+def receive_from(pipe: IO[bytes], on_end: Callable[[], None] = lambda: None) -> "queue.SimpleQueue[bytes | None]":
+    """The pickled messages as they arrive, then None."""
+    messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+
+    def forward() -> None:
+        with pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                messages.put(pickle.load(pipe))
+        on_end()
+        messages.put(None)
+
+    threading.Thread(target=forward, daemon=True).start()
+    return messages
+
+
+def end_family(pid: int) -> None:
+    """Kill a Child's process with its descendants. Those that it has lost are still in its process group."""
+    family = []
+    with suppress(psutil.Error):
+        family = [*psutil.Process(pid).children(recursive=True)]
+    for process in family:
+        with suppress(psutil.Error):
+            process.kill()
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)
+
+
+def main(preload: Sequence[str]) -> None:
+    # Windows sends Ctrl-C to every process of the console.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
-    # Drivers and operators print; only replies may reach the real stdout.
-    replies = os.fdopen(os.dup(1), "w")
+    # Drivers and operators print, and may read. The real pipes are out of their reach.
+    calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    child = Child()
-    for line in sys.stdin:
-        request = json.loads(line)
+    waiting = receive_from(calls, on_end=_follow_parent)
+    for module in preload:
+        importlib.import_module(module)
+    while message := waiting.get():
+        function, arguments = pickle.loads(message)
         try:
-            reply = {"answer": getattr(child, request.pop("call"))(**request)}
-        except FarmError as error:
-            reply = {"lost" if isinstance(error, DeviceLost) else "error": str(error)}
-        print(json.dumps(reply), file=replies, flush=True)
+            send_to(answers, (function(*arguments), None))
+        except (FarmError, OSError) as error:
+            send_to(answers, (None, error if isinstance(error, FarmError) else FarmError(explanation(error))))
+
+
+def _follow_parent() -> None:
+    """However the parent ends, its end of the pipe closes."""
+    for folder in leftovers:
+        shutil.rmtree(folder, ignore_errors=True)
+    end_family(os.getpid())

@@ -7,7 +7,7 @@ from pathlib import Path
 from farm.model.adapter import Offer
 from farm.model.base import content_hash
 from farm.model.errors import FarmError, InputError
-from farm.workers.child import Worker
+from farm.workers.child import Child
 
 _TIMEOUT_S = 120
 
@@ -21,9 +21,11 @@ def discover(
             raise InputError(f"{icd}: no such Vulkan driver (ICD) file")
     offers: dict[str, Offer] = {}
     for path in [None, *dict.fromkeys(str(icd.resolve()) for icd in icds)]:
-        with Worker() as worker:
-            listed = ask_for_offers(worker, host, labels, path, opengl=True)
-            found = [_tried_out(worker, offer, position) for position, offer in enumerate(listed)]
+        with Child() as child:
+            listed = child.call(
+                _offers, host or socket.gethostname(), dict(labels or {}), path, True, timeout_s=_TIMEOUT_S
+            )
+            found = [_tried_out(child, offer, position) for position, offer in enumerate(listed)]
         if path and not found:
             raise InputError(f"{path}: this Vulkan driver offers no adapter on this machine")
         for offer in found:
@@ -35,25 +37,34 @@ def discover(
     return list(offers.values())
 
 
-def ask_for_offers(
-    worker: Worker,
-    host: str | None = None,
-    labels: Mapping[str, str] | None = None,
-    icd: str | None = None,
-    *,
-    opengl: bool,
-) -> list[Offer]:
-    """No device is opened. Looking for OpenGL adapters too takes about a second."""
-    found = worker.call(
-        "offers", _TIMEOUT_S, host=host or socket.gethostname(), labels=dict(labels or {}), icd=icd, opengl=opengl
+def quick_offers(child: Child, icd: Path | None) -> list[Offer]:
+    """No device is opened, and OpenGL is left out, since looking for it takes about a second."""
+    return child.call(
+        _offers, socket.gethostname(), {}, str(icd.resolve()) if icd else None, False, timeout_s=_TIMEOUT_S
     )
-    return [Offer.model_validate(offer) for offer in found]
 
 
-def _tried_out(worker: Worker, offer: Offer, position: int) -> Offer:
+def _tried_out(child: Child, offer: Offer, position: int) -> Offer:
     """One call for each adapter, so that a driver which crashes costs its own adapter alone."""
     try:
-        learnt = {"subgroup_size": worker.call("try_out", _TIMEOUT_S, icd=offer.icd, position=position)}
+        size = child.call(_subgroup_size, offer.icd, position, timeout_s=_TIMEOUT_S)
     except FarmError as error:
-        learnt = {"unusable": str(error)}
-    return offer.model_copy(update=learnt)
+        return offer.model_copy(update={"unusable": str(error)})
+    return offer.model_copy(update={"subgroup_size": size})
+
+
+def _offers(host: str, labels: dict[str, str], icd: str | None, opengl: bool) -> list[Offer]:
+    # Imported here, because only the child may load a driver.
+    from farm.runtimes.wgpu.adapters import find_adapters
+
+    return [offer for offer, _ in find_adapters(host, labels, icd, opengl)]
+
+
+def _subgroup_size(icd: str | None, position: int) -> int | None:
+    """Opens a device on one of all the adapters."""
+    from farm.runtimes.wgpu.adapters import find_adapters
+    from farm.runtimes.wgpu.device import Device
+
+    offer, adapter = find_adapters("here", {}, icd, opengl=True)[position]
+    device = Device(adapter)
+    return device.subgroup_size() if offer.capabilities.subgroups else None

@@ -1,68 +1,57 @@
-"""The head's handle on one actor. It turns Ray's many failures into a few."""
+"""The coordinator's handle on one actor, whether Ray or a pipe carries the calls."""
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from farm.model.adapter import Offer
+from farm.model.adapter import Adapter
 from farm.model.job import Job
 from farm.model.result import Result
-from farm.workers.actor import TENSOR_CHUNK_BYTES, AdapterActor, OpenMeasurer
-from farm.workers.last_words import last_words
+from farm.workers.actor import TENSOR_CHUNK_BYTES
+from farm.workers.faults import Abandoned, CardBusy, Died, DiedIdle, Hung
 from farm.workers.reply import check_reply, parse_reply
 
 # How soon a wait notices that its job was cancelled or its machine lost.
 POLL_S = 0.2
 
-
-class Died(Exception):
-    """The process crashed, lost its device, or could not be reached."""
-
-
-class DiedIdle(Died):
-    """The process died, and had not been heard to begin the job."""
+# Waits so many seconds for a call's answer. Raises TimeoutError, after which it may be tried again, or `Died`.
+Answer = Callable[[float], Any]
 
 
-class Hung(Exception):
-    """The process did not answer by its deadline."""
+class Link(Protocol):
+    """Carries calls to an `Actor` in another process, which takes them in order."""
 
+    def send(self, method: str, *arguments: Any) -> Answer: ...
 
-class CardBusy(Exception):
-    """Another process has held the card for too long."""
-
-
-class Abandoned(Exception):
-    """The caller no longer wants the answer."""
+    def kill(self) -> None: ...
 
 
 class Worker:
     """After any exception the actor's state is unknown, and the only thing left to do is `kill`."""
 
-    def __init__(self, node: str, offer: Offer, open_measurer: OpenMeasurer, card_wait_s: float) -> None:
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
-        placement = NodeAffinitySchedulingStrategy(node, soft=False)
-        self._actor = _actor_class().options(num_cpus=0, scheduling_strategy=placement).remote(offer, open_measurer)
-        self._adapter = offer.adapter
+    def __init__(self, link: Link, adapter: Adapter, card_wait_s: float) -> None:
+        self._link = link
+        self._adapter = adapter
         self._card_wait_s = card_wait_s
         self._blobs: set[str] = set()
         self._log = ""
         self.blob_bytes = 0
         self.opened = False
         self.quick = False
+        # When it asked for the card, for as long as it has not got it.
+        self.waiting_since: float | None = None
 
     def ping(self, timeout_s: float, abandoned: Callable[[], bool]) -> None:
-        self._log = _wait(self._actor.ping.remote(), timeout_s, abandoned)
+        self._log = _wait(self._link.send("ping"), timeout_s, abandoned)
 
     def last_words_of(self, dead: "Worker", timeout_s: float, abandoned: Callable[[], bool]) -> str | None:
         """What an earlier worker of the same machine printed as it died. None if it was not in a job."""
-        words: str | None = _wait(self._actor.last_words_in.remote(dead._log), timeout_s, abandoned)
+        words: str | None = _wait(self._link.send("last_words_in", dead._log), timeout_s, abandoned)
         return words
 
     def open(self, timeout_s: float, abandoned: Callable[[], bool]) -> None:
-        self._with_card(self._actor.open, (), timeout_s, abandoned)
+        self._with_card("open", (), timeout_s, abandoned)
         self.opened = True
 
     def run(
@@ -74,7 +63,7 @@ class Worker:
         self.blob_bytes += sum(map(len, blobs.values()))
         arguments = ([job.model_dump_json() for job in jobs], blobs, tensors is not None)
         timeout_s = max(job.settings.timeout_s for job in jobs)
-        answers, self.quick = self._with_card(self._actor.run, arguments, timeout_s, abandoned)
+        answers, self.quick = self._with_card("run", arguments, timeout_s, abandoned)
         replies = [parse_reply(answer) for answer in answers]
         for reply, job in zip(replies, jobs, strict=False):
             check_reply(reply, job, self._adapter)
@@ -84,22 +73,22 @@ class Worker:
         return [reply.results for reply in replies]
 
     def kill(self) -> None:
-        import ray
-
-        # ray.cancel cannot interrupt a call that is stuck in a driver.
-        ray.kill(self._actor)
+        self._link.kill()
 
     def _with_card(
-        self, method: Any, arguments: tuple[Any, ...], timeout_s: float, abandoned: Callable[[], bool]
+        self, method: str, arguments: tuple[Any, ...], timeout_s: float, abandoned: Callable[[], bool]
     ) -> Any:
         # Both are sent at once and run in order, so a head that dies in between cannot leave the card locked.
-        acquired, answer = self._actor.acquire.remote(), method.remote(*arguments)
+        acquired, answer = self._link.send("acquire"), self._link.send(method, *arguments)
+        self.waiting_since = time.monotonic()
         try:
             _wait(acquired, self._card_wait_s, abandoned)
         except Died as error:
             raise DiedIdle(error) from None
         except Hung:
             raise CardBusy(f"another process has held its card for {self._card_wait_s:g} s") from None
+        finally:
+            self.waiting_since = None
         return _wait(answer, timeout_s, abandoned)
 
     def _copy_tensor(self, name: str, path: Path, timeout_s: float, abandoned: Callable[[], bool]) -> None:
@@ -108,36 +97,17 @@ class Worker:
         with partial.open("wb") as file:
             written = TENSOR_CHUNK_BYTES
             while written == TENSOR_CHUNK_BYTES:
-                written = file.write(_wait(self._actor.take_tensor.remote(name, file.tell()), timeout_s, abandoned))
+                written = file.write(_wait(self._link.send("take_tensor", name, file.tell()), timeout_s, abandoned))
         partial.replace(path)
 
 
-@cache
-def _actor_class() -> Any:
-    import ray
-
-    return ray.remote(AdapterActor)
-
-
-def _wait(reference: Any, timeout_s: float, abandoned: Callable[[], bool]) -> Any:
-    import ray
-
+def _wait(answer: Answer, timeout_s: float, abandoned: Callable[[], bool]) -> Any:
     deadline = time.monotonic() + timeout_s
     while True:
         try:
-            return ray.get(reference, timeout=POLL_S)
-        except ray.exceptions.GetTimeoutError:
+            return answer(min(POLL_S, timeout_s))
+        except TimeoutError:
             if abandoned():
                 raise Abandoned from None
             if time.monotonic() > deadline:
                 raise Hung(f"no answer within {timeout_s:g} s") from None
-        except ray.exceptions.RayTaskError as error:
-            raise Died(f"{type(error.cause).__name__}: {error.cause}") from None
-        except ray.exceptions.OutOfMemoryError:
-            raise Died("its machine ran out of memory") from None
-        except ray.exceptions.RayError as error:
-            # Ray's account of a death is a page of guesses, but that of a failed start has the cause after its stack.
-            if getattr(error, "actor_init_failed", False):
-                lines = str(error).strip().splitlines()
-                raise Died(last_words("\n".join(line for line in lines[1:] if line[:1] != " ")) or lines[-1]) from None
-            raise Died("its process died") from None

@@ -3,6 +3,7 @@
 import os
 import secrets
 import time
+from functools import partial
 from unittest import mock
 
 import pytest
@@ -17,8 +18,10 @@ from farm.store.blobs import add_blobs
 from farm.store.database import Store
 from farm.store.results import load_results
 from farm.workers.card_lock import hold_card
+from farm.workers.faults import Died, DiedIdle
+from farm.workers.ray.link import RayLink
 from farm.workers.ray.node import NodeSpec, RayNode
-from farm.workers.worker import Died, DiedIdle, Worker
+from farm.workers.worker import Worker
 from tests.support.farms import wait_for
 
 OFFERS = [stand_in_offer(0), stand_in_offer(1)]
@@ -39,7 +42,9 @@ def store():
 
 @pytest.fixture
 def coordinator(store, machine):
-    with Coordinator(store, Policy(card_wait_s=2, first_probe_s=0.1), head=False, measurer=StandIn) as coordinator:
+    with Coordinator(
+        store, Policy(card_wait_s=2, first_probe_s=0.1), partial(RayLink, measurer=StandIn), head=False
+    ) as coordinator:
         coordinator.fleet.admit(machine, local=True)
         yield coordinator
 
@@ -48,7 +53,7 @@ def test_a_card_that_is_never_freed_is_quarantined_and_holds_up_no_other(coordin
     with hold_card(OFFERS[0]):
         run = coordinator.submit(submission_of(50)).run
         wait_for(lambda: coordinator.progress(run).done == 50)
-        assert "has held its card" in wait_for(lambda: coordinator.progress(run).notes)[0]
+        wait_for(lambda: "has held its card" in "".join(coordinator.progress(run).notes))
     wait_for(lambda: coordinator.progress(run).run.state == "done")
     results = [(result.adapter.id, result.case, result.status) for result in load_results(store, run)]
     assert results == [(f"card{card}", f"case{case}", "ok") for card in range(2) for case in range(50)]
@@ -61,7 +66,7 @@ def test_of_quick_jobs_that_share_a_call_only_the_one_that_crashes_is_blamed(sto
                 os._exit(1)
             return super().run(job)
 
-    with Coordinator(store, Policy(), head=False, measurer=Fragile) as coordinator:
+    with Coordinator(store, Policy(), partial(RayLink, measurer=Fragile), head=False) as coordinator:
         coordinator.fleet.admit(machine.model_copy(update={"offers": OFFERS[:1]}), local=True)
         run = coordinator.submit(submission_of(100)).run
         wait_for(lambda: coordinator.progress(run).ended)
@@ -87,7 +92,7 @@ def test_a_crash_counts_and_keeps_its_first_line_even_if_its_news_overtakes_the_
             raise DiedIdle(death) from None
 
     monkeypatch.setattr(Worker, "_with_card", overtaken)
-    with Coordinator(store, Policy(wait_s=0), head=False, measurer=Panicking) as coordinator:
+    with Coordinator(store, Policy(wait_s=0), partial(RayLink, measurer=Panicking), head=False) as coordinator:
         coordinator.fleet.admit(machine.model_copy(update={"offers": OFFERS[:1]}), local=True)
         run = coordinator.submit(submission_of(1)).run
         wait_for(lambda: coordinator.progress(run).ended)
@@ -114,7 +119,7 @@ def test_a_job_during_which_its_machine_keeps_going_is_given_up(store, machine, 
             (tmp_path / f"{os.getpid()}.began").touch()
             time.sleep(3600)
 
-    with Coordinator(store, Policy(), head=False, measurer=Fatal) as coordinator:
+    with Coordinator(store, Policy(), partial(RayLink, measurer=Fatal), head=False) as coordinator:
         coordinator.fleet.admit(machine, local=True)
         run = coordinator.submit(submission_of(1).model_copy(update={"adapters": ["card0"]})).run
         for losses in (1, 2, 3):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from farm.client.messages import NewSchedule
 from farm.client.schedules import add_schedule
 from farm.model.job import Settings
 from farm.model.request import Request
@@ -59,7 +60,11 @@ def story(tmp_path_factory):
         # Added long enough ago that its time has come.
         ops = ["Fragile", "Slowed", "Steady"]
         request = Request(kernels=kernels, ops=ops, adapters=["Vulkan"], settings=Settings(budget_s=0.02))
-        add_schedule(store, "nightly", request, "0 2 29 2 *", now=datetime.now(UTC) - timedelta(days=3000))
+        add_schedule(
+            store,
+            NewSchedule(name="nightly", request=request, cron="0 2 29 2 *"),
+            now=datetime.now(UTC) - timedelta(days=3000),
+        )
         sweeps = [sweep_ends(1)]
         calm = prometheus.alerts("FarmRegression") + prometheus.alerts("FarmWrongOutput") + calls
 

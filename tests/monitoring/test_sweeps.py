@@ -6,8 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from farm.client.local import LocalFarm
+from farm.client.messages import NewSchedule
 from farm.client.schedules import add_schedule, pause_schedule, request_sweep, resume_schedule
 from farm.engine.assignment import assign
+from farm.engine.preparing import prepare
 from farm.head.sweeps import Sweeper
 from farm.model.adapter import Capabilities, Offer
 from farm.model.fleet import AdapterHealth
@@ -41,7 +44,9 @@ class Night:
 
     def add(self, cron="0 2 * * *", on_new_driver=False, **request):
         request = Request(kernels=self.kernels, ops=["Op"], **request)
-        add_schedule(self.store, "nightly", request, cron, on_new_driver=on_new_driver, now=self.now)
+        add_schedule(
+            self.store, NewSchedule(name="nightly", request=request, cron=cron, on_new_driver=on_new_driver), self.now
+        )
 
     def connect(self, *online, offline=()):
         offers = [Offer(adapter=each, capabilities=Capabilities(), lock=each.card) for each in (*online, *offline)]
@@ -49,8 +54,12 @@ class Night:
         states = [(offer, "up" if offer in self.online else "offline") for offer in offers]
         save_fleet(self.store, [AdapterHealth(offer=o, state=s, last_seen=datetime.now(UTC)) for o, s in states])
 
-    def offers(self):
-        return self.online
+    @property
+    def fleet(self):
+        return self
+
+    def health(self):
+        return [AdapterHealth.online(offer) for offer in self.online]
 
     def settled(self):
         return self.is_settled
@@ -65,7 +74,7 @@ class Night:
     def step(self, **later):
         self.now += timedelta(**later)
         for _ in range(3):
-            Sweeper(self.store, self, announce=True).step(self.schedule, self.now)
+            Sweeper(LocalFarm(self.store, self), announce=True, read_files=prepare).step(self.schedule, self.now)
 
     def finish(self, state="done", jobs=None, speed=1, fields=None, **cases):
         """End the newest run. Each case takes 10 µs unless it is given another time, or a status.

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from farm.engine.local import run_locally
+from farm.client.running import run_locally
 from farm.engine.preparing import prepare
 from farm.model.request import Request
 from farm.model.result import unmeasured
@@ -84,8 +84,8 @@ def test_a_kernel_that_keeps_state_between_launches(store, tmp_path):
     )
     # Right on the first launch alone, and only if its state starts as zero.
     shader.write_text(shader.read_text().replace("y[i] = x[i];", "y[i] = x[i] + seen[i]; seen[i] = 1.0;"))
-    [wrong] = load_results(store, run_locally(store, prepare(Request(kernels=kernels))).run)
-    write_repro(store, wrong, [], tmp_path / "bug")
+    run_locally(store, prepare(Request(kernels=kernels)))
+    farm("repro", "-o", tmp_path / "bug")
     assert "(launch 2)" in run_script(tmp_path / "bug", expect=1)
 
 
@@ -93,7 +93,8 @@ def test_a_crash_is_bundled_with_every_set_of_inputs(store, scans, tmp_path):
     prepared = prepare(Request(paths=[scans], cases=["a"]))
     results = load_results(store, run_locally(store, prepared).run)
     [crash] = unmeasured(prepared.submission.jobs[0], results[0].adapter, "crashed", "signal 11")
-    assert write_repro(store, crash, results, tmp_path / "crash") == []
+    known = crash.model_copy(update={"capabilities": results[0].capabilities})
+    assert write_repro(known, results, prepared.blobs, tmp_path / "crash") == []
     assert len(json.loads((tmp_path / "crash/plan.json").read_text())["checks"]) > 1
     run_script(tmp_path / "crash", expect=0)
-    assert "not recorded" in write_repro(store, crash, [], tmp_path / "alone")[0]
+    assert "not recorded" in write_repro(crash, [], prepared.blobs, tmp_path / "alone")[0]

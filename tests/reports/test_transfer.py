@@ -5,14 +5,15 @@ import json
 
 import pytest
 
-from farm.engine.local import run_locally
+from farm.client.running import run_locally
 from farm.engine.preparing import prepare
 from farm.model.errors import InputError
 from farm.model.job import Settings
 from farm.model.request import Request
-from farm.reports.archive import export_archive, import_archives
+from farm.reports.archive import export_archive, read_archives
 from farm.store.database import Store
 from farm.store.runs import find_run, job_counts, list_runs
+from farm.store.transfer import unpack_runs
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
 from tests.support.results import result, store_run
@@ -36,7 +37,7 @@ def exported(laptop):
 
 def take_in(store, tmp_path, content):
     (tmp_path / "run.json").write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-    return [outcome for _, outcome in import_archives(store, [tmp_path / "run.json"])]
+    return [outcome for _, outcome in unpack_runs(store, read_archives([tmp_path / "run.json"]))]
 
 
 def jobs(document):

@@ -5,12 +5,14 @@ import shutil
 
 import pytest
 
-from farm.engine.local import run_locally
+from farm.client.bundling import bundle
+from farm.client.local import LocalFarm
+from farm.client.running import run_locally
 from farm.engine.preparing import prepare_ab
+from farm.model.filters import CaseFilter
 from farm.model.job import Settings
 from farm.model.request import Request
 from farm.reports.markdown import comparisons_markdown
-from farm.reports.repro import write_repro
 from farm.store.results import load_results
 from farm.verdicts.compare import compare_results, compare_sides
 from farm.verdicts.gate import fails
@@ -85,7 +87,7 @@ def test_a_deleted_probe_still_holds_and_its_bundle_has_it(store, sides, tmp_pat
     change(sides[1] / "Copy/copy.wgsl", "= x[i]", "= min(x[i], 1.0)")
     [held], results = ab(store, sides, ["one"])
     assert (held.verdict, held.changed_checks, results[1].mismatch.check) == ("broken", ["probes"], "A's large")
-    write_repro(store, results[1], results, tmp_path / "bug")
+    bundle(LocalFarm(store), "latest", CaseFilter(cases=[results[1].case]), tmp_path / "bug")
     assert [each["name"] for each in json.loads((tmp_path / "bug/plan.json").read_text())["checks"]] == ["A's large"]
 
 
@@ -137,7 +139,7 @@ def test_a_new_operator_is_verified_by_its_conformance_cases_or_said_not_to_be(s
 def test_a_new_operator_alone_passes_a_gate_on_correctness(store, sides):
     write_copy(sides[1], "New")
     verdicts, results = ab(store, sides, ["small"])
-    assert not fails(verdicts, {"broken"}, results)
+    assert not fails(verdicts, {"broken"}, {each.status for each in results if each.side == "b"})
     assert not any("built-in" in each for each in prepare_ab(Request(ops=["New"]), *sides).warnings)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from farm.engine.local import run_locally
+from farm.client.running import run_locally
 from farm.engine.preparing import prepare, prepare_ab
 from farm.model.job import Settings
 from farm.model.request import Request

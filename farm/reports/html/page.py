@@ -7,12 +7,7 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from farm.reports.html.content import gather
-from farm.reports.output_file import write_whole
 from farm.store.database import Store
-
-
-def write_report(store: Store, references: Iterable[str], path: Path) -> None:
-    write_whole(path, render_report(store, references).encode())
 
 
 def render_report(store: Store, references: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ It reads a `NodeSpec` from stdin and answers on stdout. However the parent ends,
 """
 
 import contextlib
+import fcntl
 import json
 import os
 import select
@@ -35,6 +36,8 @@ def main() -> None:
     short = len(tempfile.gettempdir()) <= MAX_TEMP_PATH
     folder = Path(tempfile.mkdtemp(prefix="farm-", dir=None if short else "/tmp"))
     try:
+        # systemd clears out idle temporary files, the token among them, unless their folder is locked.
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
         _isolate(spec, folder)
         node = _start(spec, folder)
         print(json.dumps(asdict(NodeInfo(node.node_id, node.gcs_address, str(folder)))), file=answer)

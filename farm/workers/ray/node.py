@@ -14,6 +14,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
@@ -58,6 +59,8 @@ def ray_environment(folder: Path | None = None) -> dict[str, str]:
         "RAY_worker_niceness": "0",
         "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
         "RAY_ENABLE_AUTO_CONNECT": "0",
+        # What an operator starts ends with its worker.
+        "RAY_process_group_cleanup_enabled": "1",
         # Nothing reads Ray's own metrics and events, and a head runs for months.
         "RAY_enable_metrics_collection": "0",
         "RAY_task_events_report_interval_ms": "0",
@@ -67,10 +70,17 @@ def ray_environment(folder: Path | None = None) -> dict[str, str]:
     return {**settings, "RAY_AUTH_TOKEN_PATH": str(folder / "token")} if folder else settings
 
 
+def require_ray() -> None:
+    if sys.platform == "win32" or not find_spec("ray"):
+        cause = "does not run on Windows" if sys.platform == "win32" else "is not installed here"
+        raise FarmError(f"this needs the farm's Ray, which {cause}; use `farm run`, or give a head's --address")
+
+
 class RayNode:
     """A node that starts in the background and lives no longer than this process."""
 
     def __init__(self, spec: NodeSpec) -> None:
+        require_ray()
         self.spec = spec
         self._folder: str | None = None
         for name in _FOREIGN_SETTINGS:

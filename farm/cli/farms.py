@@ -1,0 +1,49 @@
+"""Opens the farm that a command acts on, says which it is, and shows a run's progress."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from farm.client.farm import Farm
+    from farm.client.running import Listener
+
+INTERRUPTED = 130
+
+
+@contextmanager
+def using(
+    address: str | None,
+    token_file: Path | None,
+    *,
+    runs: Sequence[str] = (),
+    needs_queue: bool = False,
+    icds: Sequence[Path] | None = None,
+) -> Iterator[Farm]:
+    from farm.cli.terminal import note
+    from farm.client.opening import open_farm
+
+    with open_farm(address, token_file, runs=runs, needs_queue=needs_queue, icds=icds or ()) as farm:
+        note(f"Using {farm.place}")
+        yield farm
+
+
+@contextmanager
+def listening() -> Iterator[Listener]:
+    """A progress bar and notes. SIGTERM counts as Ctrl-C."""
+    from farm.cli.progress import progress_bar
+    from farm.cli.terminal import note
+    from farm.client.running import Listener
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with progress_bar() as advance:
+            yield Listener(advance, lambda text: note(text, "yellow"))
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None

@@ -1,0 +1,273 @@
+"""The Farm on a store: all that a head does, and all that a command does without one.
+
+Methods import what they need, because statistics, charts and the engine each take a while to load.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Self
+
+from farm.client.messages import Accepted, Imported
+from farm.engine.stored_runs import cancel_stored, stored_progress
+from farm.engine.tensors import discard_tensors, move_tensors
+from farm.model.base import content_hash
+from farm.model.errors import FarmError, InputError
+from farm.model.fleet import AdapterHealth
+from farm.store.baselines import accept_baselines, list_baselines
+from farm.store.blobs import add_blobs, load_blob
+from farm.store.claims import abandoned_runs, refuse_if_live
+from farm.store.findings import settle_adapters
+from farm.store.queue import pending_job_ids
+from farm.store.results import load_results
+from farm.store.runs import find_run
+from farm.store.schedules import remove_schedule
+from farm.store.summaries import summarize_runs
+
+if TYPE_CHECKING:
+    from farm.client.messages import (
+        Acceptance,
+        CompareQuery,
+        HistoryQuery,
+        Judgement,
+        NewSchedule,
+        ScheduleDetail,
+        ScheduleStatus,
+    )
+    from farm.engine.coordinator import Coordinator
+    from farm.model.adapter import Offer
+    from farm.model.filters import RunFilter
+    from farm.model.fleet import Progress
+    from farm.model.job import Job, Submission
+    from farm.model.result import Result
+    from farm.model.run import Run
+    from farm.store.baselines import Baseline
+    from farm.store.database import Store
+    from farm.store.summaries import RunSummary
+    from farm.store.transfer import Archive
+    from farm.verdicts.history import History
+    from farm.verdicts.ranking import Ranking
+    from farm.workers.ray.node import RayNode
+
+
+class LocalFarm:
+    """Without a coordinator, it starts one on Ray when there is something to measure, and ends it on exit."""
+
+    def __init__(self, store: Store, coordinator: Coordinator | None = None, icds: Sequence[Path] = ()) -> None:
+        self.store = store
+        self.coordinator = coordinator
+        self._icds = icds
+        self._node: RayNode | None = None
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    @property
+    def place(self) -> str:
+        return f"the local store {self.store.path}"
+
+    def upload(self, blobs: Mapping[str, bytes]) -> None:
+        for name, content in blobs.items():
+            if content_hash(content) != name:
+                raise InputError(f"blob {name} does not match its hash")
+        add_blobs(self.store, blobs.values())
+
+    def submit(self, submission: Submission) -> Run:
+        from farm.engine.assignment import choose_offers
+
+        return self._started(lambda offers: choose_offers(offers, submission.adapters)).submit(submission)
+
+    def resume(self, run: str, *, save_tensors: bool = False) -> Run:
+        found = find_run(self.store, run)
+        if found.state == "done":
+            return found
+        refuse_if_live(self.store, found.run)
+
+        def check(offers: list[Offer]) -> None:
+            owing = {adapter for _, adapter in pending_job_ids(self.store, found.run)}
+            if owing and owing.isdisjoint(offer.adapter.id for offer in offers):
+                raise FarmError(
+                    f"run {found.run} needs {', '.join(sorted(owing))}, which this machine does not offer;"
+                    " give the --icd that it had, or if it ran on a head, start `farm serve` and resume it there"
+                )
+
+        return self._started(check).resume(found.run, save_tensors=save_tensors)
+
+    def cancel(self, run: str) -> Run:
+        return self.coordinator.cancel(run) if self.coordinator else cancel_stored(self.store, run)
+
+    def progress(self, run: str, *, wait_s: float = 0) -> Progress:
+        if self._node and not self._node.alive():
+            raise FarmError(f"Ray stopped unexpectedly; `farm resume {run}` finishes the run")
+        if self.coordinator:
+            return self.coordinator.progress(run, wait_s)
+        time.sleep(wait_s)
+        progress = stored_progress(self.store, run)
+        if progress.run.run in abandoned_runs(self.store, by_head=True):
+            return progress.model_copy(update={"notes": ["its head has stopped; `farm serve` carries on with it"]})
+        return progress
+
+    def collect_tensors(self, run: str, destination: Path) -> None:
+        move_tensors(self.store, find_run(self.store, run).run, destination)
+
+    def adapters(self) -> list[AdapterHealth]:
+        if self.coordinator:
+            return self.coordinator.fleet.health()
+        from farm.workers.discovery import discover
+
+        return [AdapterHealth.online(offer) for offer in discover(self._icds)]
+
+    def forget(self, machine: str) -> None:
+        if not self.coordinator:
+            raise FarmError(f"only a running head can forget {machine}: start `farm serve`, or give --address")
+        self.coordinator.fleet.forget(machine)
+
+    def runs(self, wanted: RunFilter) -> list[RunSummary]:
+        with self.store.snapshot() as store:
+            return summarize_runs(store, wanted)
+
+    def results(self, run: str, *, samples: bool = False) -> list[Result]:
+        with self.store.snapshot() as store:
+            return load_results(store, find_run(store, run).run, samples=samples)
+
+    def blobs(self, hashes: Iterable[str]) -> dict[str, bytes]:
+        with self.store.snapshot() as store:
+            return {name: load_blob(store, name) for name in hashes}
+
+    def winners(self, jobs: Sequence[Job]) -> list[list[Result]]:
+        from farm.engine.winners import stored_winners
+
+        with self.store.snapshot() as store:
+            return stored_winners(store, jobs)
+
+    def delete(self, runs: Sequence[str], *, with_baselines: bool = False) -> list[Run]:
+        from farm.store.deletion import delete_runs
+
+        deleted = delete_runs(self.store, runs, with_baselines=with_baselines)
+        for run in deleted:
+            discard_tensors(self.store, run.run)
+        return deleted
+
+    def compare(self, query: CompareQuery) -> Judgement:
+        from farm.client.judging import judge
+
+        with self.store.snapshot() as store:
+            return judge(store, query)
+
+    def rank(self, runs: Sequence[str], by: str) -> Ranking:
+        from farm.verdicts.ranking import rank_runs
+
+        with self.store.snapshot() as store:
+            return rank_runs(store, [find_run(store, run).run for run in runs], by)
+
+    def history(self, query: HistoryQuery) -> list[History]:
+        from farm.verdicts.history import find_histories
+
+        with self.store.snapshot() as store:
+            histories = find_histories(store, query.wants, runs=query.last)
+        if not histories and (query.ops or query.cases or query.adapters):
+            raise query.nothing_found("the history, which leaves out experiments,")
+        return histories
+
+    def accept_baselines(self, acceptance: Acceptance) -> Accepted:
+        with self.store.transaction():
+            run = find_run(self.store, acceptance.run).run
+            accepted = accept_baselines(self.store, run, acceptance.wants_result, acceptance.note)
+            if not (acceptance.ops or acceptance.cases):
+                settle_adapters(self.store, {result.adapter.id for result in accepted})
+        if not accepted:
+            raise InputError(f"run {run} has no such verified and timed result; an `ab` run cannot be a baseline")
+        return Accepted(run=run, baselines=len(accepted))
+
+    def baselines(self, *, replaced: bool = False) -> list[Baseline]:
+        with self.store.snapshot() as store:
+            return list_baselines(store, replaced=replaced)
+
+    def add_schedule(self, new: NewSchedule) -> ScheduleStatus:
+        from farm.client.schedules import add_schedule
+
+        return add_schedule(self.store, new)
+
+    def schedules(self) -> list[ScheduleStatus]:
+        from farm.client.schedules import schedule_statuses
+
+        with self.store.snapshot() as store:
+            return schedule_statuses(store)
+
+    def schedule(self, name: str) -> ScheduleDetail:
+        from farm.client.schedules import schedule_detail
+
+        with self.store.snapshot() as store:
+            return schedule_detail(store, name)
+
+    def pause_schedule(self, name: str) -> None:
+        from farm.client.schedules import pause_schedule
+
+        pause_schedule(self.store, name)
+
+    def resume_schedule(self, name: str) -> None:
+        from farm.client.schedules import resume_schedule
+
+        resume_schedule(self.store, name)
+
+    def run_schedule_now(self, name: str) -> None:
+        from farm.client.schedules import request_sweep
+
+        request_sweep(self.store, name)
+
+    def remove_schedule(self, name: str) -> None:
+        remove_schedule(self.store, name)
+
+    def report(self, runs: Sequence[str]) -> str:
+        from farm.reports.html.page import render_report
+
+        with self.store.snapshot() as store:
+            return render_report(store, runs)
+
+    def export_runs(self, runs: Sequence[str]) -> bytes:
+        from farm.reports.archive import export_archive
+
+        with self.store.snapshot() as store:
+            return export_archive(store, runs)
+
+    def export_csv(self, runs: Sequence[str]) -> bytes:
+        from farm.reports.csv_export import export_csv
+
+        with self.store.snapshot() as store:
+            return export_csv(store, runs)
+
+    def import_runs(self, archive: Archive) -> list[Imported]:
+        from farm.store.transfer import unpack_runs
+
+        return [Imported(run=run, outcome=outcome) for run, outcome in unpack_runs(self.store, archive)]
+
+    def metrics(self) -> bytes:
+        from farm.reports.metrics.exposition import exposition
+
+        with self.store.snapshot() as store:
+            return exposition(store)
+
+    def write_metric_history(self, output: IO[bytes], since: float = 0) -> None:
+        from farm.reports.metrics.backfill import write_history
+
+        with self.store.snapshot() as store:
+            write_history(store, output, since)
+
+    def backup(self, destination: Path) -> None:
+        from farm.store.backups import back_up
+
+        back_up(self.store, destination)
+
+    def _started(self, check: Callable[[list[Offer]], object]) -> Coordinator:
+        if not self.coordinator:
+            from farm.engine.embedded import through_ray
+
+            self.coordinator, self._node = self._stack.enter_context(through_ray(self.store, self._icds, check))
+        return self.coordinator

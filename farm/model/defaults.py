@@ -1,0 +1,8 @@
+"""Choices and defaults that `--help` shows. It imports nothing, so that help is instant."""
+
+SUITES = ("all", "smoke", "edge", "stress", "primary", "conformance")
+
+# The longest that an `ab` job keeps sampling for a clear verdict.
+AB_BUDGET_S = 3.0
+# One job tries every candidate of its case.
+TUNING_TIMEOUT_S = 900
