@@ -5,25 +5,28 @@ import statistics
 import typer
 
 from farm.engine.assignment import preference
+from farm.measure.measurer import Measurer
 from farm.measure.peers.cuda import open_library, time_cold
-from farm.measure.rig import Rig
-from farm.runtimes.wgpu.adapters import find_adapters
-from farm.runtimes.wgpu.timer import Launch, Round
+from farm.measure.timers import PlannedRound
+from farm.runtimes.choice import start_runtime
+from farm.runtimes.runtime import Launch
 from farm.workers.card_lock import hold_card
 
 
 def main(mebibytes: int = 512) -> None:
     nbytes = mebibytes << 20
-    offer = min((offer for offer, _ in find_adapters("here", {}, None, opengl=False)), key=preference)
-    rig = Rig(offer, dict[str, bytes]().__getitem__)
+    offer = min(start_runtime(None, False).offers("here", {}), key=preference)
+    measurer = Measurer(offer, dict[str, bytes]().__getitem__)
     library = open_library("torch", offer.adapter)
     source = library.module.rand(nbytes // 4, device="cuda")
     sink = library.module.empty_like(source)
     with hold_card(offer):
-        with rig.stopwatch.paced():
-            rig.stopwatch.await_full_speed()
-            with rig.roofs.load(nbytes, nbytes) as roof:
-                ours = statistics.median(rig.stopwatch.sample([Round(lambda: Launch(roof), 15)])[0])
+        with measurer.stopwatch.paced():
+            measurer.stopwatch.await_full_speed()
+            with measurer.roofs.load(nbytes, nbytes) as roof:
+                ours = statistics.median(
+                    measurer.stopwatch.sample([PlannedRound(lambda: Launch(roof.compute_pass), 15)])[0]
+                )
         theirs = statistics.median(time_cold(library, lambda: sink.copy_(source)).samples_us)
     print(f"{offer.adapter.device}, {offer.adapter.driver}: a cold copy of {mebibytes} MiB")
     for name, microseconds in (("farm", ours), ("CUDA", theirs)):

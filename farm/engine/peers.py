@@ -128,7 +128,7 @@ def _measure(offer: Offer, job: Job, blobs: dict[str, bytes], name: str, only_co
     from farm.measure.peers.measuring import measure_peer
 
     _blobs.update(blobs)
-    return measure_peer(_measurer(offer.model_dump_json()).rig, job, name, only_compile)
+    return measure_peer(_measurer(offer.model_dump_json()), job, name, only_compile)
 
 
 @cache

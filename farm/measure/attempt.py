@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from farm.cases.metrics import declared_work
 from farm.measure.checks import CaseChecks
 from farm.measure.held_checks import HeldChecks, changed_checks, same_python
 from farm.measure.placement import Placements
-from farm.measure.rig import VERSIONS, Rig
 from farm.measure.roof import require_plausible
 from farm.measure.sampling import Sampler
-from farm.measure.saving import save_tensors
 from farm.measure.sentry import Sentry
 from farm.measure.subject import Subject
+from farm.measure.tensors import save_tensors
 from farm.measure.verifier import Verifier, Wrong
 from farm.model.errors import FarmError
 from farm.model.job import Job
@@ -26,8 +25,11 @@ from farm.ops.lowering import build_program
 from farm.ops.operator import Invalid
 from farm.ops.plan import Unsupported
 from farm.ops.problem import traffic
-from farm.runtimes.wgpu.device import DeviceLost, OutOfMemory, explained_errors
-from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import DeviceLost, OutOfMemory
+
+if TYPE_CHECKING:
+    from farm.measure.measurer import Measurer
 
 
 class Attempt:
@@ -36,14 +38,14 @@ class Attempt:
     A failure at any stage is kept for the result, and the later stages do nothing.
     """
 
-    def __init__(self, rig: Rig, job: Job, candidate: int = 0, beside: "Attempt | None" = None) -> None:
+    def __init__(self, measurer: "Measurer", job: Job, candidate: int = 0, beside: "Attempt | None" = None) -> None:
         """In an `ab` job, B is made `beside` A, whose checks and placements it shares."""
-        self._rig = rig
+        self._measurer = measurer
         self._job = job
         self._candidate = candidate
         self._base = beside
         self._resources = ExitStack()
-        self._fields: dict[str, Any] = {"status": "ok", "versions": VERSIONS, "capabilities": rig.gpu}
+        self._fields: dict[str, Any] = {"status": "ok", "versions": measurer.versions, "capabilities": measurer.gpu}
         self._fields["changed_checks"] = ["case"] if beside and job.redefined else []
         self._checks: CaseChecks | None = None
         self._verifier: Verifier | None = None
@@ -54,7 +56,7 @@ class Attempt:
         self._placements: list[Placements] = (
             beside._placements
             if beside
-            else [self._resources.enter_context(Placements(rig.device, rig.gpu)) for _ in range(2)]
+            else [self._resources.enter_context(Placements(measurer.device, measurer.gpu)) for _ in range(2)]
         )
 
     @property
@@ -64,13 +66,13 @@ class Attempt:
     def __enter__(self) -> Self:
         chosen = self._job.candidates[self._candidate]
         with self._failure_kept():
-            self._checks = checks = self._rig.checks(self._job, chosen)
-            program = build_program(checks.source, checks.problem, self._rig.gpu, chosen.tunables, chosen.variant)
+            self._checks = checks = self._measurer.checks(self._job, chosen)
+            program = build_program(checks.source, checks.problem, self._measurer.gpu, chosen.tunables, chosen.variant)
             self._fields |= {"variant": program.variant, "kernel_hash": program.hash}
             with blamed_on(checks.source):
                 self._traffic = traffic(checks.operator, checks.problem)
             self._fields["traffic_bytes"] = sum(self._traffic)
-            self._loaded = self._resources.enter_context(Loaded(self._rig.device, program))
+            self._loaded = self._resources.enter_context(Loaded(self._measurer.device, program))
             self._verifier = Verifier(self._loaded, self._with_checks_of_base(checks))
             self._verifier.before_timing()
             self._checks.require_able_to_fail()
@@ -84,15 +86,17 @@ class Attempt:
         wanted = not (self._subject or self.failed or self._job.settings.check_only)
         if wanted and self._verifier and self._loaded.program.steps:
             with self._failure_kept():
-                self._sentry = self._resources.enter_context(Sentry(self._loaded, self._verifier.timed, self._rig.gpu))
-                self._rig.stopwatch.await_full_speed()
-                self._subject = Subject(self._rig.stopwatch, self._loaded, self._placements[0], self._sentry)
+                self._sentry = self._resources.enter_context(
+                    Sentry(self._loaded, self._verifier.timed, self._measurer.gpu)
+                )
+                self._measurer.stopwatch.await_full_speed()
+                self._subject = Subject(self._measurer.stopwatch, self._loaded, self._placements[0], self._sentry)
         return self._subject
 
     def sampler(self) -> Sampler | None:
         """A new one, whose samples replace any earlier one's."""
         if subject := self.subject():
-            self._sampler = Sampler(self._rig.stopwatch, subject, self._roof, self._job.settings.budget_s)
+            self._sampler = Sampler(self._measurer.stopwatch, subject, self._roof, self._job.settings.budget_s)
         return self._sampler
 
     def take_rounds(self) -> None:
@@ -114,7 +118,7 @@ class Attempt:
                 self._verifier.after_timing(self._sentry.sightings() if self._sentry else [])
                 self._fields |= self._speed(samples) if samples else {}
         warnings = self._checks.warnings if self._checks else []
-        result = Result.of(self._job, self._rig.adapter, self._candidate, warnings=warnings, **self._fields)
+        result = Result.of(self._job, self._measurer.adapter, self._candidate, warnings=warnings, **self._fields)
         if save_to and self._checks and self._verifier and self._verifier.tensors:
             save_tensors(save_to, result, self._checks.case, self._verifier.tensors)
         return result
@@ -122,10 +126,10 @@ class Attempt:
     @cached_property
     def _roof(self) -> Subject | None:
         try:
-            plain = self._resources.enter_context(self._rig.roofs.load(*self._traffic))
+            plain = self._resources.enter_context(self._measurer.roofs.load(*self._traffic))
         except (Unsupported, OutOfMemory):
             return None
-        return Subject(self._rig.stopwatch, plain, self._placements[1])
+        return Subject(self._measurer.stopwatch, plain, self._placements[1])
 
     def _with_checks_of_base(self, own: CaseChecks) -> CaseChecks | HeldChecks:
         base = self._base._checks if self._base else None
@@ -143,9 +147,9 @@ class Attempt:
         round_us = [statistics.median(times) for times in samples.rounds]
         roof_round_us = [statistics.median(times) for times in samples.roof]
         median_us = statistics.median(round_us)
-        require_plausible(median_us, roof_round_us, self._rig.gpu)
+        require_plausible(median_us, roof_round_us, self._measurer.gpu)
         work = declared_work(self._checks.operator, self._checks.case)
-        stopwatch = self._rig.stopwatch
+        stopwatch = self._measurer.stopwatch
         return {
             "cache": stopwatch.cache,
             "timer": stopwatch.timer,
@@ -164,8 +168,7 @@ class Attempt:
     @contextmanager
     def _failure_kept(self) -> Iterator[None]:
         try:
-            with explained_errors():
-                yield
+            yield
         except DeviceLost:
             raise
         except Wrong as wrong:

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from farm.measure.check import Check
-from farm.measure.inputs import stored_dtype, tensor_values, within_range
+from farm.measure.expectations import Check, first_difference
 from farm.measure.integer_probes import IntegerProbes
-from farm.measure.mismatch import first_difference
+from farm.measure.tensors import stored_dtype, tensor_values, within_range
 from farm.model.case import Case
 from farm.model.errors import FarmError
 from farm.ops.loader import KernelError, blamed_on, load_operator

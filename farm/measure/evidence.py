@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple, Self
 
 from scipy.special import stdtr, stdtrit  # scipy.stats would add a second to every command.
 
-Timing = Literal["faster", "slower", "same", "unclear"]
+from farm.model.adapter import AdapterKind
+
+TimingVerdict = Literal["faster", "slower", "same", "unclear"]
 
 # The chance that a comparison of unchanged code raises any alarm, however many cases it has.
 FALSE_ALARM_RATE = 0.01
@@ -54,7 +56,7 @@ class Estimate(NamedTuple):
         reach = float(stdtrit(self.variance.freedom, (1 + confidence) / 2)) * math.sqrt(self.variance.value)
         return self.change - reach, self.change + reach
 
-    def verdict(self, min_effect: float, significant: bool, confidence: float = CONFIDENCE) -> Timing:
+    def verdict(self, min_effect: float, significant: bool, confidence: float = CONFIDENCE) -> TimingVerdict:
         threshold = math.log1p(min_effect)
         if significant and abs(self.net_change) >= threshold:
             return "slower" if self.change > 0 else "faster"
@@ -79,10 +81,10 @@ def median_variance(rounds: Sequence[float]) -> Variance:
     return Variance((math.log(ordered[-1 - outside] / ordered[outside]) / (2 * z)) ** 2, max(1, len(ordered) - 1))
 
 
-def paired_estimate(base: Sequence[float], new: Sequence[float], software: bool, moved: bool = True) -> Estimate:
+def paired_estimate(base: Sequence[float], new: Sequence[float], kind: AdapterKind, moved: bool = True) -> Estimate:
     """From rounds taken in turn. `moved` says that they ran in several placements."""
     change, sampling = paired_change(base, new)
-    placement = max(_PLACEMENT_NOISE["software" if software else "hardware"], 0 if moved else _FIXED_PLACEMENT_NOISE)
+    placement = max(_PLACEMENT_NOISE[kind], 0 if moved else _FIXED_PLACEMENT_NOISE)
     return Estimate(change, Variance.total(sampling, Variance(placement**2, _PLACEMENT_FREEDOM)))
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from farm.measure.check import Check
 from farm.measure.checks import CaseChecks
+from farm.measure.expectations import Check
 from farm.model.errors import FarmError
 from farm.ops.operator import Array, Arrays
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farm.measure.check import Check
+from farm.measure.expectations import Check
 from farm.model.tensor import Tensor
 from farm.ops.loader import KernelError
 from farm.ops.operator import Array, Arrays, Invalid

@@ -3,13 +3,17 @@
 import itertools
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from farm.measure.attempt import Attempt
 from farm.measure.evidence import FALSE_ALARM_RATE, Estimate, paired_change, paired_estimate
-from farm.measure.rig import Rig
 from farm.measure.sampling import Sampler
+from farm.model.adapter import AdapterKind
 from farm.model.job import Job, Settings
 from farm.model.result import Result
+
+if TYPE_CHECKING:
+    from farm.measure.measurer import Measurer
 
 # A GPU's rounds are quick, and a few of them can agree by luck.
 _FIRST_LOOK = {"software": 8, "hardware": 24}
@@ -23,21 +27,21 @@ _STOPPING_CONFIDENCE = 0.99
 _PRECISION_CONFIDENCE = 0.999
 
 
-def measure_ab(rig: Rig, job: Job, save_tensors: Path | None) -> list[Result]:
-    with Attempt(rig, job, 0) as first, Attempt(rig, job, 1, beside=first) as second:
+def measure_ab(measurer: "Measurer", job: Job, save_tensors: Path | None) -> list[Result]:
+    with Attempt(measurer, job, 0) as first, Attempt(measurer, job, 1, beside=first) as second:
         both = [attempt for attempt in (first, second) if attempt.subject()]
         if len(both) == 1:
             both[0].take_rounds()
         while len(both) == 2 and (a := first.sampler()) and (b := second.sampler()):
-            _interleave(a, b, job.settings, rig.gpu.software)
+            _interleave(a, b, job.settings, measurer.gpu.kind)
             if not (first.must_be_timed_again() | second.must_be_timed_again()):
                 break
         return [first.result(save_tensors), second.result(save_tensors)]
 
 
-def _interleave(a: Sampler, b: Sampler, settings: Settings, software: bool) -> None:
+def _interleave(a: Sampler, b: Sampler, settings: Settings, kind: AdapterKind) -> None:
     deadline = time.monotonic() + settings.budget_s
-    next_look = _FIRST_LOOK["software" if software else "hardware"]
+    next_look = _FIRST_LOOK[kind]
     for rounds in itertools.count(2, 2):
         # In these orders neither a steady drift nor going first favours a side.
         Sampler.take_in_order([a, b, b, a] if rounds % 4 else [b, a, a, b])
@@ -46,14 +50,14 @@ def _interleave(a: Sampler, b: Sampler, settings: Settings, software: bool) -> N
         if rounds >= _MAX_ROUNDS or time.monotonic() > deadline:
             return
         if rounds >= next_look:
-            if _is_clear(a.round_us, b.round_us, settings, software):
+            if _is_clear(a.round_us, b.round_us, settings, kind):
                 return
             next_look = int(rounds * _LOOK_GROWTH)
 
 
-def _is_clear(a: list[float], b: list[float], settings: Settings, software: bool) -> bool:
+def _is_clear(a: list[float], b: list[float], settings: Settings, kind: AdapterKind) -> bool:
     """On a GPU the ratio must be precise too, since people read it as well as the verdict."""
-    estimate = paired_estimate(a, b, software)
+    estimate = paired_estimate(a, b, kind)
     verdict = estimate.verdict(settings.min_effect, estimate.p_value < _STOPPING_P_VALUE, _STOPPING_CONFIDENCE)
     low, high = Estimate(*paired_change(a, b)).interval(_PRECISION_CONFIDENCE)
-    return verdict != "unclear" and (software or (high - low) / 2 <= settings.precision)
+    return verdict != "unclear" and (kind == "software" or (high - low) / 2 <= settings.precision)

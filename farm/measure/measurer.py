@@ -1,44 +1,78 @@
-"""Carries out jobs on one adapter. Ray's actors and `farm run` both wrap this."""
+"""Carries out jobs on one adapter, and keeps what they share."""
 
+import platform
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
+
+from farm import __version__
 from farm.measure.attempt import Attempt
-from farm.measure.rig import Rig
+from farm.measure.checks import CaseChecks
+from farm.measure.roof import Roofs
+from farm.measure.stopwatch import Stopwatch
+from farm.measure.timers import BadTimestamps
 from farm.measure.tuning import tune
 from farm.model.adapter import Offer
-from farm.model.errors import explanation
-from farm.model.job import Job
+from farm.model.base import content_hash
+from farm.model.case import Case
+from farm.model.errors import FarmError, explanation
+from farm.model.job import Candidate, Job
 from farm.model.result import Result, unmeasured
-from farm.runtimes.wgpu.device import DeviceLost, explained_errors
-from farm.runtimes.wgpu.timer import BadTimestamps
+from farm.ops.source import Source
+from farm.runtimes.choice import open_device
+from farm.runtimes.runtime import DeviceLost
 
 __all__ = ["DeviceLost", "Measurer"]
+
+_LIBRARY_VERSIONS = {"numpy": np.__version__, "python": platform.python_version()}
 
 
 class Measurer:
     """One per process, because a process chooses its driver once. The caller holds the card's lock."""
 
     def __init__(self, offer: Offer, fetch: Callable[[str], bytes]) -> None:
-        self.rig = Rig(offer, fetch)
+        self.adapter = offer.adapter
+        self.gpu = offer.capabilities
+        self.device = open_device(offer)
+        self.versions = {"farm": __version__, **self.device.versions, **_LIBRARY_VERSIONS}
+        self.stopwatch = Stopwatch(self.device, self.gpu)
+        self.roofs = Roofs(self.device, self.gpu, self.stopwatch)
+        self._fetch = fetch
+        self._checks: dict[tuple[str, str, str | None], CaseChecks] = {}
 
     def run(self, job: Job, save_tensors: Path | None = None) -> list[Result]:
         """Raises only DeviceLost. Any other failure is a result."""
         try:
-            with explained_errors():
-                try:
+            try:
+                return self._carry_out(job, save_tensors)
+            except BadTimestamps:
+                with self.stopwatch.on_wall_clock():
                     return self._carry_out(job, save_tensors)
-                except BadTimestamps:
-                    with self.rig.stopwatch.on_wall_clock():
-                        return self._carry_out(job, save_tensors)
         except DeviceLost:
             raise
         except Exception as error:
-            return unmeasured(job, self.rig.adapter, "error", explanation(error))
+            return unmeasured(job, self.adapter, "error", explanation(error))
+
+    def checks(self, job: Job, candidate: Candidate) -> CaseChecks:
+        """Only the latest case's inputs are kept: they can be hundreds of megabytes."""
+        key = (job.case_hash, candidate.source_hash, candidate.folder)
+        if key not in self._checks:
+            hashes = job.blobs
+            self._checks = {old: kept for old, kept in self._checks.items() if hashes.issuperset(old[:2])}
+            source = Source.from_blob(self._blob(candidate.source_hash), candidate.folder)
+            self._checks[key] = CaseChecks(source, Case.model_validate_json(self._blob(job.case_hash)))
+        return self._checks[key]
+
+    def _blob(self, name: str) -> bytes:
+        content = self._fetch(name)
+        if content_hash(content) != name:
+            raise FarmError(f"blob {name} arrived damaged")
+        return content
 
     def _carry_out(self, job: Job, save_tensors: Path | None) -> list[Result]:
-        with nullcontext() if job.settings.check_only else self.rig.stopwatch.paced():
+        with nullcontext() if job.settings.check_only else self.stopwatch.paced():
             return self._by_kind(job, save_tensors)
 
     def _by_kind(self, job: Job, save_tensors: Path | None) -> list[Result]:
@@ -46,9 +80,9 @@ class Measurer:
             # Imported here because its statistics are slow to load.
             from farm.measure.interleaving import measure_ab
 
-            return measure_ab(self.rig, job, save_tensors)
+            return measure_ab(self, job, save_tensors)
         if job.kind == "tune":
-            return [tune(self.rig, job)]
-        with Attempt(self.rig, job) as attempt:
+            return [tune(self, job)]
+        with Attempt(self, job) as attempt:
             attempt.take_rounds()
             return [attempt.result(save_tensors)]

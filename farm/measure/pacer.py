@@ -4,24 +4,18 @@ Drivers lower the clocks of a card that is mostly idle, as it is while the proce
 An H200 falls from 1980 to 345 MHz within three seconds, and every time then nearly triples.
 """
 
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import contextmanager
 
 from farm.measure.plain import spin_program
+from farm.measure.timers import PlannedRound, TimestampTimer
 from farm.model.adapter import Capabilities
-from farm.model.errors import FarmError
-from farm.runtimes.wgpu.device import Device, explained_errors
-from farm.runtimes.wgpu.loaded import Loaded
-from farm.runtimes.wgpu.timer import Commands, Launch, Round, TimestampTimer
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import Buffer, Command, Device, Launch
 
 # Longer bursts leave fewer gaps, but other work has to queue behind them.
 _BURST_US = 1500
-# A thread that waits for the device keeps all others from submitting, so most of a burst is slept through.
-_NAP_S = 0.8 * _BURST_US / 1e6
-_PAUSE_S = 0.00005
 _TRIAL_TURNS = 4096
 # Opening a device raises the clocks for a while; after that they need up to a second of work.
 _FRESH_S = 1.5
@@ -36,7 +30,7 @@ class Pacer:
         self._gpu = gpu
         self._timer = timer
         self._opened = time.monotonic()
-        self._gauge = self._burst = Loaded(device, spin_program(_TRIAL_TURNS, gpu))
+        self._gauge = self._burst = Loaded(device, spin_program(_TRIAL_TURNS, gpu)).compute_pass
         self._fastest_us: float | None = None
         self._ready_at = 0.0
         self._carried_at = 0.0
@@ -48,24 +42,21 @@ class Pacer:
             now = time.monotonic()
             self._ready_at = now + (0.1 if now - self._opened < _FRESH_S else _FIRST_WAKE_S)
             self._size_burst(self._gauge_us())
-        stop = threading.Event()
-        thread = threading.Thread(target=self._keep_busy, args=[stop], daemon=True)
-        thread.start()
+        self._keep_busy()
         try:
             yield
         finally:
-            stop.set()
-            thread.join()
+            self._device.rest()
 
-    def burst_before(self, shared: Any) -> list[Commands]:
-        """A timer keeps the thread out, so its rounds carry the bursts. It writes `shared`, and so comes first."""
+    def burst_before(self, shared: Buffer) -> list[Command]:
+        """Timing keeps other work out, so its rounds carry the bursts. One writes `shared`, and so comes first."""
         if time.monotonic() < self._carried_at + 2 * _BURST_US / 1e6:
             return []
         self._carried_at = time.monotonic()
-        return [Loaded(self._device, self._burst.program, {"sink": shared}).record]
+        return [self._device.bind(self._burst.program, {"sink": shared})]
 
     def await_full_speed(self) -> None:
-        """Wait until a fixed piece of arithmetic is as quick as it has ever been, or it is clear that it won't be."""
+        """While `running`: wait until fixed arithmetic is as quick as it has ever been, or it clearly won't be."""
         time.sleep(max(0.0, self._ready_at - time.monotonic()))
         deadline = time.monotonic() + _MAX_WAIT_S
         gauge_us = self._gauge_us()
@@ -74,23 +65,16 @@ class Pacer:
             gauge_us = self._gauge_us()
         if not self._fastest_us or gauge_us * 1.2 < self._fastest_us:
             self._size_burst(gauge_us)
+            self._keep_busy()
         throttled = self._fastest_us is None or time.monotonic() >= deadline
         self._fastest_us = gauge_us if throttled else min(gauge_us, self._fastest_us or gauge_us)
 
     def _gauge_us(self) -> float:
-        return min(self._timer.sample([Round(lambda: Launch(self._gauge), 2)])[0])
+        return min(self._timer.sample([PlannedRound(lambda: Launch(self._gauge), 2)])[0])
 
     def _size_burst(self, gauge_us: float) -> None:
         turns = max(_TRIAL_TURNS, round(_TRIAL_TURNS * _BURST_US / gauge_us))
-        self._burst = Loaded(self._device, spin_program(turns, self._gpu), self._gauge.buffers)
+        self._burst = self._device.bind(spin_program(turns, self._gpu), self._gauge.buffers)
 
-    def _keep_busy(self, stop: threading.Event) -> None:
-        # A lost device is for the measuring thread to report.
-        with suppress(FarmError), explained_errors():
-            # The pause lets a waiting thread take its turn.
-            while not stop.wait(_PAUSE_S):
-                with self._device.turn:
-                    self._burst.launch()
-                stop.wait(_NAP_S)
-                with self._device.turn:
-                    self._device.wait()
+    def _keep_busy(self) -> None:
+        self._device.keep_busy(self._burst, _BURST_US / 1e6)

@@ -11,7 +11,7 @@ from farm.ops.plan import Plan, ceil_div, dispatch, read, write
 from farm.ops.program import Program
 from farm.ops.source import Source
 
-Kind = Literal["copy", "read"]
+Motion = Literal["copy", "read"]
 
 
 class Layout(NamedTuple):
@@ -19,20 +19,20 @@ class Layout(NamedTuple):
     steps: int
 
 
-def plain_program(kind: Kind, nbytes: int, layout: Layout, gpu: Capabilities) -> Program:
+def plain_program(motion: Motion, nbytes: int, layout: Layout, gpu: Capabilities) -> Program:
     """A program that reads `nbytes`, rounded up to whole vectors, and for a copy writes them too."""
     vectors = max(1, ceil_div(nbytes, 16))
     source = Tensor("uint32", (vectors, 4))
     step = dispatch(
-        f"{kind}.wgsl",
+        f"{motion}.wgsl",
         [read("source", "vec4<u32>"), write("sink", "vec4<u32>")],
         groups=ceil_div(vectors, layout.threads * layout.steps),
         threads=layout.threads,
         STEPS=layout.steps,
         COUNT=vectors,
     )
-    sink = source if kind == "copy" else Tensor("uint32", (4,))
-    return lower(kind, Plan([step]), own_shaders(), {"source": source}, {"sink": sink}, gpu)
+    sink = source if motion == "copy" else Tensor("uint32", (4,))
+    return lower(motion, Plan([step]), own_shaders(), {"source": source}, {"sink": sink}, gpu)
 
 
 def spin_program(turns: int, gpu: Capabilities) -> Program:

@@ -7,18 +7,21 @@ from functools import partial
 from itertools import chain
 
 from farm.measure.placement import Placements
-from farm.measure.plain import Kind, Layout, plain_program
+from farm.measure.plain import Layout, Motion, plain_program
 from farm.measure.stopwatch import Stopwatch
+from farm.measure.timers import PlannedRound
 from farm.model.adapter import Capabilities
 from farm.model.errors import FarmError
-from farm.runtimes.wgpu.device import Device
-from farm.runtimes.wgpu.loaded import Loaded
-from farm.runtimes.wgpu.timer import Round
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import Device
 
 # An output under this share of the input is tiny: a copy would charge for writes that the case never makes.
 _TINY_OUTPUT = 1 / 16
-_HARDWARE_LAYOUTS = (Layout(256, 1), Layout(128, 1), Layout(512, 1), Layout(256, 2), Layout(256, 4), Layout(128, 8))
-_SOFTWARE_LAYOUTS = (Layout(256, 1), Layout(64, 4), Layout(64, 16))
+_LAYOUTS = {
+    "hardware": (Layout(256, 1), Layout(128, 1), Layout(512, 1), Layout(256, 2), Layout(256, 4), Layout(128, 8)),
+    "software": (Layout(256, 1), Layout(64, 4), Layout(64, 16)),
+}
+_RACE_SAMPLES = {"hardware": 9, "software": 3}
 # From this size on, a GPU has so many races for each power of two, each in so many placements.
 _LARGE_BYTES, _LARGE_STEPS, _LARGE_ROUNDS = 16 << 20, 8, 2
 # How many times faster than the roof no kernel can be. A software adapter's copy is bound by its processor.
@@ -28,7 +31,7 @@ _IMPLAUSIBLE = {"hardware": 2, "software": 6}
 def require_plausible(median_us: float, roof_round_us: Sequence[float], gpu: Capabilities) -> None:
     """Against the roof's best round, so that a disturbed roof blames no kernel."""
     roof_us = min(roof_round_us, default=0.0)
-    if median_us * _IMPLAUSIBLE["software" if gpu.software else "hardware"] < roof_us:
+    if median_us * _IMPLAUSIBLE[gpu.kind] < roof_us:
         raise FarmError(
             f"implausible time: {roof_us / median_us:.1f} times as fast as plainly moving the same bytes; either the"
             " kernel skips work, or it need not touch them all, and @op.traffic should say so"
@@ -42,37 +45,39 @@ class Roofs:
         self._device = device
         self._gpu = gpu
         self._stopwatch = stopwatch
-        self._fastest: dict[tuple[Kind, int, int], Layout] = {}
+        self._fastest: dict[tuple[Motion, int, int], Layout] = {}
 
     def load(self, read: int, written: int) -> Loaded:
         """The program to time beside a case that must read and write so many bytes."""
-        kind: Kind = "read" if written <= read * _TINY_OUTPUT else "copy"
-        nbytes = read + written if kind == "read" else (read + written) // 2
+        motion: Motion = "read" if written <= read * _TINY_OUTPUT else "copy"
+        nbytes = read + written if motion == "read" else (read + written) // 2
         # On a large copy, layouts that tie at one size can be 8% apart at a third more.
         large = nbytes >= _LARGE_BYTES and not self._gpu.software
         steps = _LARGE_STEPS if large else 1
-        size_class = (kind, steps, math.floor(steps * math.log2(max(1, nbytes))))
+        size_class = (motion, steps, math.floor(steps * math.log2(max(1, nbytes))))
         if size_class not in self._fastest:
-            self._fastest[size_class] = self._race(kind, nbytes, _LARGE_ROUNDS if large else 1)
-        return self._load(kind, nbytes, self._fastest[size_class])
+            self._fastest[size_class] = self._race(motion, nbytes, _LARGE_ROUNDS if large else 1)
+        return self._load(motion, nbytes, self._fastest[size_class])
 
-    def _load(self, kind: Kind, nbytes: int, layout: Layout) -> Loaded:
-        loaded = Loaded(self._device, plain_program(kind, nbytes, layout, self._gpu))
+    def _load(self, motion: Motion, nbytes: int, layout: Layout) -> Loaded:
+        loaded = Loaded(self._device, plain_program(motion, nbytes, layout, self._gpu))
         # Untouched memory may be one shared page of zeros, which reads faster than real data.
         loaded.fill("source", None)
         loaded.launch()
         return loaded
 
-    def _race(self, kind: Kind, nbytes: int, rounds: int) -> Layout:
-        offered = _SOFTWARE_LAYOUTS if self._gpu.software else _HARDWARE_LAYOUTS
-        layouts = [layout for layout in offered if layout.threads <= self._gpu.max_workgroup_size]
-        with self._load(kind, nbytes, layouts[0]) as first, Placements(self._device, self._gpu) as placements:
+    def _race(self, motion: Motion, nbytes: int, rounds: int) -> Layout:
+        layouts = [layout for layout in _LAYOUTS[self._gpu.kind] if layout.threads <= self._gpu.max_workgroup_size]
+        with self._load(motion, nbytes, layouts[0]) as first, Placements(self._device, self._gpu) as placements:
             entrants = [
-                Loaded(self._device, plain_program(kind, nbytes, layout, self._gpu), first.buffers)
-                for layout in layouts
+                self._device.bind(plain_program(motion, nbytes, layout, self._gpu), first.buffers) for layout in layouts
             ]
-            samples = 3 if self._gpu.software else 9
-            race = [Round(partial(placements.launch_in, n, each), samples) for n in range(rounds) for each in entrants]
+            samples = _RACE_SAMPLES[self._gpu.kind]
+            race = [
+                PlannedRound(partial(placements.launch_in, n, each), samples)
+                for n in range(rounds)
+                for each in entrants
+            ]
             times = self._stopwatch.sample(race)
         medians = [statistics.median(chain(*times[place :: len(layouts)])) for place in range(len(layouts))]
         return layouts[medians.index(min(medians))]

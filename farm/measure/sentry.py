@@ -1,14 +1,12 @@
 """Stands over the timed launches: each starts from poison, and has its outputs checked on the device."""
 
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any, NamedTuple, Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from farm.measure.bounds import ANY_NAN
-from farm.measure.check import Check
-from farm.measure.mismatch import NAN_POISON, bits
+from farm.measure.expectations import ANY_NAN, NAN_POISON, Check, bits
 from farm.measure.plain import own_shaders
 from farm.model.adapter import Capabilities
 from farm.model.tensor import DType, Tensor
@@ -16,8 +14,8 @@ from farm.ops.lowering import lower
 from farm.ops.operator import Array
 from farm.ops.plan import Plan, ceil_div, dispatch, read, write
 from farm.ops.program import GUARD, Program, Step, View
-from farm.runtimes.wgpu.loaded import Loaded
-from farm.runtimes.wgpu.timer import Launch
+from farm.runtimes.loaded import Loaded, fill_between_guards, fill_with_guards
+from farm.runtimes.runtime import Buffer, ComputePass, Copy, Launch
 
 _THREADS, _STEPS = 64, 8
 # Few enough workgroups for one dimension of a dispatch.
@@ -43,10 +41,10 @@ class Sentry:
         self._outputs = outputs = home.program.outputs
         bounds = {name: _bounds(check, name, tensor) for name, tensor in outputs.items()}
         window = min(_MAX_WINDOW_BYTES, gpu.max_binding_bytes // GUARD * GUARD)
-        self._windows = [(name, start) for name in outputs for start in range(0, home.size_of(name), window)]
+        self._windows = [(name, start) for name in outputs for start in range(0, home.buffers[name].size, window)]
         steps = []
         for number, (name, start) in enumerate(self._windows):
-            size, exact = min(window, home.size_of(name) - start), not bounds[name]
+            size, exact = min(window, home.buffers[name].size - start), not bounds[name]
             # The offsets reach back over the front guard, so that it is checked too.
             views = [View(f"{role} {name}", start - GUARD, size, False) for role in ("actual", *_roles(exact))]
             views.append(View("report", number * _REPORT_BYTES, 16, True))
@@ -61,15 +59,15 @@ class Sentry:
         self._dry_check = self._check({name: self._own.buffers[f"low {name}"] for name in outputs})
 
     def around(self, launch: Launch, *, zero_state: bool) -> Launch:
-        placed, program = launch.loaded, launch.loaded.program
-        guards = [partial(placed.fill_all, name=name, word=NAN_POISON) for name in program.outputs]
+        placed, program = launch.timed, launch.timed.program
+        guards = [fill_with_guards(placed, name, NAN_POISON) for name in program.outputs]
         words = dict.fromkeys([*program.outputs, *program.scratch], NAN_POISON)
         words |= dict.fromkeys(program.state if zero_state else (), 0)
         return launch._replace(
             setup=[*launch.setup, *guards],
-            before=[partial(placed.fill_tensor, name=name, word=word) for name, word in words.items()],
-            after=[self._check({name: placed.buffers[name] for name in self._outputs}).record],
-            dry_after=[self._dry_check.record],
+            before=[fill_between_guards(placed, name, word) for name, word in words.items()],
+            after=[self._check({name: placed.buffers[name] for name in self._outputs})],
+            dry_after=[self._dry_check],
         )
 
     def sightings(self) -> list[Sighting]:
@@ -91,14 +89,13 @@ class Sentry:
         """They start as a copy of the verified output, which also gives them its guards."""
         for role in bounds or ["low"]:
             buffer = self._own.buffers[f"{role} {name}"]
-            with self._device.commands() as encoder:
-                encoder.copy_buffer_to_buffer(home.buffers[name], 0, buffer, 0, buffer.size)
+            self._device.submit([Copy(home.buffers[name], buffer, buffer.size)])
             if bounds:
                 self._device.write(buffer, GUARD, bounds[role].view(np.uint8))
 
-    def _check(self, actual: dict[str, Any]) -> Loaded:
+    def _check(self, actual: dict[str, Buffer]) -> ComputePass:
         buffers = self._own.buffers | {f"actual {name}": buffer for name, buffer in actual.items()}
-        return Loaded(self._device, self._program, buffers)
+        return self._device.bind(self._program, buffers)
 
 
 def _bounds(check: Check, name: str, tensor: Tensor) -> dict[str, Array]:

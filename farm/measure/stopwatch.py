@@ -7,10 +7,10 @@ from typing import Literal
 
 from farm.measure.pacer import Pacer
 from farm.measure.plain import Layout, plain_program
+from farm.measure.timers import PlannedRound, TimestampTimer, WallTimer
 from farm.model.adapter import Capabilities
-from farm.runtimes.wgpu.device import Device
-from farm.runtimes.wgpu.loaded import Loaded
-from farm.runtimes.wgpu.timer import Launch, Round, TimestampTimer, WallTimer
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import Device, Launch
 
 # Twice the largest GPU cache. It is read, not written: dirty lines would slow the kernel that follows.
 EVICTION_BYTES = 256 << 20
@@ -33,10 +33,10 @@ class Stopwatch:
         """The headline's cache mode. The wall clock cannot leave an eviction out of its span."""
         return "cold" if self._timestamps and not self._gpu.software else "hot"
 
-    def sample(self, rounds: Sequence[Round], *, hot: bool = False) -> list[list[float]]:
+    def sample(self, rounds: Sequence[PlannedRound], *, hot: bool = False) -> list[list[float]]:
         """Each round's microseconds, in the headline's cache mode unless `hot`. Raises BadTimestamps."""
         if self.cache == "cold":
-            rounds = [Round(partial(self._on_hardware, each.prepare, hot), each.samples) for each in rounds]
+            rounds = [PlannedRound(partial(self._on_hardware, each.prepare, hot), each.samples) for each in rounds]
         return (self._timestamps or self._wall).sample(rounds)
 
     def paced(self) -> AbstractContextManager[None]:
@@ -59,18 +59,16 @@ class Stopwatch:
 
     def _on_hardware(self, prepare: Callable[[], Launch], hot: bool) -> Launch:
         launch = prepare()
-        loaded, program = launch.loaded, launch.loaded.program
+        timed, program = launch.timed, launch.timed.program
         # Work that shares no buffer may overlap, so whatever must precede the launch binds one that the launch writes.
         written = (view.buffer for step in program.steps for view in step.views if view.writable)
-        shared = loaded.buffers[
-            next((name for name in written if name in program.outputs), next(iter(program.outputs)))
-        ]
+        shared = timed.buffers[next((name for name in written if name in program.outputs), next(iter(program.outputs)))]
         if hot:
             # The check of the launch before has pushed the inputs out of the cache. An untimed launch brings them back.
-            before = [loaded.record, *launch.before]
+            before = [timed, *launch.before]
         else:
-            eviction = Loaded(self._device, self._eviction.program, {**self._eviction.buffers, "sink": shared})
-            before = [*launch.before, eviction.record]
+            eviction = self._device.bind(self._eviction.program, {**self._eviction.buffers, "sink": shared})
+            before = [*launch.before, eviction]
         burst = self._pacer.burst_before(shared) if self._pacer else []
         return launch._replace(setup=[*burst, *launch.setup], before=before)
 

@@ -6,8 +6,9 @@ from itertools import chain
 from farm.measure.placement import Placements
 from farm.measure.sentry import Sentry
 from farm.measure.stopwatch import Stopwatch
-from farm.runtimes.wgpu.loaded import Loaded
-from farm.runtimes.wgpu.timer import Launch, Round
+from farm.measure.timers import PlannedRound
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import Launch
 
 _FRESH_ROUNDS, _FRESH_SAMPLES = 3, 3
 # By cache mode: how much slower launches from zeroed state must be, to show that the state holds work.
@@ -22,19 +23,19 @@ class Subject:
         self, stopwatch: Stopwatch, home: Loaded, placements: Placements, sentry: Sentry | None = None
     ) -> None:
         self._stopwatch = stopwatch
-        self._home = home
+        self._home = home.compute_pass
         self._placements = placements
         self._sentry = sentry
         self._zero_state = False
 
-    def round(self, turn: int, samples: int) -> Round:
+    def round(self, turn: int, samples: int) -> PlannedRound:
         """Launches in this turn's placement, for the stopwatch to take."""
 
         def prepare() -> Launch:
             launch = self._placements.launch_in(turn, self._home)
             return self._sentry.around(launch, zero_state=self._zero_state) if self._sentry else launch
 
-        return Round(prepare, samples)
+        return PlannedRound(prepare, samples)
 
     def owed_to_state(self, time_us: float) -> bool:
         """Whether this time rests on work that earlier launches left in the state. If so, it is zeroed from now on."""

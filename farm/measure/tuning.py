@@ -2,16 +2,19 @@
 
 import math
 import statistics
+from typing import TYPE_CHECKING
 
 from farm.measure.attempt import Attempt
-from farm.measure.rig import Rig
+from farm.measure.timers import BadTimestamps
 from farm.model.errors import explanation
 from farm.model.job import Job
 from farm.model.result import Result, Status, Trial, standing
 from farm.ops.lowering import build_program
 from farm.ops.plan import Unsupported
-from farm.runtimes.wgpu.device import DeviceLost, explained_errors
-from farm.runtimes.wgpu.timer import BadTimestamps
+from farm.runtimes.runtime import DeviceLost
+
+if TYPE_CHECKING:
+    from farm.measure.measurer import Measurer
 
 _GLANCE_SAMPLES = 3
 _RACE_ROUNDS = 4
@@ -19,19 +22,18 @@ _RACE_ROUNDS = 4
 _CLEARLY_SLOWER = 1.3
 
 
-def tune(rig: Rig, job: Job) -> Result:
+def tune(measurer: "Measurer", job: Job) -> Result:
     """The winner's result, with every candidate's fate in `trials`."""
     trials: list[Trial] = []
     by_program: dict[str, Trial] = {}
     for index, candidate in enumerate(job.candidates):
         try:
-            with explained_errors():
-                checks = rig.checks(job, candidate)
-                program = build_program(checks.source, checks.problem, rig.gpu, candidate.tunables, candidate.variant)
-                # A variant ignores the tunables of the others, so many candidates are the same program.
-                if program.hash not in by_program:
-                    best_us = min((trial.median_us for trial in trials if trial.median_us), default=math.inf)
-                    by_program[program.hash] = _try(rig, job, index, best_us)
+            checks = measurer.checks(job, candidate)
+            program = build_program(checks.source, checks.problem, measurer.gpu, candidate.tunables, candidate.variant)
+            # A variant ignores the tunables of the others, so many candidates are the same program.
+            if program.hash not in by_program:
+                best_us = min((trial.median_us for trial in trials if trial.median_us), default=math.inf)
+                by_program[program.hash] = _try(measurer, job, index, best_us)
         except (DeviceLost, BadTimestamps):
             raise
         except Exception as error:
@@ -51,7 +53,7 @@ def tune(rig: Rig, job: Job) -> Result:
     # The samples that picked the winner flatter it, so none of them is reported.
     while True:
         best = min(range(len(trials)), key=merit)
-        with Attempt(rig, job, best) as attempt:
+        with Attempt(measurer, job, best) as attempt:
             attempt.take_rounds()
             result = attempt.result()
         if result.status == "ok" or trials[best].status != "ok":
@@ -61,16 +63,16 @@ def tune(rig: Rig, job: Job) -> Result:
         trials[best] = trials[best].model_copy(update=fault)
 
 
-def _try(rig: Rig, job: Job, index: int, best_us: float) -> Trial:
+def _try(measurer: "Measurer", job: Job, index: int, best_us: float) -> Trial:
     times: list[float] = []
     dropped = False
-    with Attempt(rig, job, index) as attempt:
+    with Attempt(measurer, job, index) as attempt:
         while subject := attempt.subject():
-            _, times = rig.stopwatch.sample([subject.round(0, 1), subject.round(0, _GLANCE_SAMPLES)])
+            _, times = measurer.stopwatch.sample([subject.round(0, 1), subject.round(0, _GLANCE_SAMPLES)])
             if dropped := min(times) > _CLEARLY_SLOWER * best_us:
                 break
             race = [subject.round(turn + 1, _GLANCE_SAMPLES) for turn in range(_RACE_ROUNDS)]
-            times += [us for own in rig.stopwatch.sample(race) for us in own]
+            times += [us for own in measurer.stopwatch.sample(race) for us in own]
             if not subject.owed_to_state(statistics.median(times)):
                 break
         result = attempt.result()

@@ -4,17 +4,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from farm.measure.check import Check
 from farm.measure.checks import WHILE_TIMED, CaseChecks
+from farm.measure.expectations import LOW_POISON, NAN_POISON, Check, bits, first_difference
 from farm.measure.held_checks import HeldChecks
-from farm.measure.inputs import as_stored, stored_dtype
-from farm.measure.mismatch import LOW_POISON, NAN_POISON, bits, first_difference
 from farm.measure.sentry import Sighting
+from farm.measure.tensors import as_stored, stored_dtype
 from farm.model.errors import FarmError
 from farm.model.result import Mismatch
 from farm.ops.operator import Array, Arrays
 from farm.ops.program import GUARD
-from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.loaded import Loaded, fill_between_guards
 
 
 class Wrong(Exception):
@@ -43,10 +42,9 @@ class Verifier:
 
     def before_timing(self) -> None:
         """Every check, on poisoned memory. The timed inputs come last and stay loaded."""
-        self._fill(self._loaded.program.state, NAN_POISON)
-        with self._loaded.device.commands() as encoder:
-            for name in self._loaded.program.state:
-                self._loaded.fill_tensor(encoder, name, 0)
+        loaded = self._loaded
+        self._fill(loaded.program.state, NAN_POISON)
+        loaded.device.submit([fill_between_guards(loaded.compute_pass, name, 0) for name in loaded.program.state])
         for number, check in enumerate(self._checks.probes):
             self._run(check, (LOW_POISON, NAN_POISON)[number % 2])
         self._run(self.timed, NAN_POISON)

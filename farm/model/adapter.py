@@ -1,8 +1,13 @@
 """An adapter: one card, through one back end and one driver."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from farm.model.base import Model
+
+# A software adapter runs on the processor and shares it, so most thresholds have a value for each.
+AdapterKind = Literal["hardware", "software"]
 
 
 class Capabilities(Model):
@@ -21,6 +26,10 @@ class Capabilities(Model):
     max_workgroup_bytes: int = 16 << 10
     max_groups_per_dimension: int = 65535
 
+    @property
+    def kind(self) -> AdapterKind:
+        return "software" if self.software else "hardware"
+
 
 class Adapter(Model):
     """The identity that travels with every result."""
@@ -34,6 +43,10 @@ class Adapter(Model):
     backend: str
     software: bool = False
     labels: dict[str, str] = {}
+
+    @property
+    def kind(self) -> AdapterKind:
+        return "software" if self.software else "hardware"
 
 
 class Offer(Model):

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from farm.measure.check import Check
 from farm.measure.checks import WHILE_TIMED, CaseChecks
+from farm.measure.expectations import Check
 from farm.measure.held_checks import OF_A, HeldChecks
-from farm.measure.inputs import as_stored
+from farm.measure.tensors import as_stored
 from farm.model.adapter import Capabilities
 from farm.model.case import Case
 from farm.model.errors import InputError

@@ -1,1 +1,1 @@
-"""What runs a program on an adapter."""
+"""What runs programs on an adapter. `runtime` is the interface, and `choice` picks an implementation of it."""

@@ -13,7 +13,7 @@ def roof_drift(result: Result) -> float:
     rounds = result.roof_round_us
     # Each stretch has three rounds where it can, so that one bad round is not drift.
     stretches = min(3, max(2, len(rounds) // 3))
-    tolerated = _TOLERATED["software" if result.adapter.software else "hardware"]
+    tolerated = _TOLERATED[result.adapter.kind]
     if len(rounds) < 2 * stretches or max(rounds) / min(rounds) - 1 <= tolerated:
         return 0.0
     edges = [len(rounds) * index // stretches for index in range(stretches + 1)]

@@ -72,7 +72,7 @@ def _paired(pair: Pair, tunables: Tunables) -> Estimate | None:
     )
     if a is None or b is None or not len(a.round_us) == len(b.round_us) >= MIN_ROUNDS:
         return None
-    return paired_estimate(a.round_us, b.round_us, b.adapter.software, moved=b.placements > 1)
+    return paired_estimate(a.round_us, b.round_us, b.adapter.kind, moved=b.placements > 1)
 
 
 def judge(pairs: Sequence[Pair], weigh: Callable[[Pair], Evidence], min_effect: float) -> list[Comparison]:

@@ -88,7 +88,7 @@ class _AdapterNoise:
             for runs, change in own.items():
                 by_runs[runs].append(change)
         shifts = {runs: statistics.median(own) for runs, own in by_runs.items()}
-        shared = Variance(_WHOLE_RUN_PRIOR[_kind(adapter)] ** 2, _PRIOR_WEIGHT)
+        shared = Variance(_WHOLE_RUN_PRIOR[adapter.kind] ** 2, _PRIOR_WEIGHT)
         parts = _variance_of(_without_steps(shifts.values(), shared))
         freedom = _ADAPTER_FREEDOM + sum(part.freedom for part in parts)
         self.whole_run = Variance(max(_pool([shared, *parts]), _FLOOR**2), freedom)
@@ -126,12 +126,8 @@ def log_ratio(base: float | None, new: float | None) -> float:
     return math.log(new / base)
 
 
-def _kind(adapter: Adapter) -> str:
-    return "software" if adapter.software else "hardware"
-
-
 def _prior(adapter: Adapter, placements: bool = False) -> Variance:
-    deviation = _PRIOR_WITH_PLACEMENTS if placements and not adapter.software else _PRIOR[_kind(adapter)]
+    deviation = _PRIOR_WITH_PLACEMENTS if placements and not adapter.software else _PRIOR[adapter.kind]
     return Variance(deviation**2, _PRIOR_WEIGHT)
 
 

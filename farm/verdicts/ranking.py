@@ -1,4 +1,4 @@
-"""Ranks vendors, drivers, back ends or adapters over the cases that they all ran."""
+"""Ranks vendors, drivers, back ends or adapters over the cases that they all ran, and finds the cliffs."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -11,11 +11,23 @@ from farm.model.errors import InputError
 from farm.model.result import FAILED, Result, headlines
 from farm.store.database import Store
 from farm.store.results import settled_results
-from farm.verdicts.cliffs import Cliff, find_cliffs
 from farm.verdicts.pairing import by_case
 
 By = Literal["vendor", "driver", "backend", "adapter"]
 _Case = tuple[str, str, str]
+# Below a third of the roof is far below it, and a third of the others' share is a cliff.
+_FAR = 3
+
+
+class Cliff(Model):
+    """A case far below the roof on one adapter but not on the others."""
+
+    op: str
+    case: str
+    adapter: str
+    roof_share: float
+    # The median over the other adapters.
+    others_share: float
 
 
 class Rank(Model):
@@ -88,7 +100,7 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
         cases=len({(result.op, result.case) for result in results}),
         shared_cases=len(shared),
         standings=sorted(standings, key=lambda each: (each.time_us is None, each.time_us, each.name)),
-        cliffs=find_cliffs(timed),
+        cliffs=_cliffs(timed),
         warnings=_warnings(timed, bool(shared)),
     )
 
@@ -103,13 +115,13 @@ def latest_results(runs: Iterable[Sequence[Result]]) -> list[Result]:
     A run that only checked the case, and found it right, has nothing to put in the place of a time.
     """
 
-    def standing(group: Sequence[Result]) -> tuple[bool, datetime]:
+    def worth(group: Sequence[Result]) -> tuple[bool, datetime]:
         return any(result.median_us or result.status != "ok" for result in group), group[0].measured_at
 
     latest: dict[tuple[str, str, str], list[Result]] = {}
     for results in runs:
         for key, group in by_case(results).items():
-            if key not in latest or standing(group) > standing(latest[key]):
+            if key not in latest or worth(group) > worth(latest[key]):
                 latest[key] = group
     return [result for group in latest.values() for result in group]
 
@@ -129,3 +141,19 @@ def _warnings(timed: Sequence[Result], any_shared: bool) -> list[str]:
         if extra := len(versions) - len({version[:2] for version in versions}):
             warnings.append(f"Up to {extra} case(s) were measured with different {what}.")
     return warnings
+
+
+def _cliffs(timed: Iterable[Result]) -> list[Cliff]:
+    """Steepest first."""
+    shares: dict[_Case, dict[str, float]] = {}
+    for result in timed:
+        if result.roof_share:
+            shares.setdefault((result.op, result.case, result.case_hash), {})[result.adapter.id] = result.roof_share
+    cliffs = []
+    for (op, case, _), by_adapter in shares.items():
+        for adapter, share in by_adapter.items():
+            if share < 1 / _FAR and len(by_adapter) > 1:
+                others = statistics.median(value for name, value in by_adapter.items() if name != adapter)
+                if others >= max(1 / _FAR, _FAR * share):
+                    cliffs.append(Cliff(op=op, case=case, adapter=adapter, roof_share=share, others_share=others))
+    return sorted(cliffs, key=lambda cliff: cliff.roof_share / cliff.others_share)

@@ -19,10 +19,10 @@ from farm.verdicts.pairing import Pair
 _LONGER_HALF_SHARE = 0.2
 _MIN_HALF = 2
 
-_Changes = Sequence[tuple[Pair, float]]
+_ChangeByPair = Sequence[tuple[Pair, float]]
 
 
-class _Evidence(NamedTuple):
+class _Estimates(NamedTuple):
     whole: Estimate
     longer_half: Estimate | None
 
@@ -44,12 +44,12 @@ def judge_adapters(pairs: Sequence[Pair], noise: Noise, min_effect: float) -> li
             adapters[pair.new.adapter.id] = pair.new.adapter
             if (change := _change(pair)) is not None:
                 changes.setdefault(pair.new.adapter.id, []).append((pair, change))
-    evidence = {name: _evidence(own, noise) for name, own in changes.items()}
-    passed = dict(zip(evidence, significant([each.p_value for each in evidence.values()]), strict=True))
+    estimates = {name: _estimates(own, noise) for name, own in changes.items()}
+    passed = dict(zip(estimates, significant([each.p_value for each in estimates.values()]), strict=True))
     verdicts = [
         AdapterComparison(adapter=each, verdict="missing") for name, each in adapters.items() if name not in passed
     ]
-    for name, (whole, longer_half) in evidence.items():
+    for name, (whole, longer_half) in estimates.items():
         low, high = whole.interval()
         verdicts.append(
             AdapterComparison(
@@ -79,16 +79,16 @@ def _change(pair: Pair) -> float | None:
     return statistics.fmean(changes) if changes else None
 
 
-def _evidence(changes: _Changes, noise: Noise) -> _Evidence:
+def _estimates(changes: _ChangeByPair, noise: Noise) -> _Estimates:
     # Sorting by one side alone would pick the cases in which that side was unlucky.
     by_length = sorted(changes, key=lambda each: (each[0].base.median_us or 0) * (each[0].new.median_us or 0))
     longer_half = by_length[len(by_length) // 2 :]
-    return _Evidence(
+    return _Estimates(
         _estimate(changes, noise), _estimate(longer_half, noise) if len(longer_half) >= _MIN_HALF else None
     )
 
 
-def _estimate(changes: _Changes, noise: Noise) -> Estimate:
+def _estimate(changes: _ChangeByPair, noise: Noise) -> Estimate:
     values = [change for _, change in changes]
     mean, first = statistics.fmean(values), changes[0][0]
     before, after = noise.of_whole_run(first.base.adapter), noise.of_whole_run(first.new.adapter)

@@ -55,16 +55,16 @@ def _tried_out(child: Child, offer: Offer, position: int) -> Offer:
 
 def _offers(host: str, labels: dict[str, str], icd: str | None, opengl: bool) -> list[Offer]:
     # Imported here, because only the child may load a driver.
-    from farm.runtimes.wgpu.adapters import find_adapters
+    from farm.runtimes.choice import start_runtime
 
-    return [offer for offer, _ in find_adapters(host, labels, icd, opengl)]
+    return start_runtime(icd, opengl).offers(host, labels)
 
 
 def _subgroup_size(icd: str | None, position: int) -> int | None:
     """Opens a device on one of all the adapters."""
-    from farm.runtimes.wgpu.adapters import find_adapters
-    from farm.runtimes.wgpu.device import Device
+    from farm.runtimes.choice import start_runtime
 
-    offer, adapter = find_adapters("here", {}, icd, opengl=True)[position]
-    device = Device(adapter)
+    runtime = start_runtime(icd, True)
+    offer = runtime.offers("here", {})[position]
+    device = runtime.open(offer)
     return device.subgroup_size() if offer.capabilities.subgroups else None

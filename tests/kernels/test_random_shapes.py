@@ -42,5 +42,5 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
 
 def test_the_driver_is_the_one_that_was_asked_for():
     wanted = os.environ.get("FARM_TEST_SUBGROUP_SIZE")
-    size = measurer().rig.device.subgroup_size() if offer().capabilities.subgroups else None
+    size = measurer().device.subgroup_size() if offer().capabilities.subgroups else None
     assert size in ([int(wanted)] if wanted else [None, 4, 8, 16, 32, 64, 128])

@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 
-from farm.measure.check import Check
-from farm.measure.mismatch import NAN_POISON, bits, first_difference
+from farm.measure.expectations import NAN_POISON, Check, bits, first_difference
 from farm.measure.sentry import Sentry
 from farm.model.tensor import Tensor
 from farm.ops import Tolerance
 from farm.ops.program import GUARD, Program
-from farm.runtimes.wgpu.loaded import Loaded
-from farm.runtimes.wgpu.timer import Launch
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import Launch
 from tests.support.bench import measurer
 from tests.support.operators import measure, operator
 
@@ -22,23 +21,21 @@ def test_a_kernel_is_timed_on_this_drivers_timestamps():
 
 def sighted(actual, expected, tolerance, window=1 << 20):
     """The words that the device objects to, for an output that holds `actual`."""
-    rig = measurer().rig
+    device = measurer().device
     program = Program("none", {}, {"y": Tensor(actual.dtype.name, actual.shape)}, {}, {}, [])
-    gpu = rig.gpu.model_copy(update={"max_binding_bytes": window})
+    gpu = measurer().gpu.model_copy(update={"max_binding_bytes": window})
 
     def put(values):
         home.fill("y", NAN_POISON)
         padded = np.append(values, np.zeros(values.size % (4 // values.itemsize), values.dtype))
-        rig.device.write(home.buffers["y"], GUARD, padded.view(np.uint8))
+        device.write(home.buffers["y"], GUARD, padded.view(np.uint8))
 
-    with Loaded(rig.device, program) as home:
+    with Loaded(device, program) as home:
         put(expected.astype(actual.dtype))
         with Sentry(home, Check("c", {}, {"y": expected}, tolerance), gpu) as sentry:
-            launch = sentry.around(Launch(home), zero_state=False)
+            launch = sentry.around(Launch(home.compute_pass), zero_state=False)
             put(actual)
-            with rig.device.commands() as encoder:
-                for record in [*launch.after, *launch.dry_after]:
-                    record(encoder)
+            device.submit([*launch.after, *launch.dry_after])
             return [each.position - GUARD // 4 for each in sentry.sightings()]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from farm.ops.program import GUARD
 from farm.ops.source import Source
-from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.loaded import Loaded
 from tests.support.bench import built_in, make_case, make_job, measurer
 
 COPY = """

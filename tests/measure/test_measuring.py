@@ -4,19 +4,19 @@ from functools import partial
 import numpy as np
 import pytest
 
-from farm.measure import stopwatch
-from farm.measure.inputs import tensor_values
+from farm.measure import stopwatch, timers
+from farm.measure.expectations import first_difference
 from farm.measure.interleaving import _interleave
 from farm.measure.measurer import Measurer
-from farm.measure.mismatch import first_difference
 from farm.measure.plain import Layout, plain_program
 from farm.measure.sampling import Sampler, median_uncertainty
+from farm.measure.tensors import tensor_values
 from farm.model.case import TensorSpec
 from farm.model.job import Settings
 from farm.ops import Tolerance
 from farm.ops.program import GUARD
-from farm.runtimes.wgpu import timer
-from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import Launch
 from tests.support.bench import BLOBS, built_in, make_case, make_job, measurer, offer
 from tests.support.operators import job_of, operator
 
@@ -50,8 +50,8 @@ def test_without_timestamps_the_wall_clock_is_used_and_named():
 
 
 def test_bad_timestamps_fall_back_to_the_wall_clock(monkeypatch):
-    real = timer.spans_us
-    monkeypatch.setattr(timer, "spans_us", lambda ticks, *rest, **more: real([0] * len(ticks), *rest, **more))
+    real = timers.spans_us
+    monkeypatch.setattr(timers, "spans_us", lambda ticks, *rest, **more: real([0] * len(ticks), *rest, **more))
     [result] = measurer().run(scan_job())
     assert (result.status, result.timer) == ("ok", "wall")
     monkeypatch.undo()
@@ -59,28 +59,28 @@ def test_bad_timestamps_fall_back_to_the_wall_clock(monkeypatch):
 
 
 def test_ticks_are_scaled_and_bad_pairs_dropped():
-    assert timer.spans_us([10, 110, 0, 50, 200, 500, 600, 700, 900, 800], 83.333, 1e6, 0) == [8.3333, 24.9999, 8.3333]
-    with pytest.raises(timer.BadTimestamps, match="reversed"):
-        timer.spans_us([5, 5, 9, 7], 1.0, 1e6, 0)
-    with pytest.raises(timer.BadTimestamps, match="time that passed"):
-        timer.spans_us([1, 1_000_001], 1.0, 500, 0)
+    assert timers.spans_us([10, 110, 0, 50, 200, 500, 600, 700, 900, 800], 83.333, 1e6, 0) == [8.3333, 24.9999, 8.3333]
+    with pytest.raises(timers.BadTimestamps, match="reversed"):
+        timers.spans_us([5, 5, 9, 7], 1.0, 1e6, 0)
+    with pytest.raises(timers.BadTimestamps, match="time that passed"):
+        timers.spans_us([1, 1_000_001], 1.0, 500, 0)
 
 
 def test_timestamps_cover_the_work():
     """Thousands of times the bytes cannot take a like time, as it would if the stamps missed the dispatch."""
-    rig = measurer().rig
     times = []
     for nbytes in (1 << 12, 1 << 26):
-        with Loaded(rig.device, plain_program("copy", nbytes, Layout(256, 1), rig.gpu)) as loaded:
-            times.append(min(rig.stopwatch.sample([timer.Round(partial(timer.Launch, loaded), 3)])[0]))
+        with Loaded(measurer().device, plain_program("copy", nbytes, Layout(256, 1), measurer().gpu)) as loaded:
+            times.append(
+                min(measurer().stopwatch.sample([timers.PlannedRound(partial(Launch, loaded.compute_pass), 3)])[0])
+            )
     assert times[1] > 3 * times[0]
 
 
 @pytest.mark.parametrize("layout", [Layout(256, 1), Layout(64, 16)])
 def test_the_roof_really_copies(layout):
-    rig = measurer().rig
     values = np.random.default_rng(0).integers(1 << 32, size=(3001, 4), dtype=np.uint32)
-    with Loaded(rig.device, plain_program("copy", values.nbytes, layout, rig.gpu)) as loaded:
+    with Loaded(measurer().device, plain_program("copy", values.nbytes, layout, measurer().gpu)) as loaded:
         loaded.upload({"source": values}, 0)
         loaded.launch()
         assert loaded.read("sink")[GUARD:-GUARD].tobytes() == values.tobytes()
@@ -88,7 +88,7 @@ def test_the_roof_really_copies(layout):
 
 @pytest.mark.parametrize(("read", "written", "kind", "nbytes"), [(8000, 4000, "copy", 6000), (6384, 16, "read", 6400)])
 def test_the_roof_has_the_cases_traffic(read, written, kind, nbytes):
-    with measurer().rig.roofs.load(read, written) as roof:
+    with measurer().roofs.load(read, written) as roof:
         assert (roof.program.variant, roof.program.inputs["source"].nbytes) == (kind, nbytes)
 
 
@@ -114,8 +114,8 @@ def test_sampling_stops_on_precision_or_budget(spread, budget_s, rounds):
     assert len(sampler.round_us) == rounds
 
 
-@pytest.mark.parametrize(("software", "fewest"), [(True, 8), (False, 60)])
-def test_ab_takes_turns_fairly_and_on_a_gpu_until_its_ratio_is_precise(software, fewest):
+@pytest.mark.parametrize(("kind", "fewest"), [("software", 8), ("hardware", 60)])
+def test_ab_takes_turns_fairly_and_on_a_gpu_until_its_ratio_is_precise(kind, fewest):
     order = []
 
     class Side(Scripted):
@@ -126,7 +126,7 @@ def test_ab_takes_turns_fairly_and_on_a_gpu_until_its_ratio_is_precise(software,
     clock, a, b = Scripted(0.1), Side(0), Side(0)
     samplers = [Sampler(clock, side, None, 100) for side in (a, b)]
     order.clear()
-    _interleave(*samplers, Settings(budget_s=100, min_effect=0.2), software)
+    _interleave(*samplers, Settings(budget_s=100, min_effect=0.2), kind)
     assert order[:8] == [a, b, b, a, b, a, a, b]
     assert fewest <= len(samplers[0].round_us) < 5 * fewest
 

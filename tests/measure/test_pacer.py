@@ -14,8 +14,9 @@ class ScriptedTimer:
 
 def test_sampling_waits_until_the_card_is_as_quick_as_it_has_been(monkeypatch):
     monkeypatch.setattr(pacer, "_MAX_WAIT_S", 600)
-    rig, timer = measurer().rig, ScriptedTimer(100, 570, 300, 110, 101, 100)
-    paced = pacer.Pacer(rig.device, rig.gpu, timer)
-    paced.await_full_speed()
-    paced.await_full_speed()
+    timer = ScriptedTimer(100, 100, 570, 300, 110, 101, 100)
+    paced = pacer.Pacer(measurer().device, measurer().gpu, timer)
+    with paced.running():
+        paced.await_full_speed()
+        paced.await_full_speed()
     assert timer.readings == [100]

@@ -5,7 +5,7 @@ from farm.engine.peers import standings
 from farm.measure.checks import CaseChecks
 from farm.measure.peers import measuring
 from farm.measure.peers.onnx_runtime import _model, run_times
-from farm.measure.peers.peer import Timing
+from farm.measure.peers.peer import PeerTimes
 from farm.model.peer import PeerResult
 from farm.ops import Unsupported
 from tests.support.bench import built_in, make_case, make_job, measurer
@@ -38,11 +38,11 @@ def test_a_peer_is_timed_only_if_it_is_right(monkeypatch, error, status, time):
 
         def __init__(self, checks):
             self.output = lambda: checks.timed.inputs["x"].min(axis=1) + np.float32(error)
-            self.time = lambda: Timing([1.0, 2.0, 9.0], "hot")
+            self.time = lambda: PeerTimes([1.0, 2.0, 9.0], "hot")
 
     monkeypatch.setattr(measuring, "OnnxRuntimePeer", Library)
     job = make_job(built_in()["ReduceMin"], minimum_case())
-    found = measuring.measure_peer(measurer().rig, job, "onnxruntime", only_compile=False)
+    found = measuring.measure_peer(measurer(), job, "onnxruntime", only_compile=False)
     assert (found.status, found.median_us) == (status, time)
 
 

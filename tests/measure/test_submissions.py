@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 from wgpu.backends.wgpu_native import GPUCommandEncoder
 
-from farm.measure import stopwatch
+from farm.measure import stopwatch, timers
 from farm.measure.placement import Placements
 from farm.measure.plain import Layout, plain_program
 from farm.model.job import Candidate
-from farm.runtimes.wgpu import timer
-from farm.runtimes.wgpu.device import Device, OutOfMemory
-from farm.runtimes.wgpu.loaded import Loaded
+from farm.runtimes.loaded import Loaded
+from farm.runtimes.runtime import Fill, Launch, OutOfMemory
+from farm.runtimes.wgpu.device import WgpuDevice
 from tests.support.bench import BLOBS, measurer
 from tests.support.operators import job_of, measure, operator
 
@@ -27,14 +27,14 @@ def passes(monkeypatch):
     """Each compute pass as it is recorded: its program's variant, its buffers, and whether it is timed."""
     monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
     measure(COPY, AS_HARDWARE)
-    seen, record = [], Loaded.record
+    seen, record = [], WgpuDevice._record_pass
 
-    def noting(loaded, encoder, timestamps=None):
-        if loaded.program.variant != "spin":
-            seen.append((loaded.program, dict(loaded.buffers), bool(timestamps)))
-        record(loaded, encoder, timestamps)
+    def noting(device, encoder, compute_pass, query=None):
+        if compute_pass.program.variant != "spin":
+            seen.append((compute_pass.program, compute_pass.buffers, query is not None))
+        record(device, encoder, compute_pass, query)
 
-    monkeypatch.setattr(Loaded, "record", noting)
+    monkeypatch.setattr(WgpuDevice, "_record_pass", noting)
     return seen
 
 
@@ -57,16 +57,22 @@ def test_each_cold_launch_follows_an_eviction_that_it_depends_on(passes):
 def test_poison_comes_before_the_eviction_and_a_burst_before_that(monkeypatch):
     """Poison written after the eviction would leave the output in the cache."""
     monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
-    letters, record, fill = [], Loaded.record, Loaded.fill_tensor
+    letters, record, record_pass = [], WgpuDevice._record, WgpuDevice._record_pass
     initials = {"only": "K", "read": "E", "sentry": "C", "spin": "s", "copy": "r"}
 
-    def noting(loaded, *arguments):
+    def noting_pass(device, encoder, compute_pass, *query):
         if threading.current_thread() is threading.main_thread():
-            letters.append(initials[loaded.program.variant])
-        record(loaded, *arguments)
+            letters.append(initials[compute_pass.program.variant])
+        record_pass(device, encoder, compute_pass, *query)
 
-    monkeypatch.setattr(Loaded, "record", noting)
-    monkeypatch.setattr(Loaded, "fill_tensor", lambda *args, **more: letters.append("P") or fill(*args, **more))
+    def noting_poison(device, encoder, commands):
+        for command in commands:
+            if isinstance(command, Fill) and command.span.start:
+                letters.append("P")
+            record(device, encoder, [command])
+
+    monkeypatch.setattr(WgpuDevice, "_record_pass", noting_pass)
+    monkeypatch.setattr(WgpuDevice, "_record", noting_poison)
     samples, order = measure(COPY, AS_HARDWARE).samples, "".join(letters)
     assert order.count("PEKC") == 1 + len(samples.selection) + sum(map(len, samples.rounds))
     assert order.count("KPKC") == len(samples.hot) and re.search("[Cr]s[PE]", order)
@@ -99,40 +105,46 @@ def test_the_sides_of_ab_share_their_placements(passes):
 
 
 def test_placements_make_do_with_the_memory_that_there_is(monkeypatch):
-    rig, made, buffer = measurer().rig, [], Device.buffer
+    device, gpu, made, allocate = measurer().device, measurer().gpu, [], WgpuDevice.allocate
 
     def scarce(device, size):
         made.append(size)
         if len(made) > 5:
             raise OutOfMemory
-        return buffer(device, size)
+        return allocate(device, size)
 
-    with Loaded(rig.device, plain_program("copy", 64, Layout(64, 1), rig.gpu)) as home:
-        monkeypatch.setattr(Device, "buffer", scarce)
-        with Placements(rig.device, rig.gpu) as placements:
+    with Loaded(device, plain_program("copy", 64, Layout(64, 1), gpu)) as home:
+        monkeypatch.setattr(WgpuDevice, "allocate", scarce)
+        with Placements(device, gpu) as placements:
             for turn in range(8):
-                placements.launch_in(turn, home).loaded.launch()
+                device.submit([placements.launch_in(turn, home.compute_pass).timed])
             assert placements.count == 2
 
 
 def test_timestamps_are_resolved_only_after_their_work_has_ended(monkeypatch):
-    rig, events = measurer().rig, []
+    device, gpu, events = measurer().device, measurer().gpu, []
 
     def note(owner, name):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *args, **more: events.append(name) or real(*args, **more))
 
-    with Loaded(rig.device, plain_program("copy", 64, Layout(64, 1), rig.gpu)) as loaded:
-        for owner, name in ((GPUCommandEncoder, "finish"), (GPUCommandEncoder, "resolve_query_set"), (Device, "wait")):
+    with Loaded(device, plain_program("copy", 64, Layout(64, 1), gpu)) as loaded:
+        for owner, name in (
+            (GPUCommandEncoder, "finish"),
+            (GPUCommandEncoder, "resolve_query_set"),
+            (WgpuDevice, "_wait"),
+        ):
             note(owner, name)
-        timer.TimestampTimer(rig.device, software=False).sample([timer.Round(lambda: timer.Launch(loaded), 2)])
-    assert events[:4] == ["wait", "finish", "wait", "resolve_query_set"]
+        timers.TimestampTimer(device, software=False).sample(
+            [timers.PlannedRound(lambda: Launch(loaded.compute_pass), 2)]
+        )
+    assert events[:4] == ["_wait", "finish", "_wait", "resolve_query_set"]
 
 
 def test_stale_timestamps_send_the_job_to_the_wall_clock(monkeypatch):
     """As on a driver that keeps answering with the stamps of an earlier submission."""
     resolve = GPUCommandEncoder.resolve_query_set
-    while measurer().rig.stopwatch._timestamps._next_query < 40:
+    while measurer().device._next_query < 40:
         measure(COPY)
     monkeypatch.setattr(GPUCommandEncoder, "resolve_query_set", lambda e, s, _, *rest: resolve(e, s, 0, *rest))
     assert measure(COPY).timer == "wall"
@@ -141,36 +153,32 @@ def test_stale_timestamps_send_the_job_to_the_wall_clock(monkeypatch):
 
 
 def test_a_stale_beginning_does_not_make_a_long_span():
-    assert timer.spans_us([1000, 2000, 40, 4000, 5000, 6000], 1.0, 1e6, since=900) == [1, 1]
+    assert timers.spans_us([1000, 2000, 40, 4000, 5000, 6000], 1.0, 1e6, since=900) == [1, 1]
 
 
 def test_each_launch_of_a_wall_clock_batch_has_its_poison_and_its_check():
-    letters = []
+    submitted = []
 
-    def noting(letter):
-        return lambda encoder: letters.append(letter)
+    def noting(submissions):
+        submitted.extend(map("".join, submissions))
+        return [1.0] * len(submissions)
 
-    launch = timer.Launch(SimpleNamespace(record=noting("K")), [noting("P")], [noting("C")], [noting("d")])
-    wall = timer.WallTimer(measurer().rig.device)
-    assert len(wall._batches(launch, 4, 2)) == 2
-    assert "".join(letters) == "PKC" * 8 + "dP" * 9
+    wall = timers.WallTimer(SimpleNamespace(time_submissions=noting))
+    assert len(wall._batches(Launch("K", ["P"], ["C"], ["d"]), 4, 2)) == 2
+    assert submitted == ["P", "KCPKCPKCPK", "C"] * 2 + ["dPdPdP"] * 3
 
 
 @pytest.mark.parametrize(("round_trip_s", "launch_s"), [(1e-4, 5e-6), (0.1, 2e-4), (1e-4, 0.3)])
-def test_wall_clock_batches_dwarf_the_round_trip_and_leave_out_the_checks(monkeypatch, round_trip_s, launch_s):
+def test_wall_clock_batches_dwarf_the_round_trip_and_leave_out_the_checks(round_trip_s, launch_s):
     """On a scripted clock. The check and the poison take several times as long as the launch."""
-
-    class Kernel:
-        record = launch_s
-
     batches = []
 
-    def scripted(self, commands):
+    def scripted(commands):
         batches.append((list(commands).count(launch_s) * launch_s, sum(commands)))
         return round_trip_s + sum(commands)
 
-    monkeypatch.setattr(timer.WallTimer, "_timed", scripted)
-    launch = timer.Launch(Kernel, before=[2 * launch_s], after=[3 * launch_s], dry_after=[3 * launch_s])
-    [times] = timer.WallTimer(None).sample([timer.Round(lambda: launch, 3)])
+    clock = SimpleNamespace(time_submissions=lambda submissions: list(map(scripted, submissions)))
+    launch = Launch(launch_s, before=[2 * launch_s], after=[3 * launch_s], dry_after=[3 * launch_s])
+    [times] = timers.WallTimer(clock).sample([timers.PlannedRound(lambda: launch, 3)])
     assert all(launch_s * 0.9999 <= us / 1e6 <= launch_s * 1.02 for us in times) and len(times) == 3
     assert round_trip_s < 0.02 * [whole for work, whole in batches if work][-1]

@@ -11,7 +11,7 @@ from farm.model.job import Candidate, Job, Settings
 from farm.ops.loader import load_operator
 from farm.ops.problem import output_tensors, pose
 from farm.ops.source import find_sources
-from farm.runtimes.wgpu.adapters import find_adapters
+from farm.runtimes.choice import start_runtime
 
 BLOBS = {}
 built_in = cache(find_sources)
@@ -20,7 +20,7 @@ built_in = cache(find_sources)
 @cache
 def offer():
     opengl = os.environ.get("FARM_TEST_BACKEND") == "OpenGL"
-    found = [each for each, _ in find_adapters("test", {}, None, opengl)]
+    found = start_runtime(None, opengl).offers("test", {})
     return min((each for each in found if (each.adapter.backend == "OpenGL") == opengl), key=preference)
 
 

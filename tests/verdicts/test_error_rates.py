@@ -69,6 +69,6 @@ def test_paired_rounds_keep_their_error_rate_under_wild_noise():
     def rounds():
         return [rng.lognormvariate(0, 0.2) * (5 if rng.random() < 0.1 else 1) for _ in range(20)]
 
-    estimates = [paired_estimate(rounds(), rounds(), software=True) for _ in range(3000)]
+    estimates = [paired_estimate(rounds(), rounds(), "software") for _ in range(3000)]
     assert sum(each.p_value < FALSE_ALARM_RATE for each in estimates) / 3000 < 1.5 * FALSE_ALARM_RATE
     assert 0.87 < sum(each.interval()[0] < 0 < each.interval()[1] for each in estimates) / 3000 < 0.94

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from farm.measure.checks import CaseChecks
-from farm.measure.peers.peer import Timing
+from farm.measure.peers.peer import PeerTimes
 from farm.measure.stopwatch import EVICTION_BYTES
 from farm.model.adapter import Adapter
 from farm.ops.operator import Array
@@ -132,11 +132,11 @@ class CudaPeer:
     def output(self) -> Array:
         return self._library.download(self._launch())
 
-    def time(self) -> Timing:
+    def time(self) -> PeerTimes:
         return time_cold(self._library, self._launch)
 
 
-def time_cold(library: Library, launch: Callable[[], Any]) -> Timing:
+def time_cold(library: Library, launch: Callable[[], Any]) -> PeerTimes:
     """The samples wait behind a long kernel, so that the gaps between launches stay out of them."""
     library.evict()
     for cycles in (_HOLD_CYCLES, 8 * _HOLD_CYCLES):
@@ -151,8 +151,8 @@ def time_cold(library: Library, launch: Callable[[], Any]) -> Timing:
         queued_in_time = not library.reached(released)
         samples = [library.elapsed_us(start, end) for start, end in spans]
         if queued_in_time:
-            return Timing(samples, "cold")
-    return Timing(samples, "cold", "it waits for the processor between launches, and that is in its time")
+            return PeerTimes(samples, "cold")
+    return PeerTimes(samples, "cold", "it waits for the processor between launches, and that is in its time")
 
 
 def _same_card(adapter: Adapter, places: list[str]) -> int:

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from farm.measure.checks import CaseChecks
-from farm.measure.mismatch import first_difference
+from farm.measure.expectations import first_difference
+from farm.measure.measurer import Measurer
 from farm.measure.peers.cuda import CudaPeer
 from farm.measure.peers.onnx_runtime import OnnxRuntimePeer
 from farm.measure.peers.peer import Peer
-from farm.measure.rig import Rig
 from farm.model.job import Job
 from farm.model.peer import PEERS, PeerResult
 from farm.ops.operator import Array
 from farm.ops.plan import Unsupported, require
 
 
-def measure_peer(rig: Rig, job: Job, name: str, only_compile: bool) -> PeerResult:
+def measure_peer(measurer: Measurer, job: Job, name: str, only_compile: bool) -> PeerResult:
     try:
-        fields = _measure(rig, rig.checks(job, job.candidates[0]), name, only_compile)
+        fields = _measure(measurer, measurer.checks(job, job.candidates[0]), name, only_compile)
     except Unsupported as reason:
         fields = {"status": "skipped", "reason": str(reason)}
     except Exception as error:
@@ -27,21 +27,21 @@ def measure_peer(rig: Rig, job: Job, name: str, only_compile: bool) -> PeerResul
     return PeerResult(op=job.op, case=job.case, peer=name, **fields)
 
 
-def _measure(rig: Rig, checks: CaseChecks, name: str, only_compile: bool) -> dict[str, Any]:
+def _measure(measurer: Measurer, checks: CaseChecks, name: str, only_compile: bool) -> dict[str, Any]:
     require(len(checks.outputs) == 1, "only operators with one output are compared")
     require(all(tensor.size for tensor in checks.outputs.values()), "the output is empty")
     peer: Peer
     if name == "onnxruntime":
         peer = OnnxRuntimePeer(checks)
     else:
-        peer = CudaPeer(PEERS[name], rig.adapter, checks, compiled=name == "torch-compile")
+        peer = CudaPeer(PEERS[name], measurer.adapter, checks, compiled=name == "torch-compile")
     fields = {"status": "ok", "version": peer.version}
     if only_compile:
         peer.output()
         return fields
     # A peer gets the full clocks that our kernels get. They stay up for a second or two after this.
-    with rig.stopwatch.paced():
-        rig.stopwatch.await_full_speed()
+    with measurer.stopwatch.paced():
+        measurer.stopwatch.await_full_speed()
     output = peer.output()
     timing = peer.time()
     if fault := _fault(output, checks):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from farm.measure.checks import CaseChecks
-from farm.measure.peers.peer import Timing
+from farm.measure.peers.peer import PeerTimes
 from farm.ops.operator import Array
 from farm.ops.plan import Unsupported, require
 
@@ -45,12 +45,12 @@ class OnnxRuntimePeer:
         self._runs += 1
         return np.asarray(self._session.run(None, self._inputs)[0])
 
-    def time(self) -> Timing:
+    def time(self) -> PeerTimes:
         for _ in range(_RUNS):
             self.output()
         events = json.loads(Path(self._session.end_profiling()).read_text(encoding="utf-8"))
         self._folder.cleanup()
-        return Timing(run_times(events, self._runs)[-_RUNS:], "hot", _CAVEAT)
+        return PeerTimes(run_times(events, self._runs)[-_RUNS:], "hot", _CAVEAT)
 
 
 def run_times(events: list[dict[str, Any]], runs: int) -> list[float]:

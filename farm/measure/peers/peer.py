@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 from farm.ops.operator import Array
 
 
-class Timing(NamedTuple):
+class PeerTimes(NamedTuple):
     samples_us: list[float]
     cache: Literal["cold", "hot"]
     caveat: str | None = None
@@ -18,4 +18,4 @@ class Peer(Protocol):
 
     def output(self) -> Array: ...
 
-    def time(self) -> Timing: ...
+    def time(self) -> PeerTimes: ...

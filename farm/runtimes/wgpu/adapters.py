@@ -1,55 +1,49 @@
-"""Finds this process's adapters. A process can choose its drivers and back ends only once."""
+"""Finds this process's adapters through wgpu."""
 
 import os
+import re
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import wgpu
+from wgpu.backends.wgpu_native._ffi import ffi
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from farm.model.adapter import Capabilities, Offer
 from farm.model.errors import FarmError
+from farm.runtimes.runtime import Device
+from farm.runtimes.wgpu.device import FEATURES, WgpuDevice
 from farm.runtimes.wgpu.identity import identify, is_software, name_cards
-from farm.runtimes.wgpu.type_lookup import shorten_type_lookups
 from farm.runtimes.wgpu.vulkan import vulkan_devices
 
-FEATURES = {"f16": "shader-f16", "subgroups": "subgroup", "timestamps": "timestamp-query"}
 
+class WgpuRuntime:
+    def __init__(self, icd: str | None, opengl: bool) -> None:
+        _shorten_type_lookups()
+        _choose_drivers(icd, opengl)
+        self._icd = icd
+        self._adapters = wgpu.gpu.enumerate_adapters_sync()
+        infos = [adapter.info for adapter in self._adapters]
+        self._cards = name_cards(infos, [] if all(map(is_software, infos)) else vulkan_devices())
 
-def find_adapters(host: str, labels: Mapping[str, str], icd: str | None, opengl: bool) -> list[tuple[Offer, Any]]:
-    """Each offer with its wgpu adapter: those of one Vulkan driver file, or else the machine's own."""
-    return [
-        (
+    def offers(self, host: str, labels: Mapping[str, str]) -> list[Offer]:
+        return [
             Offer(
                 adapter=identify(adapter.info, card, host, labels),
                 capabilities=_capabilities(adapter),
-                icd=icd,
+                icd=self._icd,
                 lock=card,
-            ),
-            adapter,
-        )
-        for adapter, card in _enumerate(icd, opengl)
-    ]
+            )
+            for adapter, card in zip(self._adapters, self._cards, strict=True)
+        ]
 
-
-def reopen(offer: Offer) -> Any:
-    """The wgpu adapter behind an offer. Never another one: wgpu's own request falls back to software silently."""
-    wanted = offer.adapter
-    for found, adapter in find_adapters(wanted.host, {}, offer.icd, opengl=wanted.backend == "OpenGL"):
-        if (found.lock, found.adapter.backend, found.adapter.driver) == (offer.lock, wanted.backend, wanted.driver):
-            return adapter
-    raise FarmError(f"adapter {wanted.id} is no longer there; has its driver changed?")
-
-
-@cache
-def _enumerate(icd: str | None, opengl: bool) -> list[tuple[Any, str]]:
-    shorten_type_lookups()
-    _choose_drivers(icd, opengl)
-    adapters = wgpu.gpu.enumerate_adapters_sync()
-    infos = [adapter.info for adapter in adapters]
-    vulkan = [] if all(map(is_software, infos)) else vulkan_devices()
-    return list(zip(adapters, name_cards(infos, vulkan), strict=True))
+    def open(self, offer: Offer) -> Device:
+        # wgpu's own request for an adapter falls back to software silently.
+        wanted = offer.adapter
+        for found, adapter in zip(self.offers(wanted.host, {}), self._adapters, strict=True):
+            if (found.lock, found.adapter.backend, found.adapter.driver) == (offer.lock, wanted.backend, wanted.driver):
+                return WgpuDevice(adapter)
+        raise FarmError(f"adapter {wanted.id} is no longer there; has its driver changed?")
 
 
 def _choose_drivers(icd: str | None, opengl: bool) -> None:
@@ -74,3 +68,28 @@ def _capabilities(adapter: Any) -> Capabilities:
         max_workgroup_bytes=limits["max-compute-workgroup-storage-size"],
         max_groups_per_dimension=limits["max-compute-workgroups-per-dimension"],
     )
+
+
+def _shorten_type_lookups() -> None:
+    """Saves over a second of start-up.
+
+    The first time that wgpu names a C type, cffi parses every typedef of the WebGPU header again: about 35 ms,
+    some forty times. It only needs those that the type mentions.
+    """
+    parser = getattr(ffi, "_parser", None)
+    # These are cffi's own internals. If they change, lookups are merely slow again.
+    if parser is None or not hasattr(parser, "_declarations") or "parse_type" in vars(parser):
+        return
+    parse = parser.parse_type
+
+    def parse_alone(c_type: str) -> Any:
+        words = set(re.findall(r"\w+", c_type))
+        everything = parser._declarations
+        # Keys read "typedef Name" or "struct Name". cffi holds its lock while it parses.
+        parser._declarations = {key: known for key, known in everything.items() if key.split()[-1] in words}
+        try:
+            return parse(c_type)
+        finally:
+            parser._declarations = everything
+
+    parser.parse_type = parse_alone

@@ -1,10 +1,14 @@
-"""An open device: buffers, pipelines and transfers."""
+"""An adapter opened through wgpu.
 
-import re
+Commands are recorded by calling the C library: wgpu-py's wrappers take several times as long, and a job makes
+thousands of them. wgpu reports their errors when the encoder is finished.
+"""
+
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,15 +17,32 @@ from numpy.typing import NDArray
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from farm.model.errors import FarmError
-from farm.ops.loader import KernelError
-from farm.ops.program import ENTRY_POINT, Step
-from farm.runtimes.wgpu.adapters import FEATURES
+from farm.ops.program import ENTRY_POINT, GUARD, Program, Step
+from farm.runtimes.runtime import (
+    MAX_STAMPED_LAUNCHES,
+    Buffer,
+    Command,
+    ComputePass,
+    Copy,
+    DeviceLost,
+    Fill,
+    Launch,
+    OutOfMemory,
+    Timestamps,
+)
+from farm.runtimes.wgpu.errors import compiling, explained_errors
 
-WGPU_VERSION: str = wgpu.__version__
+# By the capability that each one gives.
+FEATURES = {"f16": "shader-f16", "subgroups": "subgroup", "timestamps": "timestamp-query"}
 _USAGE = wgpu.BufferUsage
 # Transfers go in pieces, so that a large tensor needs no staging copy of its own size.
 _PIECE = 32 << 20
 _PATTERN_BYTES = 4 << 20
+# Queries are used in rotation, so a stale one is far older than the stamps of the latest submission.
+_QUERIES = 2 * MAX_STAMPED_LAUNCHES
+# A thread that waits for the device keeps all others from submitting, so most of a burst is slept through.
+_NAP_SHARE = 0.8
+_PAUSE_S = 0.00005
 _SUBGROUP_PROBE = """
 @group(0) @binding(0) var<storage, read_write> size: u32;
 @compute @workgroup_size(128) fn main(@builtin(local_invocation_index) thread: u32) {
@@ -30,145 +51,253 @@ _SUBGROUP_PROBE = """
 }"""
 
 
-class DeviceLost(FarmError):
-    """The device is gone, and this process has to be replaced."""
+class WgpuDevice:
+    """A buffer's handle is wgpu's buffer. A pass's is each step's pipeline, bind group and grid."""
 
+    versions: Mapping[str, str] = {"wgpu": wgpu.__version__}
 
-class OutOfMemory(FarmError):
-    """The adapter has no room for a buffer."""
-
-
-class Device:
+    @explained_errors()
     def __init__(self, adapter: Any) -> None:
         features = [feature for feature in FEATURES.values() if feature in adapter.features]
         try:
-            self.native = adapter.request_device_sync(required_features=features)
+            self._native = adapter.request_device_sync(required_features=features)
         except (RuntimeError, wgpu.GPUError) as error:
             raise FarmError(
                 f"cannot open a device on {adapter.info['device']}: {' '.join(str(error).split())}"
             ) from error
-        self._staging = self.native.create_buffer(size=_PIECE, usage=_USAGE.MAP_READ | _USAGE.COPY_DST)
+        self._staging = self._native.create_buffer(size=_PIECE, usage=_USAGE.MAP_READ | _USAGE.COPY_DST)
         # Held from a submission until it ends. Otherwise a wait also covers what another thread submits later.
-        self.turn = threading.RLock()
-        self._patterns: dict[int | None, Any] = {}
-        self._compile = lru_cache(maxsize=256)(self._compile_uncached)
+        self._turn = threading.RLock()
+        self._patterns: dict[int | None, Buffer] = {}
+        self._cached_pipeline = lru_cache(maxsize=256)(self._build_pipeline)
+        self._next_query = 0
+        self._bursting: threading.Thread | None = None
+        self._resting = threading.Event()
 
-    def buffer(self, size: int) -> Any:
+    @explained_errors()
+    def allocate(self, size: int) -> Buffer:
+        usage = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
         try:
-            return self.native.create_buffer(size=size, usage=_USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST)
+            return Buffer(size, self._native.create_buffer(size=size, usage=usage))
         except wgpu.GPUError as error:
             if isinstance(error, wgpu.GPUOutOfMemoryError) or "memory" in str(error).lower():
                 raise OutOfMemory(f"the adapter has no memory left for a buffer of {size} bytes") from error
             raise
 
-    def pipeline(self, step: Step) -> tuple[Any, Any]:
-        """The step's pipeline and bind group layout. Raises KernelError at the author's own line."""
-        try:
-            return self._compile(step.wgsl, tuple(view.writable for view in step.views))
-        except wgpu.GPUValidationError as error:
-            if _is_loss(error):
-                raise
-            raise KernelError(_located(str(error), step)) from error
+    @explained_errors()
+    def free(self, buffer: Buffer) -> None:
+        _held(buffer).destroy()
 
-    def write(self, buffer: Any, offset: int, content: NDArray[np.uint8]) -> None:
+    @explained_errors()
+    def compile(self, program: Program) -> None:
+        for step in program.steps:
+            self._pipeline(step)
+
+    @explained_errors()
+    def bind(self, program: Program, buffers: Mapping[str, Buffer]) -> ComputePass:
+        dispatches = []
+        for step in program.steps:
+            pipeline, layout = self._pipeline(step)
+            resources = [
+                {"buffer": buffers[view.buffer].handle, "offset": GUARD + view.offset, "size": view.size}
+                for view in step.views
+            ]
+            entries = [{"binding": slot, "resource": resource} for slot, resource in enumerate(resources)]
+            dispatches.append((pipeline, self._native.create_bind_group(layout=layout, entries=entries), step.grid))
+        return ComputePass(program, dict(buffers), dispatches)
+
+    @explained_errors()
+    def write(self, buffer: Buffer, offset: int, content: NDArray[np.uint8]) -> None:
         for start in range(0, content.size, _PIECE):
-            self.native.queue.write_buffer(buffer, offset + start, content[start : start + _PIECE])
-            self.native.queue.submit([])
+            self._native.queue.write_buffer(buffer.handle, offset + start, content[start : start + _PIECE])
+            self._native.queue.submit([])
 
-    def fill(self, encoder: Any, buffer: Any, word: int | None, span: range) -> None:
-        """Record commands that set each word in a span of bytes, or with None give it random bits."""
-        if word not in self._patterns:
-            count = _PATTERN_BYTES // 4
-            noise = np.random.default_rng(0).integers(1 << 32, size=count, dtype=np.uint32)
-            self._patterns[word] = self.buffer(_PATTERN_BYTES)
-            self.write(self._patterns[word], 0, (noise if word is None else np.full_like(noise, word)).view(np.uint8))
-        for start in span[::_PATTERN_BYTES]:
-            size = min(_PATTERN_BYTES, span.stop - start)
-            encoder.copy_buffer_to_buffer(self._patterns[word], 0, buffer, start, size)
-
-    def read(self, buffer: Any, size: int | None = None) -> NDArray[np.uint8]:
-        """Waits for all earlier work."""
-        content = np.empty(buffer.size if size is None else size, np.uint8)
-        for start in range(0, content.size, _PIECE):
+    @explained_errors()
+    def read(self, buffer: Buffer, size: int) -> NDArray[np.uint8]:
+        content = np.empty(size, np.uint8)
+        for start in range(0, size, _PIECE):
             piece = content[start : start + _PIECE]
             self._stage(buffer, start, piece.size)
             piece[:] = np.frombuffer(self._staging.read_mapped(0, piece.size, copy=False), np.uint8)
             self._staging.unmap()
         return content
 
-    def wait(self) -> None:
-        """Until all submitted work has ended."""
-        lib.wgpuDevicePoll(self.native._internal, True, ffi.NULL)
+    @explained_errors()
+    def submit(self, commands: Iterable[Command]) -> None:
+        with self._submission() as encoder:
+            self._record(encoder, commands)
 
-    @contextmanager
-    def commands(self) -> Iterator[Any]:
-        """An encoder whose commands are submitted at the end of the block."""
-        encoder = self.native.create_command_encoder()
-        yield encoder
-        self.native.queue.submit([encoder.finish()])
+    @explained_errors()
+    def time_launches(self, launches: Iterable[Launch], counts: Sequence[int], *, overlap: bool) -> Timestamps:
+        (queries, resolved), total = self._queries, 2 * sum(counts)
+        query = first = self._next_query if self._next_query + total <= _QUERIES else 0
+        self._next_query = first + total
+        with self._turn:
+            self._wait()
+            started = time.perf_counter()
+            for launch, count in zip(launches, counts, strict=True):
+                with self._submission() as encoder:
+                    self._record(encoder, launch.setup)
+                    for _ in range(count):
+                        self._record(encoder, launch.before)
+                        self._record_pass(encoder, launch.timed, query)
+                        self._record(encoder, launch.after)
+                        query += 2
+                    self._record(encoder, launch.teardown)
+                if not overlap:
+                    self._wait()
+            # Metal often gives stale stamps if they are resolved before their work has ended.
+            self._wait()
+            wall_us = (time.perf_counter() - started) * 1e6
+            with self._submission() as encoder:
+                encoder.resolve_query_set(queries, first, total, resolved.handle, 0)
+            ticks = self.read(resolved, 8 * total).view(np.uint64).tolist()
+        # wgpu-py has no public call for the length of a tick.
+        return Timestamps(ticks, float(lib.wgpuQueueGetTimestampPeriod(self._native.queue._internal)), wall_us)
 
+    @explained_errors()
+    def time_submissions(self, submissions: Iterable[Sequence[Command]]) -> list[float]:
+        seconds = []
+        for commands in submissions:
+            encoder = self._native.create_command_encoder()
+            self._record(encoder, commands)
+            command_buffer = encoder.finish()
+            started = time.perf_counter()
+            self._native.queue.submit([command_buffer])
+            self._wait()
+            seconds.append(time.perf_counter() - started)
+        return seconds
+
+    def keep_busy(self, burst: ComputePass, burst_s: float) -> None:
+        self._burst, self._burst_s = burst, burst_s
+        if not self._bursting:
+            self._resting.clear()
+            self._bursting = threading.Thread(target=self._repeat_burst, daemon=True)
+            self._bursting.start()
+
+    def rest(self) -> None:
+        if self._bursting:
+            self._resting.set()
+            self._bursting.join()
+            self._bursting = None
+
+    @explained_errors()
     def subgroup_size(self) -> int:
         """Measured in a shader, because the adapter does not report it."""
-        module = self.native.create_shader_module(code=_SUBGROUP_PROBE)
-        pipeline = self.native.create_compute_pipeline(layout="auto", compute={"module": module})
-        answer = self.buffer(4)
-        entries = [{"binding": 0, "resource": {"buffer": answer}}]
-        group = self.native.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-        with self.commands() as encoder:
+        module = self._native.create_shader_module(code=_SUBGROUP_PROBE)
+        pipeline = self._native.create_compute_pipeline(layout="auto", compute={"module": module})
+        answer = self.allocate(4)
+        entries = [{"binding": 0, "resource": {"buffer": answer.handle}}]
+        group = self._native.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+        with self._submission() as encoder:
             compute = encoder.begin_compute_pass()
             compute.set_pipeline(pipeline)
             compute.set_bind_group(0, group)
             compute.dispatch_workgroups(1)
             compute.end()
-        return int(self.read(answer).view(np.uint32)[0])
+        return int(self.read(answer, 4).view(np.uint32)[0])
 
-    def _stage(self, buffer: Any, start: int, size: int) -> None:
-        with self.turn:
-            with self.commands() as encoder:
-                encoder.copy_buffer_to_buffer(buffer, start, self._staging, 0, size)
+    @cached_property
+    def _queries(self) -> tuple[Any, Buffer]:
+        """The query set, and the buffer that it is resolved into."""
+        queries = self._native.create_query_set(type="timestamp", count=_QUERIES)
+        resolved = self._native.create_buffer(size=8 * _QUERIES, usage=_USAGE.QUERY_RESOLVE | _USAGE.COPY_SRC)
+        return queries, Buffer(resolved.size, resolved)
+
+    @contextmanager
+    def _submission(self) -> Iterator[Any]:
+        encoder = self._native.create_command_encoder()
+        yield encoder
+        self._native.queue.submit([encoder.finish()])
+
+    def _record(self, encoder: Any, commands: Iterable[Command]) -> None:
+        for command in commands:
+            match command:
+                case ComputePass():
+                    self._record_pass(encoder, command)
+                case Copy(source, sink, size):
+                    _record_copy(encoder, source, sink, 0, size)
+                case Fill(buffer, word, span):
+                    for start in span[::_PATTERN_BYTES]:
+                        size = min(_PATTERN_BYTES, span.stop - start)
+                        _record_copy(encoder, self._pattern(word), buffer, start, size)
+
+    def _record_pass(self, encoder: Any, compute_pass: ComputePass, query: int | None = None) -> None:
+        """Its beginning is stamped into `query`, and its end into the next."""
+        writes = ffi.NULL
+        if query is not None:
+            writes = ffi.new("WGPUPassTimestampWrites *", {"querySet": self._queries[0]._internal})
+            writes.beginningOfPassWriteIndex, writes.endOfPassWriteIndex = query, query + 1
+        descriptor = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
+        compute = lib.wgpuCommandEncoderBeginComputePass(encoder._internal, descriptor)
+        for pipeline, group, grid in _held(compute_pass):
+            lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
+            lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
+            lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
+        lib.wgpuComputePassEncoderEnd(compute)
+        lib.wgpuComputePassEncoderRelease(compute)
+
+    def _pattern(self, word: int | None) -> Buffer:
+        """WebGPU can fill a buffer only with zeros, so other words are copied from this."""
+        if word not in self._patterns:
+            count = _PATTERN_BYTES // 4
+            if word is None:
+                words = np.random.default_rng(0).integers(1 << 32, size=count, dtype=np.uint32)
+            else:
+                words = np.full(count, word, np.uint32)
+            self._patterns[word] = self.allocate(_PATTERN_BYTES)
+            self.write(self._patterns[word], 0, words.view(np.uint8))
+        return self._patterns[word]
+
+    def _wait(self) -> None:
+        """Until all submitted work has ended."""
+        lib.wgpuDevicePoll(self._native._internal, True, ffi.NULL)
+
+    def _repeat_burst(self) -> None:
+        # A lost device is for the measuring thread to report.
+        with suppress(FarmError):
+            # The pause lets a waiting thread take its turn.
+            while not self._resting.wait(_PAUSE_S):
+                with self._turn:
+                    self.submit([self._burst])
+                self._resting.wait(_NAP_SHARE * self._burst_s)
+                with self._turn:
+                    self._wait()
+
+    def _stage(self, buffer: Buffer, start: int, size: int) -> None:
+        with self._turn:
+            with self._submission() as encoder:
+                encoder.copy_buffer_to_buffer(buffer.handle, start, self._staging, 0, size)
             try:
                 self._staging.map_sync("READ_NOSYNC", 0, size)
             except RuntimeError as error:
                 raise DeviceLost(f"the device was lost: {error}") from error
 
-    def _compile_uncached(self, wgsl: str, writable: tuple[bool, ...]) -> tuple[Any, Any]:
+    def _pipeline(self, step: Step) -> tuple[Any, Any]:
+        """With its bind group layout."""
+        with compiling(step):
+            return self._cached_pipeline(step.wgsl, tuple(view.writable for view in step.views))
+
+    def _build_pipeline(self, wgsl: str, writable: tuple[bool, ...]) -> tuple[Any, Any]:
         # An explicit layout keeps the bindings that a shader declares but does not use.
         kinds = ["storage" if each else "read-only-storage" for each in writable]
-        layout = self.native.create_bind_group_layout(
+        layout = self._native.create_bind_group_layout(
             entries=[
                 {"binding": slot, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
                 for slot, kind in enumerate(kinds)
             ]
         )
-        pipeline = self.native.create_compute_pipeline(
-            layout=self.native.create_pipeline_layout(bind_group_layouts=[layout]),
-            compute={"module": self.native.create_shader_module(code=wgsl), "entry_point": ENTRY_POINT},
+        pipeline = self._native.create_compute_pipeline(
+            layout=self._native.create_pipeline_layout(bind_group_layouts=[layout]),
+            compute={"module": self._native.create_shader_module(code=wgsl), "entry_point": ENTRY_POINT},
         )
         return pipeline, layout
 
 
-@contextmanager
-def explained_errors() -> Iterator[None]:
-    """Keep wgpu's exception types inside this layer."""
-    try:
-        yield
-    except wgpu.GPUError as error:
-        message = " ".join(str(error).split())
-        raise (DeviceLost if _is_loss(error) else FarmError)(f"wgpu: {message}") from error
+def _held(owner: Buffer | ComputePass) -> Any:
+    return owner.handle
 
 
-def _is_loss(error: Exception) -> bool:
-    return bool(re.search(r"device (is|was) lost", str(error), re.IGNORECASE))
-
-
-def _located(message: str, step: Step) -> str:
-    # The compiler quotes each line at fault as `12 │ text`, and carets under the part that it means.
-    quoted = re.findall(r"^\s*(\d+) │(.*)\n\s*│[ │]*\^", message, re.MULTILINE)
-    quoted = quoted or re.findall(r"^\s*(\d+) │(.*)", message, re.MULTILINE)
-    cause = re.search(r"error: *(\S.*)", message)
-    notes = re.findall(r"^\s*= (?:note: )?(.*)", message, re.MULTILINE)
-    explanation = "; ".join([*([cause[1]] if cause else []), *notes]) or " ".join(message.split())
-    if not quoted:
-        return f"{step.origins[-1]}: {explanation}"
-    line = min(int(quoted[-1][0]), len(step.origins)) - 1
-    return f"{step.origins[line]}: {explanation}: `{step.wgsl.splitlines()[line].strip()}`"
+def _record_copy(encoder: Any, source: Buffer, sink: Buffer, sink_offset: int, size: int) -> None:
+    buffers = _held(source)._internal, 0, _held(sink)._internal, sink_offset
+    lib.wgpuCommandEncoderCopyBufferToBuffer(encoder._internal, *buffers, size)

@@ -19,11 +19,13 @@ POISONS = (0x7FDB7FDB, 0xFB5AFB5A)
 FEATURES = ("shader-f16", "subgroup")
 
 
-def stored_dtype(spec: dict[str, Any]) -> np.dtype[Any]:
+def element_type(spec: dict[str, Any]) -> np.dtype[Any]:
     return np.dtype("uint32" if spec["dtype"] == "bool" else spec["dtype"])
 
 
-class Program:
+class Replay:
+    """The plan's buffers and shaders on a device."""
+
     def __init__(self, adapter: Any, plan: dict[str, Any]) -> None:
         self.device = device = adapter.request_device_sync(
             required_features=[feature for feature in FEATURES if feature in adapter.features]
@@ -41,7 +43,7 @@ class Program:
         for name, spec in self.specs.items():
             # State starts as zero, and belongs to the shaders from then on.
             if spec["role"] == "state":
-                self.fill(name, POISONS[0], np.zeros(spec["shape"], stored_dtype(spec)))
+                self.fill(name, POISONS[0], np.zeros(spec["shape"], element_type(spec)))
 
     def compile(self, step: dict[str, Any], entry_point: str) -> tuple[Any, Any, list[int]]:
         slots, resources = [], []
@@ -98,7 +100,7 @@ class Program:
 
     def inspect(self, name: str, expected: Any, bounds: Any, poison: int) -> str | None:
         spec = self.specs[name]
-        dtype = stored_dtype(spec)
+        dtype = element_type(spec)
         raw = np.frombuffer(self.device.queue.read_buffer(self.buffers[name]), np.uint8)
         end = self.guard + int(np.prod(spec["shape"])) * dtype.itemsize
         if name in expected:
@@ -140,14 +142,14 @@ def main() -> int:
     print(f"Reported on: {', '.join(reported[key] for key in ('vendor', 'device', 'driver', 'backend'))}")
     print(f"Running on:  {describe(adapter)}", flush=True)
 
-    program = Program(adapter, plan)
+    replay = Replay(adapter, plan)
     for check in plan["checks"]:
         for poison in POISONS:
-            if fault := program.fault(check, poison):
+            if fault := replay.fault(check, poison):
                 print(f"WRONG with {check['name']}: {fault}")
                 return 1
-    batch = max(1, min(1000, int(0.2 / program.launch())))
-    print(f"OK; {program.launch(batch) / batch * 1e6:.1f} us per launch (wall clock, hot cache, batch of {batch})")
+    batch = max(1, min(1000, int(0.2 / replay.launch())))
+    print(f"OK; {replay.launch(batch) / batch * 1e6:.1f} us per launch (wall clock, hot cache, batch of {batch})")
     return 0
 
 
