@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import AwareDatetime, Field, model_validator
 
 from farm.model.adapter import Offer
-from farm.model.base import Model
-from farm.model.run import Run
+from farm.model.base import Items, Model
+from farm.model.run import UNFINISHED, Run
 
 Health = Literal["up", "quarantined", "unusable", "offline"]
 
@@ -20,7 +20,7 @@ class Machine(Model):
     instance: str
     # The id of its Ray node, which is new each time it joins.
     node: str = Field(pattern=r"^[0-9a-f]{56}$")
-    offers: list[Offer]
+    offers: Items[Offer]
 
     @model_validator(mode="after")
     def _offers_are_its_own(self) -> Self:
@@ -50,4 +50,4 @@ class Progress(Model):
 
     @property
     def ended(self) -> bool:
-        return self.run.state not in ("queued", "running")
+        return self.run.state not in UNFINISHED

@@ -1,11 +1,12 @@
 """Work to be done: jobs, and the submission that carries them."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from farm.model.base import Hash, Model, Tunables, content_hash
+from farm.model.limits import MAX_NAME_LENGTH, MAX_TAG_VALUE_LENGTH, MAX_TAGS
 
 Kind = Literal["measure", "ab", "tune"]
 Side = Literal["a", "b"]
@@ -45,7 +46,7 @@ class Job(Model):
     case: str
     case_hash: Hash
     # `measure` has one candidate, `ab` has A then B, and `tune` has every one to try.
-    candidates: tuple[Candidate, ...] = Field(min_length=1)
+    candidates: tuple[Candidate, ...] = Field(min_length=1, fail_fast=True)
     settings: Settings = Settings()
     # The one side of an `ab` job whose operator or case the other side lacks. It has one candidate.
     only: Side | None = None
@@ -75,16 +76,28 @@ class Job(Model):
         return {self.case_hash, *(candidate.source_hash for candidate in self.candidates)}
 
 
+def _tag_key(key: str) -> str:
+    if not 0 < len(key) <= MAX_NAME_LENGTH or "=" in key or not key.isprintable():
+        raise ValueError(f"a tag's key is 1 to {MAX_NAME_LENGTH} printable characters, without `=`")
+    return key
+
+
+Tags = Annotated[
+    dict[Annotated[str, AfterValidator(_tag_key)], Annotated[str, Field(max_length=MAX_TAG_VALUE_LENGTH)]],
+    Field(max_length=MAX_TAGS),
+]
+
+
 class Origin(Model):
     """What tells one run from another."""
 
     # The user's words, or what was asked for, such as "suite all".
     title: str = ""
-    tags: dict[str, str] = {}
+    tags: Tags = {}
     # The login name of whoever submitted it, as their machine gave it.
-    user: str | None = None
+    user: str | None = Field(default=None, max_length=MAX_NAME_LENGTH)
     # The git commit of the kernels (in `ab`, of B), and whether their files differed from it.
-    commit: str | None = None
+    commit: str | None = Field(default=None, max_length=MAX_NAME_LENGTH)
     dirty: bool = False
     schedule: str | None = None
 
@@ -92,7 +105,7 @@ class Origin(Model):
 class Submission(Origin):
     """A matrix of jobs, before it meets the adapters."""
 
-    jobs: list[Job] = Field(min_length=1)
+    jobs: list[Job] = Field(min_length=1, fail_fast=True)
     # Selectors as --adapter takes them; none means the default choice.
     adapters: list[str] = []
     shard: bool = False

@@ -5,14 +5,16 @@ bad document. So it is given a large one in pieces, and nothing is kept until ev
 """
 
 import json
+import math
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, ValidationInfo
+from pydantic import BaseModel, ConfigDict, FailFast, TypeAdapter, ValidationError, ValidationInfo
 
+from farm.model.base import FAIL_FAST
 from farm.model.errors import InputError
 
 T = TypeVar("T")
@@ -70,13 +72,15 @@ class _Reader:
         self._take(_SPACE)
         start = self._position
         if self._take(_SCALAR) or self._take(_container(), PIECE_BYTES):
-            return self._piece(kind, slice(start, self._position), place)
+            build = partial(self._piece, kind, slice(start, self._position), place)
+            build()
+            return build
         opening = self.expect(rb"[\[{]", "a value", place)
         bare = _bare(kind)
         if opening == b"{" and _is_model(bare):
             return self._model(bare, place)
         if get_origin(bare) in ((dict,) if opening == b"{" else (list, tuple)):
-            return self._collection(bare, place)
+            return self._collection(bare, place, _max_length(kind))
         _validate(kind, b"{}" if opening == b"{" else b"[]", place)
         raise InputError(_at(place, "is too large"))
 
@@ -84,7 +88,7 @@ class _Reader:
         self._take(_SPACE)
         if found := self._take(pattern):
             return found[0]
-        raise NotJson(_at(place, f"Invalid JSON: expected {wanted} at byte {self._position}"))
+        raise NotJson(_at(place, f"Invalid JSON: expected {wanted} at byte {self._position + 1}"))
 
     def _model(self, kind: type[BaseModel], place: Place) -> Build:
         fields: dict[str, Build] = {}
@@ -108,10 +112,11 @@ class _Reader:
 
         return build
 
-    def _collection(self, kind: Any, place: Place) -> Build:
+    def _collection(self, kind: Any, place: Place, max_length: float) -> Build:
         """Items are taken as many at a time as fit a piece, and one by one where they do not."""
         keyed, arguments = get_origin(kind) is dict, get_args(kind)
         brackets, closing = (b"{%b}", rb"\}") if keyed else (b"[%b]", rb"\]")
+        batch = kind if keyed else Annotated[kind, FAIL_FAST]
         parts: list[Build] = []
         count = 0
         closed = bool(self._take(_SPACE + closing))
@@ -119,29 +124,30 @@ class _Reader:
             start = self._position
             if self._take(_items(), PIECE_BYTES):
                 span = slice(start, self._position - 1)
-                count += len(_validate(kind, brackets % self._content[span], place, 0 if keyed else count))
-                parts.append(lambda span=span: _validate(kind, brackets % self._content[span], place))  # type: ignore[misc]
-                continue
-            key = self._key(arguments[0], place) if keyed else count
-            item = self.value(arguments[keyed], (*place, key))
-            parts.append(lambda key=key, item=item: {key: item()} if keyed else [item()])  # type: ignore[misc]
-            count += 1
-            closed = self.expect(b",|" + closing, "`,` or a closing bracket", place) != b","
+                parts.append(partial(self._piece, batch, span, place, brackets, 0 if keyed else count))
+                count += len(parts[-1]())
+            else:
+                key = self._key(arguments[0], place) if keyed else count
+                parts.append(partial(_alone, key, self.value(arguments[keyed], (*place, key))))
+                count += 1
+                closed = self.expect(b",|" + closing, "`,` or a closing bracket", place) != b","
+            if count > max_length:
+                raise InputError(_at(place, f"should have at most {max_length} items"))
         if keyed:
             return lambda: {key: value for part in parts for key, value in part().items()}
         return lambda: [item for part in parts for item in part()]
 
     def _key(self, kind: Any, place: Place) -> str:
-        key: str = _validate(kind, self.expect(_STRING, "a key", place), place)
+        quoted = self.expect(_STRING, "a key", place)
+        if len(quoted) > PIECE_BYTES:
+            raise InputError(_at(place, "has a key that is too long"))
+        key: str = self._piece(kind, slice(self._position - len(quoted), self._position), place)
         self.expect(b":", "`:`", place)
         return key
 
-    def _piece(self, kind: Any, span: slice, place: Place) -> Build:
-        def build() -> Any:
-            return _validate(kind, self._content[span], place)
-
-        build()
-        return build
+    def _piece(self, kind: Any, span: slice, place: Place, brackets: bytes = b"%b", first_index: int = 0) -> Any:
+        offset = span.start - brackets.index(b"%")
+        return _validate(kind, brackets % self._content[span], place, first_index, offset)
 
     def _take(self, pattern: bytes, at_most: int | None = None) -> re.Match[bytes] | None:
         end = self._position + at_most if at_most else len(self._content)
@@ -162,13 +168,20 @@ def _items() -> bytes:
     return rb'(?:%b(?:[^][{}",]++|%b|%b)++,)++' % (_SPACE, _STRING, _container())
 
 
-def _validate(kind: Any, piece: bytes, place: Place, first_index: int = 0) -> Any:
+def _alone(key: str | int, item: Build) -> Any:
+    return {key: item()} if isinstance(key, str) else [item()]
+
+
+def _validate(kind: Any, piece: bytes, place: Place, first_index: int = 0, offset: int = 0) -> Any:
     try:
         return _adapter(kind).validate_json(piece, context=_INPUT)
     except ValidationError as error:
         problem = first_problem(error, place, first_index)
-        is_syntax = error.error_count() == 1 and error.errors()[0]["type"] == "json_invalid"
-        raise (NotJson if is_syntax else InputError)(problem) from None
+    if syntax := re.fullmatch(r"(.*Invalid JSON: .*) at line (\d+) column (\d+)", problem):
+        # Pydantic counts lines within the piece.
+        lines = re.match(rb"(?:[^\n]*+\n){0,%d}+" % (int(syntax[2]) - 1), piece)
+        raise NotJson(f"{syntax[1]} at byte {offset + (lines.end() if lines else 0) + int(syntax[3])}")
+    raise InputError(problem)
 
 
 @cache
@@ -178,7 +191,9 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 @cache
 def _field_type(kind: type[BaseModel], name: str) -> Any:
-    return kind.model_fields[name].rebuild_annotation()
+    field = kind.model_fields[name]
+    constraints = [FAIL_FAST if isinstance(each, FailFast) else each for each in field.metadata]
+    return Annotated[field.annotation, *constraints] if constraints else field.annotation
 
 
 def _is_model(kind: Any) -> bool:
@@ -191,6 +206,10 @@ def _bare(kind: Any) -> Any:
     if get_origin(kind) is Annotated or (get_origin(kind) in (Union, UnionType) and len(inner) == 1):
         return _bare(inner[0])
     return kind
+
+
+def _max_length(kind: Any) -> float:
+    return min((getattr(each, "max_length", math.inf) for each in getattr(kind, "__metadata__", ())), default=math.inf)
 
 
 def _at(place: Place, cause: str) -> str:

@@ -2,15 +2,19 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Annotated, Any, Literal, Protocol, Self
 
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from farm.model.adapter import Adapter, Capabilities
-from farm.model.base import Hash, Model, Tunables
+from farm.model.base import Hash, Items, Model, Tunables
 from farm.model.job import Job, Side
+from farm.model.limits import MAX_FIGURE, MIN_TIME_US
+from farm.model.moments import Moment
+from farm.model.parsing import is_input
 
 Status = Literal["ok", "wrong", "skipped", "error", "timeout", "crashed"]
 Microseconds = Annotated[float, Field(gt=0)]
@@ -89,12 +93,31 @@ class Result(Model):
     kernel_hash: Hash | None = None
     capabilities: Capabilities | None = None
     versions: dict[str, str] = {}
-    measured_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    measured_at: Moment = Field(default_factory=lambda: datetime.now(UTC))
 
     side: Side | None = None
     # On side B: in what its checks differ from A's.
     changed_checks: list[str] = []
-    trials: list[Trial] = []
+    trials: Items[Trial] = []
+
+    @model_validator(mode="after")
+    def _figures_are_possible(self, info: ValidationInfo) -> Self:
+        # Only input is held to this, because earlier releases stored any figure.
+        if not is_input(info):
+            return self
+        times = {name: [getattr(self, name)] for name in ("median_us", "roof_us", "hot_us", "selection_us")}
+        series: list[tuple[str, Sequence[Any]]] = [(name, each) for name, each in times.items() if each[0]]
+        series += [("round_us", self.round_us), ("roof_round_us", self.roof_round_us)]
+        series.append(("trials", [trial.median_us for trial in self.trials if trial.median_us]))
+        if raw := self.samples:
+            series.append(("samples", list(chain(raw.hot, raw.selection, *raw.rounds, *raw.roof))))
+        for name, values in series:
+            if values and not (min(values) >= MIN_TIME_US and max(values) <= MAX_FIGURE):
+                raise ValueError(f"{name} has a time outside {MIN_TIME_US:g} to {MAX_FIGURE:g} µs")
+        for name in ("gbps", "gflops", "traffic_bytes", "placements"):
+            if (getattr(self, name) or 0) > MAX_FIGURE:
+                raise ValueError(f"{name} is above {MAX_FIGURE:g}")
+        return self
 
     @model_validator(mode="after")
     def _speed_has_evidence(self) -> Self:

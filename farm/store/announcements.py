@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from pydantic import JsonValue, RootModel
+
 from farm.store.database import Store
 
 
@@ -22,7 +24,11 @@ def next_announcement(store: Store, now: datetime) -> Announcement | None:
         " ORDER BY rowid LIMIT 1",
         [now.timestamp()],
     )
-    return Announcement(*rows[0]) if rows else None
+    for sweep, body, attempts in rows:
+        if store.parse_readable(RootModel[JsonValue], [[body]], "announcements"):
+            return Announcement(sweep, body, attempts)
+        record_failure(store, sweep, retry_at=None)
+    return None
 
 
 def record_delivery(store: Store, sweep: str) -> None:

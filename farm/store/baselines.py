@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 
 from farm.model.base import Model
+from farm.model.moments import moment_at
 from farm.model.result import Result, headlines
 from farm.store.database import Store
+from farm.store.history import load_result
 from farm.store.runs import unfinished_cases
 
 
@@ -26,7 +28,7 @@ def accept_baselines(
     """
     unfinished = unfinished_cases(store, run_id)
     rows = store.query("SELECT id, document FROM results WHERE run = ? ORDER BY id", [run_id])
-    stored = [(row, Result.model_validate_json(document)) for row, document in rows]
+    stored = [(row, store.parse(Result, document, "results", run_id)) for row, document in rows]
     row_of = {id(result): row for row, result in stored}
     best = headlines(result for _, result in stored if _own_key(result) not in unfinished)
     accepted = [result for result in best if result.median_us and not result.side and wanted(result)]
@@ -46,10 +48,9 @@ def list_baselines(store: Store, *, replaced: bool = False) -> list[Baseline]:
         " JOIN results ON results.id = accepted.result ORDER BY accepted.id"
     )
     return [
-        Baseline(
-            run=run, result=Result.model_validate_json(text), accepted_at=datetime.fromtimestamp(at, UTC), note=note
-        )
-        for run, text, at, note in rows
+        Baseline(run=run, result=result, accepted_at=moment_at(at), note=note)
+        for run, document, at, note in rows
+        for result in store.parse_readable(Result, [(document, run)], "results")
     ]
 
 
@@ -60,15 +61,17 @@ def baselines_for(store: Store, results: Iterable[Result]) -> dict[tuple[str, st
     so that a new driver is held to the old one's times.
     """
     own, inherited = {}, {}
-    for baseline in list_baselines(store):
-        own[_own_key(baseline.result)] = inherited[_inherited_key(baseline.result)] = baseline.result
-    found = {_own_key(result): own.get(_own_key(result)) or inherited.get(_inherited_key(result)) for result in results}
-    return {key: result for key, result in found.items() if result}
+    for adapter, card, backend, vendor, op, case, row in store.query(
+        "SELECT adapter, card, backend, vendor, op, case_name, result FROM current_baselines ORDER BY id"
+    ):
+        own[adapter, op, case] = inherited[card, backend, vendor, op, case] = row
+    rows = {_own_key(result): own.get(_own_key(result)) or inherited.get(_inherited_key(result)) for result in results}
+    return {key: load_result(store, row) for key, row in rows.items() if row}
 
 
 def _own_key(result: Result) -> tuple[str, str, str]:
     return result.adapter.id, result.op, result.case
 
 
-def _inherited_key(result: Result) -> tuple[str, ...]:
+def _inherited_key(result: Result) -> tuple[str, str, str, str, str]:
     return result.adapter.card, result.adapter.backend, result.adapter.vendor, result.op, result.case

@@ -8,15 +8,27 @@ from farm.store.database import Store
 
 
 def add_blobs(store: Store, contents: Iterable[bytes]) -> None:
-    store.execute_many("INSERT OR IGNORE INTO blobs VALUES (?, ?)", ((content_hash(c), c) for c in contents))
+    """This also mends a damaged one."""
+    store.execute_many(
+        "INSERT INTO blobs VALUES (?1, ?2) ON CONFLICT (hash) DO UPDATE SET content = ?2 WHERE content != ?2",
+        ((content_hash(content), content) for content in contents),
+    )
 
 
 def missing_blobs(store: Store, hashes: Iterable[str]) -> list[str]:
-    return [name for name in hashes if not store.query("SELECT 1 FROM blobs WHERE hash = ?", [name])]
+    """Those that are absent or damaged."""
+    return [name for name in hashes if (content := _stored(store, name)) is None or content_hash(content) != name]
 
 
 def load_blob(store: Store, name: str) -> bytes:
-    rows = store.query("SELECT content FROM blobs WHERE hash = ?", [name])
-    if not rows:
+    content = _stored(store, name)
+    if content is None:
         raise InputError(f"the store has no case or operator folder with hash {name}")
-    return bytes(rows[0][0])
+    if content_hash(content) != name:
+        raise store.damaged("blobs", None, f"{name} does not match its hash; running the same files again mends it")
+    return content
+
+
+def _stored(store: Store, name: str) -> bytes | None:
+    rows = store.query("SELECT CAST(content AS BLOB) FROM blobs WHERE hash = ?", [name])
+    return rows[0][0] if rows else None

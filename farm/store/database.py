@@ -1,12 +1,13 @@
 """The SQLite file: opening, migrating, transactions and snapshots."""
 
 import copy
+import logging
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -31,6 +32,9 @@ class StoreError(FarmError):
 
 class DamagedRow(StoreError):
     """One row cannot be read. The rest of the store may be sound."""
+
+    def warn(self) -> None:
+        _warn_once(str(self))
 
 
 class Store:
@@ -72,12 +76,19 @@ class Store:
         except ValidationError as error:
             raise self.damaged(table, run, first_problem(error)) from error
 
+    def parse_readable(self, kind: type[M], rows: Iterable[Sequence[Any]], table: str) -> list[M]:
+        """For listings, which leave a damaged row out with a warning. Each row is a document, and perhaps its run."""
+        models = []
+        for document, *run in rows:
+            try:
+                models.append(self.parse(kind, document, table, *run))
+            except DamagedRow as damage:
+                damage.warn()
+        return models
+
     def damaged(self, table: str, run: str | None, cause: str) -> DamagedRow:
-        whose, remedy = (f" of run {run}", f"`farm delete {run}` removes the run, and ") if run else ("", "")
-        return DamagedRow(
-            f"the store {self.path} has a damaged row{whose} in table {table} ({cause});"
-            f" {remedy}`farm restore` puts a backup back"
-        )
+        whose, remedy = (f" of run {run}", f"; `farm delete {run} --yes` removes the run") if run else ("", "")
+        return DamagedRow(f"the store {self.path} has a damaged row{whose} in table {table} ({cause}){remedy}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -196,6 +207,11 @@ def reading_uri(path: Path) -> str:
         # Nobody has it open, or there would be an -shm file. Without locks, SQLite indexes the log in memory.
         return f"{uri}&vfs={'win32' if path.drive else 'unix'}-none"
     return uri
+
+
+@lru_cache(maxsize=10_000)
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning("%s", message)
 
 
 def _statements(script: str) -> Iterator[str]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from farm.model.errors import InputError
 from farm.model.result import standing
 from farm.model.run import UNFINISHED, Run
-from farm.store.database import Store, StoreError
-from farm.store.runs import find_run_id, listed_run
+from farm.store.database import DamagedRow, Store, StoreError
+from farm.store.runs import find_run, find_run_id, listed_run
 
 _WRONG, _TIMED, _UNTIMED = standing("wrong", timed=False), standing("ok", timed=True), standing("ok", timed=False)
 # Statements that use these take the runs' ids as one JSON list.
@@ -73,7 +73,8 @@ def _delete(store: Store, references: list[str], with_baselines: bool) -> list[R
 
 
 def _refuse_if_needed(store: Store, run: Run, with_baselines: bool) -> None:
-    if run.state in UNFINISHED:
+    # A run whose record is damaged can be neither worked on nor cancelled.
+    if run.state in UNFINISHED and not _is_damaged(store, run.run):
         raise InputError(f"run {run.run} is {run.state}; `farm cancel {run.run}` stops it. Nothing was deleted.")
     for (schedule,) in store.query(
         "SELECT schedule FROM sweeps WHERE NOT finished AND instr(document, json_quote(?))", [run.run]
@@ -89,6 +90,14 @@ def _refuse_if_needed(store: Store, run: Run, with_baselines: bool) -> None:
             f"run {run.run} holds {held} current baseline(s); accept another run's first,"
             " or delete them too with --with-baselines. Nothing was deleted."
         )
+
+
+def _is_damaged(store: Store, run_id: str) -> bool:
+    try:
+        find_run(store, run_id)
+    except DamagedRow:
+        return True
+    return False
 
 
 def _derive_latest(store: Store, *case: str) -> None:

@@ -8,7 +8,7 @@ from farm.store.database import Store
 
 def open_findings(store: Store, schedule: str | None = None) -> list[Finding]:
     rows = store.query("SELECT document FROM findings WHERE ?1 IS NULL OR schedule = ?1", [schedule])
-    return [Finding.model_validate_json(document) for (document,) in rows]
+    return store.parse_readable(Finding, rows, "findings")
 
 
 def settle_adapters(store: Store, adapters: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ def save_fleet(store: Store, fleet: Iterable[AdapterHealth]) -> None:
 
 def last_saved_fleet(store: Store) -> list[AdapterHealth]:
     rows = store.query("SELECT document FROM fleet ORDER BY host, adapter")
-    return [AdapterHealth.model_validate_json(document) for (document,) in rows]
+    return store.parse_readable(AdapterHealth, rows, "fleet")
 
 
 def list_fleet(store: Store) -> list[AdapterHealth]:

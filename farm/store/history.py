@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from farm.model.adapter import Adapter
+from farm.model.moments import usable_timestamp
 from farm.model.result import Result, Status
 from farm.store.database import Store
 
@@ -23,8 +24,9 @@ def measured_cases(store: Store) -> list[tuple[str, str, str]]:
 
 
 def known_adapters(store: Store) -> dict[str, Adapter]:
-    rows = store.query("SELECT adapter, document, max(rowid) FROM run_adapters GROUP BY adapter")
-    return {name: Adapter.model_validate_json(document) for name, document, _ in rows}
+    """Each as its latest run knew it."""
+    rows = store.query("SELECT adapter, document, run, max(rowid) FROM run_adapters GROUP BY adapter")
+    return {name: store.parse(Adapter, document, "run_adapters", run) for name, document, run, _ in rows}
 
 
 def case_entries(store: Store, card: str, op: str, case: str, runs: int) -> list[Entry]:
@@ -40,8 +42,9 @@ def case_entries(store: Store, card: str, op: str, case: str, runs: int) -> list
         " LIMIT ?) ORDER BY measured_at",
         [card, op, case, runs],
     )
-    return [Entry(*row) for row in rows]
+    return [Entry._make((*row[:-1], usable_timestamp(row[-1]))) for row in rows]
 
 
 def load_result(store: Store, result_id: int) -> Result:
-    return Result.model_validate_json(store.query("SELECT document FROM results WHERE id = ?", [result_id])[0][0])
+    [(document, run)] = store.query("SELECT document, run FROM results WHERE id = ?", [result_id])
+    return store.parse(Result, document, "results", run)

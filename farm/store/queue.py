@@ -1,5 +1,6 @@
 """Jobs by their ids, so that a long queue takes little memory."""
 
+from farm.model.errors import UnknownRun
 from farm.model.job import Job
 from farm.store.database import Store
 
@@ -10,5 +11,6 @@ def pending_job_ids(store: Store, run_id: str) -> list[tuple[int, str]]:
 
 
 def load_job(store: Store, job_id: int) -> Job:
-    [(document,)] = store.query("SELECT document FROM jobs WHERE id = ?", [job_id])
-    return Job.model_validate_json(document)
+    for document, run_id in store.query("SELECT document, run FROM jobs WHERE id = ?", [job_id]):
+        return store.parse(Job, document, "jobs", run_id)
+    raise UnknownRun(f"the run of job {job_id} has been deleted")

@@ -1,15 +1,31 @@
-"""What the metrics are made of. Rows are read without pydantic, which would take most of a scrape's time."""
+"""What the metrics are made of. Only a few fields of each result are read: all would take most of a scrape's time."""
 
-import json
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from farm.model.adapter import Adapter
+from farm.model.base import Hash
+from farm.model.moments import usable_timestamp
+from farm.model.result import Microseconds, Rate
+from farm.store.claims import abandoned_runs
 from farm.store.database import Store
 
 _READING = (
-    "results.adapter, results.op, results.case_name, status, measured_at, median_us,"
-    " json_extract(document, '$.gbps', '$.roof_us', '$.round_us', '$.case_hash', '$.cache', '$.timer')"
+    "results.run, results.adapter, results.op, results.case_name, status, measured_at, median_us,"
+    " iif(json_valid(document),"
+    " json_extract(document, '$.gbps', '$.roof_us', '$.round_us', '$.case_hash', '$.cache', '$.timer'), '')"
 )
+_Extracted = tuple[
+    Rate | None,
+    Microseconds | None,
+    list[Microseconds],
+    Hash,
+    Literal["cold", "hot"] | None,
+    Literal["timestamps", "wall"] | None,
+]
 
 
 class Reading(NamedTuple):
@@ -42,7 +58,7 @@ def latest_readings(store: Store, limit: int) -> list[Reading]:
     """Newest run first. The baseline is the adapter's own or else the inherited one, as in `baselines_for`."""
     rows = store.query(
         f"""
-        SELECT {_READING}, wrong_since, (
+        SELECT {_READING}, wrong_since, iif(json_valid(document), (
             SELECT median_us FROM results AS base
             WHERE base.id = coalesce(
                 (
@@ -58,15 +74,17 @@ def latest_readings(store: Store, limit: int) -> list[Reading]:
                     ORDER BY id DESC LIMIT 1
                 )
             )
-            AND json_extract(base.document, '$.case_hash', '$.cache', '$.timer')
+            AND iif(json_valid(base.document), json_extract(base.document, '$.case_hash', '$.cache', '$.timer'), NULL)
                 = json_extract(results.document, '$.case_hash', '$.cache', '$.timer')
-        )
+        ), NULL)
         FROM (SELECT * FROM case_latest ORDER BY run_created_at DESC LIMIT ?) AS latest
         JOIN results ON results.id = latest.result ORDER BY run_created_at DESC
         """,
         [limit],
     )
-    return [Reading(*row[:6], *json.loads(row[6]), *row[7:]) for row in rows]
+    # A reading cannot be labelled without its adapter.
+    known = {each.adapter.id for each in measured_adapters(store)}
+    return [reading for reading in _readings(store, rows) if reading.adapter in known]
 
 
 def latest_count(store: Store) -> int:
@@ -79,12 +97,30 @@ def reading_history(store: Store, adapter: str, since: float) -> list[Reading]:
         " WHERE case_history.adapter = ? AND settled AND measured_at >= ?",
         [adapter, since],
     )
-    return [Reading(*row[:6], *json.loads(row[6])) for row in rows]
+    return list(_readings(store, rows))
+
+
+def _readings(store: Store, rows: Iterable[Any]) -> Iterator[Reading]:
+    parse = _extracted().validate_json
+    for row in rows:
+        try:
+            yield Reading(*row[1:5], usable_timestamp(row[5]), row[6], *parse(row[7]), *row[8:])  # type: ignore[call-arg]
+        except ValidationError:
+            store.damaged("results", row[0], "the metrics leave it out").warn()
+
+
+@cache
+def _extracted() -> TypeAdapter[_Extracted]:
+    return TypeAdapter(_Extracted, config=ConfigDict(allow_inf_nan=False))
 
 
 def measured_adapters(store: Store) -> list[MeasuredAdapter]:
     rows = store.query("SELECT document, first_at, last_at FROM measured_adapters ORDER BY adapter")
-    return [MeasuredAdapter(Adapter.model_validate_json(document), *times) for document, *times in rows]
+    return [
+        MeasuredAdapter(adapter, *times)
+        for document, *times in rows
+        for adapter in store.parse_readable(Adapter, [[document]], "measured_adapters")
+    ]
 
 
 def job_totals(store: Store) -> dict[str, int]:
@@ -93,8 +129,11 @@ def job_totals(store: Store) -> dict[str, int]:
 
 def queue_size(store: Store) -> tuple[int, int]:
     """How many runs are queued or running, and how many jobs they have left."""
-    runs, jobs = store.query(
-        "SELECT count(*), total((SELECT count(*) FROM jobs WHERE jobs.run = runs.run AND done = 0))"
-        " FROM runs WHERE state IN ('queued', 'running')"
-    )[0]
-    return runs, int(jobs)
+    left = dict(
+        store.query(
+            "SELECT run, (SELECT count(*) FROM jobs WHERE jobs.run = runs.run AND done = 0)"
+            " FROM runs WHERE state IN ('queued', 'running')"
+        )
+    )
+    live = left.keys() - abandoned_runs(store, by_head=False)
+    return len(live), sum(left[run_id] for run_id in live)

@@ -1,9 +1,11 @@
 """Results and their raw samples."""
 
-import json
 from collections.abc import Sequence
 
-from farm.model.result import FAILED, Result, standing
+from pydantic import ValidationError
+
+from farm.model.parsing import first_problem
+from farm.model.result import FAILED, Result, Samples, standing
 from farm.store.database import Store
 from farm.store.runs import unfinished_cases
 
@@ -27,11 +29,17 @@ def load_results(store: Store, run_id: str, *, samples: bool = False) -> list[Re
         [samples, run_id],
     )
     return [
-        Result.model_validate({**json.loads(document), "samples": json.loads(raw)})
-        if raw
-        else Result.model_validate_json(document)
-        for document, raw in rows
+        _with_samples(store, run_id, store.parse(Result, document, "results", run_id), raw) for document, raw in rows
     ]
+
+
+def _with_samples(store: Store, run_id: str, result: Result, document: str | None) -> Result:
+    if document is None:
+        return result
+    try:
+        return Result.model_validate({**vars(result), "samples": Samples.model_validate_json(document)})
+    except ValidationError as error:
+        raise store.damaged("samples", run_id, first_problem(error)) from error
 
 
 def settled_results(store: Store, run_id: str, *, samples: bool = False) -> list[Result]:

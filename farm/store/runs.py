@@ -78,7 +78,10 @@ def find_run_id(store: Store, reference: str) -> str:
 def find_run(store: Store, reference: str) -> Run:
     run_id = find_run_id(store, reference)
     for (document,) in store.query("SELECT document FROM runs WHERE run = ?", [run_id]):
-        return _as_it_stands(store, store.parse(Run, document, "runs", run_id))
+        run = store.parse(Run, document, "runs", run_id)
+        if run.run != run_id:
+            raise store.damaged("runs", run_id, "it names another run")
+        return _as_it_stands(store, run)
     raise UnknownRun(f"run {run_id} has just been deleted")
 
 
@@ -96,7 +99,8 @@ def listed_run(store: Store, run_id: str) -> Run:
     """The run; or, if its document is damaged, what its other columns tell, under a title that says so."""
     try:
         return find_run(store, run_id)
-    except DamagedRow:
+    except DamagedRow as damage:
+        damage.warn()
         [row] = store.query(f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE run = ?", [run_id])
         fields = dict(zip(_COLUMNS, row, strict=True))
         fields.update(title=DAMAGED_TITLE, created_at=moment_at(fields["created_at"]))

@@ -17,14 +17,14 @@ def insert_schedule(store: Store, schedule: Schedule) -> None:
 
 def list_schedules(store: Store) -> list[Schedule]:
     rows = store.query("SELECT document FROM schedules ORDER BY name")
-    return [Schedule.model_validate_json(document) for (document,) in rows]
+    return store.parse_readable(Schedule, rows, "schedules")
 
 
 def find_schedule(store: Store, name: str) -> Schedule:
     rows = store.query("SELECT document FROM schedules WHERE name = ?", [name])
     if not rows:
-        raise InputError(f"no schedule is named {name!r} in {store.path}; `farm schedule list` lists them")
-    return Schedule.model_validate_json(rows[0][0])
+        raise _unknown(store, name)
+    return store.parse(Schedule, rows[0][0], "schedules")
 
 
 def update_schedule(store: Store, name: str, **changes: Any) -> Schedule:
@@ -36,17 +36,24 @@ def update_schedule(store: Store, name: str, **changes: Any) -> Schedule:
 
 def remove_schedule(store: Store, name: str) -> None:
     """Remove a schedule with its sweeps and findings. Its runs stay."""
-    with store.transaction():
-        find_schedule(store, name)
-        store.query("DELETE FROM schedules WHERE name = ?", [name])
+    if not store.query("DELETE FROM schedules WHERE name = ? RETURNING name", [name]):
+        raise _unknown(store, name)
+
+
+def _unknown(store: Store, name: str) -> InputError:
+    return InputError(f"no schedule is named {name!r} in {store.path}; `farm schedule list` lists them")
 
 
 def save_sweep(store: Store, sweep: Sweep) -> None:
-    store.query(
-        "INSERT INTO sweeps VALUES (?, ?, ?, ?) ON CONFLICT (sweep) DO UPDATE"
-        " SET finished = excluded.finished, document = excluded.document",
-        [sweep.sweep, sweep.schedule, sweep.finished_at is not None, sweep.model_dump_json()],
-    )
+    with store.transaction():
+        if not last_sweep(store, sweep.schedule, finished=False):
+            # A damaged sweep cannot go on, and must not hold up the next for ever.
+            store.query("DELETE FROM sweeps WHERE schedule = ? AND NOT finished", [sweep.schedule])
+        store.query(
+            "INSERT INTO sweeps VALUES (?, ?, ?, ?) ON CONFLICT (sweep) DO UPDATE"
+            " SET finished = excluded.finished, document = excluded.document",
+            [sweep.sweep, sweep.schedule, sweep.finished_at is not None, sweep.model_dump_json()],
+        )
 
 
 def last_sweep(store: Store, schedule: str, *, finished: bool) -> Sweep | None:
@@ -55,7 +62,7 @@ def last_sweep(store: Store, schedule: str, *, finished: bool) -> Sweep | None:
         "SELECT document FROM sweeps WHERE schedule = ? AND finished = ? ORDER BY rowid DESC LIMIT 1",
         [schedule, finished],
     )
-    return Sweep.model_validate_json(rows[0][0]) if rows else None
+    return next(iter(store.parse_readable(Sweep, rows, "sweeps")), None)
 
 
 def latest_sweeps(store: Store, schedule: str, count: int) -> list[Sweep]:
@@ -66,7 +73,8 @@ def latest_sweeps(store: Store, schedule: str, count: int) -> list[Sweep]:
 
 def sweep_counts(store: Store, schedule: str) -> dict[str, int]:
     counts = store.query(
-        "SELECT json_extract(document, '$.state'), count(*) FROM sweeps WHERE schedule = ? AND finished GROUP BY 1",
+        "SELECT iif(json_valid(document), json_extract(document, '$.state'), NULL) AS state, count(*) FROM sweeps"
+        " WHERE schedule = ? AND finished AND state IN ('succeeded', 'failed') GROUP BY state",
         [schedule],
     )
     return {"succeeded": 0, "failed": 0} | dict(counts)
@@ -75,7 +83,9 @@ def sweep_counts(store: Store, schedule: str) -> dict[str, int]:
 def run_titled(store: Store, title: str) -> str | None:
     """The id of the run that a schedule submitted under this title."""
     rows = store.query(
-        "SELECT run FROM runs WHERE schedule IS NOT NULL AND json_extract(document, '$.title') = ?", [title]
+        "SELECT run FROM runs WHERE schedule IS NOT NULL"
+        " AND iif(json_valid(document), json_extract(document, '$.title'), NULL) = ?",
+        [title],
     )
     return str(rows[0][0]) if rows else None
 

@@ -30,5 +30,6 @@ def summarize_runs(store: Store, wanted: RunFilter) -> list[RunSummary]:
 def _ran_on(store: Store, run_id: str, selectors: list[str]) -> bool:
     try:
         return any(matches(adapter, selector) for adapter in run_adapters(store, run_id) for selector in selectors)
-    except DamagedRow:
+    except DamagedRow as damage:
+        damage.warn()
         return False

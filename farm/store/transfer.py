@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import ValidationError, model_validator
 
 from farm.model.adapter import Adapter
-from farm.model.base import Hash, Model, content_hash
+from farm.model.base import Hash, Items, Model, content_hash
 from farm.model.errors import InputError
 from farm.model.job import Job
+from farm.model.parsing import first_problem
 from farm.model.result import Result
 from farm.model.run import Run
 from farm.store.blobs import add_blobs, load_blob
@@ -23,12 +24,12 @@ ImportOutcome = Literal["added", "completed", "unchanged"]
 class PackedJob(Model):
     job: Job
     # None until the job is done.
-    results: list[Result] | None
+    results: Items[Result] | None
 
 
 class PackedAdapter(Model):
     adapter: Adapter
-    jobs: list[PackedJob]
+    jobs: Items[PackedJob]
 
     @model_validator(mode="after")
     def _results_belong(self) -> Self:
@@ -36,13 +37,15 @@ class PackedAdapter(Model):
             expected = (self.adapter.id, packed.job.op, packed.job.case, packed.job.case_hash)
             for result in packed.results or []:
                 if (result.adapter.id, result.op, result.case, result.case_hash) != expected:
-                    raise ValueError(f"the result for {result.op} {result.case} belongs to another job or adapter")
+                    raise ValueError(
+                        f"the result for {result.op:.200} {result.case:.200} belongs to another job or adapter"
+                    )
         return self
 
 
 class PackedRun(Model):
     run: Run
-    adapters: list[PackedAdapter]
+    adapters: Items[PackedAdapter]
 
     @property
     def jobs(self) -> list[PackedJob]:
@@ -52,7 +55,7 @@ class PackedRun(Model):
     def _can_be_stored(self) -> Self:
         # An id also names a folder of tensors, which is removed once they are collected.
         if self.run.run == "latest" or not re.fullmatch(r"[\w-]{1,64}", self.run.run):
-            raise ValueError(f"{self.run.run!r} cannot be a run's id")
+            raise ValueError(f"{self.run.run[:80]!r} cannot be a run's id")
         if len({packed.adapter.id for packed in self.adapters}) != len(self.adapters):
             raise ValueError("an adapter is listed twice")
         return self
@@ -61,7 +64,7 @@ class PackedRun(Model):
 class Archive(Model):
     # Format 2 adds fields to results, jobs and capabilities. Their defaults are right for format 1.
     farm_export: Literal[1, 2]
-    runs: list[PackedRun]
+    runs: Items[PackedRun]
     # Cases and operator folders, which are JSON text, by hash.
     blobs: dict[Hash, str]
 
@@ -99,8 +102,13 @@ def _pack(store: Store, run_id: str) -> PackedRun:
         own = [next(results) for _ in range(counts.get(job, 0))] if done else None
         jobs.setdefault(adapter, []).append(PackedJob(job=store.parse(Job, document, "jobs", run_id), results=own))
     adapters = {adapter.id: adapter for adapter in run_adapters(store, run_id)}
-    packed = [PackedAdapter(adapter=adapters[name], jobs=jobs.get(name, [])) for name in {**jobs, **adapters}]
-    return PackedRun(run=find_run(store, run_id), adapters=packed)
+    if missing := jobs.keys() - adapters.keys():
+        raise store.damaged("run_adapters", run_id, f"{min(missing)} is missing")
+    try:
+        packed = [PackedAdapter(adapter=adapters[name], jobs=jobs.get(name, [])) for name in {**jobs, **adapters}]
+        return PackedRun(run=find_run(store, run_id), adapters=packed)
+    except ValidationError as error:
+        raise store.damaged("results", run_id, first_problem(error)) from error
 
 
 def _unpack(store: Store, packed: PackedRun) -> ImportOutcome:

@@ -7,11 +7,11 @@ from farm.store.database import Store
 
 def find_winner(store: Store, adapter_id: str, job: Job) -> Result | None:
     rows = store.query(
-        "SELECT document FROM winners JOIN results ON results.id = winners.result"
+        "SELECT document, run FROM winners JOIN results ON results.id = winners.result"
         " WHERE winners.adapter = ? AND case_hash = ? AND source_hash = ?",
         [adapter_id, job.case_hash, job.candidates[0].source_hash],
     )
-    return Result.model_validate_json(rows[0][0]) if rows else None
+    return store.parse(Result, rows[0][0], "results", rows[0][1]) if rows else None
 
 
 def tuned_adapters(store: Store) -> list[str]:
