@@ -21,9 +21,8 @@ from farm.store.baselines import accept_baselines, list_baselines
 from farm.store.blobs import add_blobs, load_blob
 from farm.store.claims import abandoned_runs, refuse_if_live
 from farm.store.findings import settle_adapters
-from farm.store.queue import pending_job_ids
 from farm.store.results import load_results
-from farm.store.runs import find_run
+from farm.store.runs import find_run, pending_job_ids
 from farm.store.schedules import remove_schedule
 from farm.store.summaries import summarize_runs
 

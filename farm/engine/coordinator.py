@@ -25,8 +25,7 @@ from farm.model.run import Run, State
 from farm.store.claims import claim_run, mark_abandoned_runs, runs_of_head
 from farm.store.database import Store, StoreError
 from farm.store.fleet import last_saved_fleet, save_fleet
-from farm.store.queue import pending_job_ids
-from farm.store.runs import create_run, find_run, set_state
+from farm.store.runs import create_run, find_run, pending_job_ids, set_state
 from farm.workers.card_lock import NOTED_WAIT_S
 from farm.workers.worker import Link
 

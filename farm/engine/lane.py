@@ -13,7 +13,7 @@ from farm.model.job import Job
 from farm.model.result import Result, Status, unmeasured
 from farm.store.blobs import load_blob
 from farm.store.database import Store
-from farm.store.queue import load_job
+from farm.store.runs import load_job
 from farm.workers.faults import Abandoned, CardBusy, Died, DiedIdle, Hung
 from farm.workers.reply import Malformed
 from farm.workers.worker import POLL_S

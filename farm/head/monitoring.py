@@ -16,7 +16,7 @@ from farm.model.errors import FarmError, InputError
 from farm.model.schedule import Schedule
 from farm.reports.metrics.exposition import CONTENT_TYPE, exposition
 from farm.store.database import Store
-from farm.store.retention import thin_samples
+from farm.store.results import thin_samples
 from farm.store.schedules import list_schedules
 
 POLL_S = 0.5

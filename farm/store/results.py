@@ -1,6 +1,7 @@
 """Results and their raw samples."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from pydantic import ValidationError
 
@@ -8,6 +9,9 @@ from farm.model.parsing import first_problem
 from farm.model.result import FAILED, Result, Samples, standing
 from farm.store.database import Store
 from farm.store.runs import unfinished_cases
+
+# Small enough that a batch never keeps the coordinator from storing results for long.
+THINNING_BATCH = 2000
 
 
 def record_results(store: Store, job_id: int, results: Sequence[Result]) -> bool:
@@ -54,6 +58,26 @@ def settled_results(store: Store, run_id: str, *, samples: bool = False) -> list
 
 def status_counts(store: Store, run_id: str) -> dict[str, int]:
     return dict(store.query("SELECT status, count(*) FROM results WHERE run = ? GROUP BY status", [run_id]))
+
+
+def thin_samples(store: Store, before: datetime, after_result: int = 0) -> int | None:
+    """Drop old raw samples from the next batch of results, and return where to go on from; None after the last.
+
+    Baselines, present and past, and each case's latest result keep their samples.
+    """
+    [(last,)] = store.query(
+        "SELECT max(result) FROM (SELECT result FROM samples WHERE result > ? ORDER BY result LIMIT ?)",
+        [after_result, THINNING_BATCH],
+    )
+    if last is None:
+        return None
+    store.query(
+        "DELETE FROM samples WHERE result > ? AND result <= ?"
+        " AND (SELECT measured_at FROM results WHERE id = samples.result) < ?"
+        " AND result NOT IN (SELECT result FROM baselines UNION ALL SELECT result FROM case_latest)",
+        [after_result, last, before.timestamp()],
+    )
+    return int(last)
 
 
 def _insert(store: Store, run_id: str, job_id: int, result: Result) -> None:
