@@ -53,10 +53,11 @@ def choose_offers(offers: Sequence[Offer], selectors: Sequence[str]) -> list[Off
     return [offer for offer in pool if offer.icd or best[offer.adapter.card] == offer.adapter.id]
 
 
-def preference(offer: Offer) -> tuple[bool, bool, bool, bool]:
-    """Sorts the adapter to measure first: hardware, a modern back end, the machine's own driver, Vulkan."""
+def preference(offer: Offer) -> tuple[bool, ...]:
+    """Sorts the adapter to measure first: hardware, a discrete card, a modern back end, its own driver, Vulkan."""
     adapter = offer.adapter
-    return adapter.software, adapter.backend not in _MODERN_BACKENDS, bool(offer.icd), adapter.backend != "Vulkan"
+    old = adapter.backend not in _MODERN_BACKENDS
+    return adapter.software, not offer.discrete, old, bool(offer.icd), adapter.backend != "Vulkan"
 
 
 def _require_usable(offers: Sequence[Offer]) -> None:
@@ -68,7 +69,7 @@ def _share(jobs: Sequence[Job], adapter: Adapter, adapters: Sequence[Adapter]) -
     """This adapter's part of the cases. A case's configurations stay together, so that they compete on one card."""
 
     def model(each: Adapter) -> tuple[str, ...]:
-        return each.vendor, each.device, each.driver, each.backend
+        return each.vendor, each.device, each.driver, each.build or "", each.backend
 
     identical = sorted(each.id for each in adapters if model(each) == model(adapter))
     cases = list(dict.fromkeys((job.op, job.case) for job in jobs))

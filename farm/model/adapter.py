@@ -1,6 +1,9 @@
 """An adapter: one card, through one back end and one driver."""
 
-from typing import Literal
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -8,6 +11,8 @@ from farm.model.base import Model
 
 # A software adapter runs on the processor and shares it, so most thresholds have a value for each.
 AdapterKind = Literal["hardware", "software"]
+TAG_LENGTH = 6
+UNNAMED_DRIVER = "unknown"
 
 
 class Capabilities(Model):
@@ -43,6 +48,38 @@ class Adapter(Model):
     backend: str
     software: bool = False
     labels: dict[str, str] = {}
+    # A hash of the driver's library, where that is known.
+    build: str | None = None
+    # What the driver says of itself, where the farm has added a version or a tag to that in `driver`.
+    reported_driver: str | None = None
+
+    def tagged(self, tag: str) -> Self:
+        """As a further build of its driver's version."""
+        driver = self.driver if f"+{tag}" in self.driver else f"{self.driver} build {tag}"
+        return self.model_copy(
+            update={"id": f"{self.id}-{tag}", "driver": driver, "reported_driver": self.plain_driver}
+        )
+
+    @property
+    def plain_driver(self) -> str:
+        """What all builds of one version have in common."""
+        return self.reported_driver or self.driver
+
+    @property
+    def tag(self) -> str | None:
+        """What sets the id of a further build apart from the first one's."""
+        rest, _, tag = self.id.rpartition("-")
+        return tag if len(tag) == TAG_LENGTH and rest.endswith(f"/{driver_slug(self.plain_driver)}") else None
+
+    @property
+    def distinct_driver(self) -> str:
+        """`driver`, with the tag that released versions put into the id alone."""
+        return f"{self.driver} build {self.tag}" if self.tag and not self.reported_driver else self.driver
+
+    @property
+    def lasting_driver(self) -> str:
+        """The same for as long as the id is, also in results from before its driver was given a version."""
+        return self.distinct_driver if self.tag else self.plain_driver
 
     @property
     def kind(self) -> AdapterKind:
@@ -57,7 +94,38 @@ class Offer(Model):
     subgroup_size: int | None = None
     # The Vulkan driver file that the user named for it; None for the machine's own drivers.
     icd: str | None = None
+    # The file behind `adapter.build`.
+    library: str | None = None
+    # A card with memory of its own, as against one that is part of the processor.
+    discrete: bool = False
     # Names the card's lock. Unlike `adapter.card` it does not depend on the name given to the host.
     lock: str
     # Why no device can be opened on it. Such an adapter is listed, but gets no jobs.
     unusable: str | None = None
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9.]+", "-", text.lower()).strip("-")
+
+
+def driver_slug(driver: str) -> str:
+    """The last part of an adapter's id."""
+    return "driver" if driver == UNNAMED_DRIVER else slug(driver) or "driver"
+
+
+def has_version(driver: str) -> bool:
+    return any(character.isdigit() for character in driver)
+
+
+def driver_names(adapters: Iterable[Adapter]) -> dict[str, str]:
+    """By adapter id. Machines may each have another build of one version, and the names then say which."""
+    # Of an id's descriptions, the one that knows its build is the newer.
+    fullest = {adapter.id: adapter for adapter in sorted(adapters, key=lambda each: bool(each.build))}
+    builds: dict[str, set[str]] = defaultdict(set)
+    for adapter in fullest.values():
+        builds[adapter.distinct_driver].update(filter(None, [adapter.build]))
+    return {
+        name: each.distinct_driver
+        + f", library {each.build}" * bool(each.build and len(builds[each.distinct_driver]) > 1)
+        for name, each in fullest.items()
+    }

@@ -29,6 +29,7 @@ def export_csv(store: Store, references: Iterable[str]) -> bytes:
                 "run": run,
                 "tunables": json.dumps(result.tunables),
                 "adapter": result.adapter.id,
+                "driver": result.adapter.distinct_driver,
                 "roof_drifted": roof_drifted(result),
                 "measured_at": result.measured_at.isoformat(),
             }

@@ -130,7 +130,7 @@ class Device(Protocol):
 
 class Runtime(Protocol):
     def offers(self, host: str, labels: Mapping[str, str]) -> list[Offer]:
-        """Opens no device."""
+        """Opens no device. Builds of one driver version share an id until `name_builds` has seen them."""
 
     def open(self, offer: Offer) -> Device:
         """That very adapter or a FarmError, and never another adapter in its place."""

@@ -21,6 +21,11 @@ def differences(base: Result, new: Result) -> list[Difference]:
     if base.source_hash == new.source_hash and base.tunables != new.tunables:
         # Another configuration won. Its shaders differ, but nobody changed the kernel.
         del before["kernel"]
+    if base.adapter.lasting_driver == new.adapter.lasting_driver:
+        # Only the newer result may have the version that the farm found for the driver.
+        del before["driver"]
+    else:
+        del before["driver library"]
     return [
         Difference(what=what, base=old, new=now)
         for what, old in before.items()
@@ -39,7 +44,8 @@ def _conditions(result: Result) -> dict[str, str | None]:
         "card": adapter.card,
         "device": adapter.device,
         "backend": adapter.backend,
-        "driver": adapter.driver,
+        "driver": adapter.distinct_driver,
+        "driver library": adapter.build,
         "case": result.case_hash[:8],
         "kernel": result.kernel_hash and result.kernel_hash[:8],
         "variant": result.variant,

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from farm.measure.evidence import FALSE_ALARM_RATE
-from farm.model.adapter import Adapter
+from farm.model.adapter import Adapter, has_version
 from farm.model.base import Model
 from farm.model.job import MIN_EFFECT
 from farm.model.result import FAILED, Status, precedence
@@ -81,20 +81,32 @@ def find_histories(
 
 
 def _lines(entries: Sequence[Entry], adapters: Mapping[str, Adapter]) -> list[list[Entry]]:
-    """One entry per run. A driver continues another's line, unless one run measured them side by side."""
+    """One entry per run. A driver continues another's line, unless they were there to be compared."""
     by_adapter: dict[str, dict[str, Entry]] = {}
     for entry in entries:
-        own = by_adapter.setdefault(entry.adapter, {})
-        own[entry.run] = min(own.get(entry.run, entry), entry, key=precedence)
-    lines: list[tuple[tuple[str, str], dict[str, Entry]]] = []
-    for name, own in by_adapter.items():
-        family = (adapters[name].backend, adapters[name].vendor)
-        earlier = next((line for kind, line in lines if kind == family and line.keys().isdisjoint(own)), None)
+        by_run = by_adapter.setdefault(entry.adapter, {})
+        by_run[entry.run] = min(by_run.get(entry.run, entry), entry, key=precedence)
+    lines: list[list[Entry]] = []
+    for name, by_run in by_adapter.items():
+        own = list(by_run.values())
+        earlier = next((line for line in lines if _continues(own, adapters[name], line, adapters)), None)
         if earlier is None:
-            lines.append((family, own))
+            lines.append(own)
         else:
-            earlier.update(own)
-    return [sorted(line.values(), key=lambda entry: entry.measured_at) for _, line in lines]
+            earlier += own
+    return [sorted(line, key=lambda entry: entry.measured_at) for line in lines]
+
+
+def _continues(own: Sequence[Entry], adapter: Adapter, line: Sequence[Entry], adapters: Mapping[str, Adapter]) -> bool:
+    first = adapters[line[0].adapter]
+    side_by_side = {entry.run for entry in own} & {entry.run for entry in line}
+    if side_by_side or (first.backend, first.vendor) != (adapter.backend, adapter.vendor):
+        return False
+    other_builds = [entry for entry in line if adapters[entry.adapter].plain_driver == adapter.plain_driver]
+    if has_version(adapter.plain_driver):
+        return not other_builds
+    # With no version, every update is another build. It is one if the old build was not measured again.
+    return all(entry.measured_at < own[0].measured_at for entry in other_builds)
 
 
 def _timing_steps(

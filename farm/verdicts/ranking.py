@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal, cast, get_args
 
-from farm.model.adapter import Adapter
+from farm.model.adapter import TAG_LENGTH, Adapter, driver_names
 from farm.model.base import Model
 from farm.model.errors import InputError
 from farm.model.result import FAILED, Result, headlines
@@ -67,9 +67,10 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     if any(result.side for result in results):
         raise InputError("an `ab` run cannot be ranked; `farm compare RUN` gives its verdicts")
     timed = [result for result in headlines(results) if result.median_us]
-    sides: dict[str, dict[_Case, list[Result]]] = {side_name(result.adapter, by): {} for result in results}
+    side_of = _side_names([result.adapter for result in results], by)
+    sides: dict[str, dict[_Case, list[Result]]] = {side_of[result.adapter.id]: {} for result in results}
     for result in timed:
-        sides[side_name(result.adapter, by)].setdefault((result.op, result.case, result.case_hash), []).append(result)
+        sides[side_of[result.adapter.id]].setdefault((result.op, result.case, result.case_hash), []).append(result)
     # A side that timed nothing is listed last, and does not empty the others' ranking.
     timed_cases = [set(cases) for cases in sides.values() if cases]
     shared = sorted(set.intersection(*timed_cases)) if timed_cases else []
@@ -79,7 +80,7 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
 
     everything: dict[str, list[Result]] = {name: [] for name in sides}
     for result in results:
-        everything[side_name(result.adapter, by)].append(result)
+        everything[side_of[result.adapter.id]].append(result)
     standings = []
     for name, cases in sides.items():
         own, time = everything[name], times.get(name)
@@ -105,8 +106,11 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     )
 
 
-def side_name(adapter: Adapter, by: By) -> str:
-    return adapter.id if by == "adapter" else str(getattr(adapter, by)) or adapter.device
+def _side_names(adapters: Sequence[Adapter], by: By) -> dict[str, str]:
+    """By adapter id."""
+    if by == "driver":
+        return driver_names(adapters)
+    return {each.id: each.id if by == "adapter" else str(getattr(each, by)) or each.device for each in adapters}
 
 
 def latest_results(runs: Iterable[Sequence[Result]]) -> list[Result]:
@@ -119,11 +123,24 @@ def latest_results(runs: Iterable[Sequence[Result]]) -> list[Result]:
         return any(result.median_us or result.status != "ok" for result in group), group[0].measured_at
 
     latest: dict[tuple[str, str, str], list[Result]] = {}
-    for results in runs:
+    for results in _with_builds_apart(list(runs)):
         for key, group in by_case(results).items():
             if key not in latest or worth(group) > worth(latest[key]):
                 latest[key] = group
     return [result for group in latest.values() for result in group]
+
+
+def _with_builds_apart(runs: Sequence[Sequence[Result]]) -> list[list[Result]]:
+    """Runs that were imported from two homes on one host may have given one id to two builds."""
+    first_builds: dict[str, str] = {}
+
+    def apart(result: Result) -> Result:
+        adapter = result.adapter
+        if not adapter.build or first_builds.setdefault(adapter.id, adapter.build) == adapter.build:
+            return result
+        return result.model_copy(update={"adapter": adapter.tagged(adapter.build[:TAG_LENGTH])})
+
+    return [list(map(apart, results)) for results in runs]
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from farm.engine.assignment import assign, choose_offers
+from farm.engine.assignment import assign, choose_offers, preference
 from farm.engine.preparing import prepare
 from farm.model.adapter import Adapter, Capabilities, Offer
 from farm.model.errors import FarmError
@@ -31,6 +31,11 @@ def test_by_default_each_card_is_measured_once_and_software_only_as_a_last_resor
     assert chosen(OFFERS) == ["first", "second"]
     assert chosen(OFFERS[3:]) == ["soft"]
     assert chosen([*OFFERS, offer("named", "one", icd="/other.json")]) == ["first", "second", "named"]
+
+
+def test_a_discrete_card_is_preferred_to_one_in_the_processor():
+    discrete = offer("discrete", "three").model_copy(update={"discrete": True})
+    assert min([*OFFERS, discrete], key=preference) == discrete
 
 
 @pytest.mark.parametrize(

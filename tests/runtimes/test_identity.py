@@ -1,4 +1,6 @@
-from farm.runtimes.wgpu.identity import identify, name_cards
+import platform
+
+from farm.runtimes.wgpu.identity import identify, name_cards, with_system_version
 from farm.runtimes.wgpu.vulkan import VulkanDevice, vulkan_devices
 from tests.support.bench import offer
 
@@ -43,3 +45,14 @@ def test_software_adapters_are_one_card_and_say_so():
 
 def test_vulkan_reports_the_device_that_wgpu_does():
     assert offer().adapter.device in [device.name for device in vulkan_devices() if device.place.strip("0")]
+
+
+def test_metal_takes_the_version_of_macos_and_keeps_its_id_and_series(monkeypatch):
+    plain = identify(info(backend_type="Metal", vendor="", description=""), "card", "mac", {})
+    monkeypatch.setattr(platform, "mac_ver", lambda: ("15.1", (), "arm64"))
+    before = with_system_version(plain)
+    monkeypatch.setattr(platform, "mac_ver", lambda: ("15.2", (), "arm64"))
+    after = with_system_version(plain)
+    assert (before.id, before.lasting_driver) == ("mac/card/metal/driver", "unknown")
+    assert before.driver.startswith("Metal macOS 15.1") and before.build != after.build
+    assert after.tagged(after.build[:6]).lasting_driver.startswith("Metal macOS 15.2")

@@ -1,5 +1,6 @@
 """The three software Vulkan drivers that the test command installs, by their ICD files."""
 
+import json
 import platform
 from pathlib import Path
 
@@ -23,3 +24,14 @@ def mesa26() -> Path:
 
 def swiftshader() -> Path:
     return Path("/usr/lib/chromium/vk_swiftshader_icd.json")
+
+
+def rebuilt(icd: Path, folder: Path, patch: bytes = b"patched") -> Path:
+    """The ICD file of another build, which reports the same version."""
+    manifest = json.loads(icd.read_text())
+    folder.mkdir(exist_ok=True)
+    (folder / "new.so").write_bytes((icd.parent / manifest["ICD"]["library_path"]).read_bytes() + patch)
+    (folder / "new.so").replace(folder / "driver.so")
+    manifest["ICD"]["library_path"] = "./driver.so"
+    (folder / "icd.json").write_text(json.dumps(manifest))
+    return folder / "icd.json"

@@ -42,7 +42,7 @@ def _own_column(result: Result) -> Result:
     if not result.side:
         return result
     adapter, side = result.adapter, f", side {result.side.upper()}"
-    renamed = adapter.model_copy(update={"id": adapter.id + side, "driver": adapter.driver + side})
+    renamed = adapter.model_copy(update={"id": adapter.id + side, "driver": adapter.distinct_driver + side})
     return result.model_copy(update={"adapter": renamed, "side": None})
 
 
@@ -54,7 +54,8 @@ def _labels(adapters: Iterable[Adapter]) -> dict[str, str]:
 
 
 def _short_name(adapter: Adapter) -> str:
-    device, driver = (re.sub(r" \(.*\)| (Device|driver)\b", "", name) for name in (adapter.device, adapter.driver))
+    names = adapter.device, adapter.distinct_driver
+    device, driver = (re.sub(r" \(.*\)| (Device|driver)\b", "", name) for name in names)
     return driver if driver.startswith(device) else f"{device}, {driver or adapter.backend}"
 
 

@@ -21,7 +21,7 @@ def adapter_labels(adapter: Adapter) -> Labels:
         "card": adapter.card,
         "vendor": adapter.vendor,
         "device": _VERSIONS.sub("", adapter.device),
-        "driver": adapter.driver,
+        "driver": adapter.lasting_driver,
         "backend": adapter.backend,
     }
 

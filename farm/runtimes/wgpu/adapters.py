@@ -3,18 +3,21 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import wgpu
 from wgpu.backends.wgpu_native._ffi import ffi
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
-from farm.model.adapter import Capabilities, Offer
+from farm.model.adapter import Adapter, Capabilities, Offer
 from farm.model.errors import FarmError
 from farm.runtimes.runtime import Device
 from farm.runtimes.wgpu.device import FEATURES, WgpuDevice
-from farm.runtimes.wgpu.identity import identify, is_software, name_cards
-from farm.runtimes.wgpu.vulkan import vulkan_devices
+from farm.runtimes.wgpu.identity import identify, is_software, name_cards, with_library, with_system_version
+from farm.runtimes.wgpu.libraries import DRIVER_VARIABLES, build_of, driver_libraries
+from farm.runtimes.wgpu.vulkan import VulkanDevice, vulkan_devices
 
 
 class WgpuRuntime:
@@ -28,28 +31,49 @@ class WgpuRuntime:
 
     def offers(self, host: str, labels: Mapping[str, str]) -> list[Offer]:
         return [
-            Offer(
-                adapter=identify(adapter.info, card, host, labels),
-                capabilities=_capabilities(adapter),
-                icd=self._icd,
-                lock=card,
-            )
+            self._offer(adapter, identify(adapter.info, card, host, labels), card)
             for adapter, card in zip(self._adapters, self._cards, strict=True)
         ]
 
     def open(self, offer: Offer) -> Device:
         # wgpu's own request for an adapter falls back to software silently.
         wanted = offer.adapter
-        for found, adapter in zip(self.offers(wanted.host, {}), self._adapters, strict=True):
-            if (found.lock, found.adapter.backend, found.adapter.driver) == (offer.lock, wanted.backend, wanted.driver):
-                return WgpuDevice(adapter)
+        # A library that was built again under its old name would pass for the one that was offered.
+        if not offer.library or build_of(Path(offer.library)) == wanted.build:
+            for adapter, card in zip(self._adapters, self._cards, strict=True):
+                found = identify(adapter.info, card, wanted.host, {})
+                if (card, found.backend, found.driver) == (offer.lock, wanted.backend, wanted.plain_driver):
+                    return WgpuDevice(adapter)
         raise FarmError(f"adapter {wanted.id} is no longer there; has its driver changed?")
+
+    @cached_property
+    def _libraries(self) -> list[tuple[VulkanDevice, Path]]:
+        return driver_libraries()
+
+    def _offer(self, adapter: Any, identity: Adapter, card: str) -> Offer:
+        info, library = adapter.info, None
+        if identity.backend == "Vulkan":
+            model = (info["vendor_id"], info["device_id"], info["device"])
+            builds = {build_of(path): (device, path) for device, path in self._libraries if device[:3] == model}
+            # Several drivers that describe the device alike cannot be told apart.
+            if len(builds) == 1 and (build := next(iter(builds))):
+                device, library = builds[build]
+                identity = with_library(identity, build, device.driver_version)
+        else:
+            identity = with_system_version(identity)
+        return Offer(
+            adapter=identity,
+            capabilities=_capabilities(adapter),
+            icd=self._icd,
+            library=str(library) if library else None,
+            discrete=info["adapter_type"] == "DiscreteGPU",
+            lock=card,
+        )
 
 
 def _choose_drivers(icd: str | None, opengl: bool) -> None:
     if icd:
-        # The second name is for loaders older than 1.3.207.
-        os.environ["VK_DRIVER_FILES"] = os.environ["VK_ICD_FILENAMES"] = icd
+        os.environ.update(dict.fromkeys(DRIVER_VARIABLES, icd))
     # Starting OpenGL takes about a second, so it is left out unless wanted.
     set_instance_extras(backends=["Vulkan"] if icd else ["Primary", "GL"] if opengl else ["Primary"])
 

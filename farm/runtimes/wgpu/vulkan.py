@@ -16,6 +16,7 @@ class VulkanDevice(NamedTuple):
     name: str
     # The PCI address, which every driver of a card agrees on, or else the device's UUID.
     place: str
+    driver_version: str = ""
 
 
 class _Application(Structure):
@@ -90,4 +91,6 @@ def _describe(loader: ctypes.CDLL, handle: c_void_p) -> VulkanDevice:
     loader.vkGetPhysicalDeviceProperties2(handle, byref(properties))
     on_pci = _UNSET not in pci.parts and any(pci.parts)
     place = "{:04x}:{:02x}:{:02x}.{:x}".format(*pci.parts) if on_pci else bytes(identifiers.uuid).hex()
-    return VulkanDevice(properties.vendor_id, properties.device_id, properties.name.decode(errors="replace"), place)
+    packed = properties.versions[1]
+    name, version = properties.name.decode(errors="replace"), f"{packed >> 22}.{packed >> 12 & 0x3FF}.{packed & 0xFFF}"
+    return VulkanDevice(properties.vendor_id, properties.device_id, name, place, version)
