@@ -18,7 +18,9 @@ def moment_at(timestamp: float) -> datetime:
     return datetime.fromtimestamp(usable_timestamp(timestamp), UTC)
 
 
-def usable_timestamp(timestamp: float) -> float:
+def usable_timestamp(timestamp: object) -> float:
+    if not isinstance(timestamp, float | int):
+        return _EARLIEST.timestamp()
     return min(max(timestamp, _EARLIEST.timestamp()), _LATEST.timestamp())
 
 

@@ -101,25 +101,6 @@ class Result(Model):
     trials: Items[Trial] = []
 
     @model_validator(mode="after")
-    def _figures_are_possible(self, info: ValidationInfo) -> Self:
-        # Only input is held to this, because earlier releases stored any figure.
-        if not is_input(info):
-            return self
-        times = {name: [getattr(self, name)] for name in ("median_us", "roof_us", "hot_us", "selection_us")}
-        series: list[tuple[str, Sequence[Any]]] = [(name, each) for name, each in times.items() if each[0]]
-        series += [("round_us", self.round_us), ("roof_round_us", self.roof_round_us)]
-        series.append(("trials", [trial.median_us for trial in self.trials if trial.median_us]))
-        if raw := self.samples:
-            series.append(("samples", list(chain(raw.hot, raw.selection, *raw.rounds, *raw.roof))))
-        for name, values in series:
-            if values and not (min(values) >= MIN_TIME_US and max(values) <= MAX_FIGURE):
-                raise ValueError(f"{name} has a time outside {MIN_TIME_US:g} to {MAX_FIGURE:g} µs")
-        for name in ("gbps", "gflops", "traffic_bytes", "placements"):
-            if (getattr(self, name) or 0) > MAX_FIGURE:
-                raise ValueError(f"{name} is above {MAX_FIGURE:g}")
-        return self
-
-    @model_validator(mode="after")
     def _speed_has_evidence(self) -> Self:
         if self.status != "ok" and not self.reason:
             raise ValueError(f"a result that is {self.status} needs a reason")
@@ -136,6 +117,33 @@ class Result(Model):
             raise ValueError("median_us is not the median of round_us")
         if self.samples and [statistics.median(times) for times in self.samples.rounds] != self.round_us:
             raise ValueError("round_us is not the median of each round of samples")
+        return self
+
+    @model_validator(mode="after")
+    def _figures_are_possible(self, info: ValidationInfo) -> Self:
+        """Input is refused. Earlier releases stored any time, and such a one is read as the nearest limit."""
+        figures = {
+            "median_us": self.median_us,
+            "roof_us": self.roof_us,
+            "hot_us": self.hot_us,
+            "selection_us": self.selection_us,
+        }
+        series = {"round_us": self.round_us, "roof_round_us": self.roof_round_us}
+        nearest: dict[str, Any] = {
+            name: _possible(time) for name, time in figures.items() if time and not MIN_TIME_US <= time <= MAX_FIGURE
+        }
+        nearest |= {name: list(map(_possible, times)) for name, times in series.items() if _any_impossible(times)}
+        if not is_input(info):
+            return self.model_copy(update=nearest) if nearest else self
+        others = [trial.median_us for trial in self.trials if trial.median_us]
+        if raw := self.samples:
+            others += chain(raw.hot, raw.selection, *raw.rounds, *raw.roof)
+        if nearest or _any_impossible(others):
+            where = next(iter(nearest), "a sample or a trial")
+            raise ValueError(f"{where} has a time outside {MIN_TIME_US:g} to {MAX_FIGURE:g} µs")
+        for name in ("gbps", "gflops", "traffic_bytes", "placements"):
+            if (getattr(self, name) or 0) > MAX_FIGURE:
+                raise ValueError(f"{name} is above {MAX_FIGURE:g}")
         return self
 
     @classmethod
@@ -156,6 +164,14 @@ class Result(Model):
     @property
     def roof_share(self) -> float | None:
         return self.roof_us / self.median_us if self.roof_us and self.median_us else None
+
+
+def _any_impossible(times: Sequence[float]) -> bool:
+    return bool(times) and (min(times) < MIN_TIME_US or max(times) > MAX_FIGURE)
+
+
+def _possible(time: float) -> float:
+    return min(max(time, MIN_TIME_US), MAX_FIGURE)
 
 
 def unmeasured(job: Job, adapter: Adapter, status: Status, reason: str) -> list[Result]:

@@ -1,5 +1,6 @@
 """The SQLite file: opening, migrating, transactions and snapshots."""
 
+import codecs
 import copy
 import logging
 import sqlite3
@@ -14,6 +15,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from farm.model.errors import FarmError, InputError
+from farm.model.limits import MAX_FIGURE, MIN_TIME_US
 from farm.model.parsing import first_problem
 from farm.model.paths import store_path
 
@@ -21,7 +23,13 @@ from farm.model.paths import store_path
 SCHEMA = Path(__file__).parent / "schema"
 FORMAT_VERSION = 2
 
+# An SQL condition. Earlier releases stored times that no ratio can be taken of.
+POSSIBLE_TIME = f"BETWEEN {MIN_TIME_US} AND {MAX_FIGURE}"
+
 _CANNOT_WRITE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+# Bytes that are not UTF-8 become a character that JSON forbids, which spoils their own row and not the whole query.
+codecs.register_error("farm.substitute", lambda error: ("\x1a", error.end))
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -49,11 +57,11 @@ class Store:
         self._unwritable: str | None = None
         self._cleanup = ExitStack()
         with self._explained(), self._cleanup:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
                 self._open()
-            except (sqlite3.OperationalError, OSError) as error:
-                if isinstance(error, sqlite3.Error) and error.sqlite_errorcode & 0xFF not in _CANNOT_WRITE:
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF not in _CANNOT_WRITE:
                     raise
                 self._cleanup.close()
                 self._open_for_reading()
@@ -188,8 +196,7 @@ class Store:
 
 def connect(uri: str) -> sqlite3.Connection:
     connection = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None, check_same_thread=False)
-    # Bytes that are not UTF-8 then spoil their own row, and not the whole query.
-    connection.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
+    connection.text_factory = partial(str, encoding="utf-8", errors="farm.substitute")
     if "-none" in uri.partition("?")[2]:
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     return connection

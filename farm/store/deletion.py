@@ -40,13 +40,8 @@ def _delete(store: Store, references: list[str], with_baselines: bool) -> list[R
         for run in runs:
             _refuse_if_needed(store, run, with_baselines)
         named = [json.dumps(ids)]
-        cases = store.query(
-            f"SELECT DISTINCT adapter, card, op, case_name, run FROM results WHERE run IN {_RUNS}", named
-        )
-        store.execute_many(
-            "DELETE FROM case_history WHERE (adapter, op, case_name, run) = (?, ?, ?, ?)",
-            ((adapter, op, case, run_id) for adapter, _, op, case, run_id in cases),
-        )
+        adapters = store.query(f"SELECT DISTINCT adapter, card FROM results WHERE run IN {_RUNS}", named)
+        cases = store.query(f"DELETE FROM case_history WHERE run IN {_RUNS} RETURNING adapter, op, case_name", named)
         lost_winners = store.query(f"DELETE FROM winners WHERE result IN {_RESULTS} RETURNING 1", named)
         store.query(
             f"UPDATE last_deleted_job SET id = max(id, coalesce((SELECT max(id) FROM jobs WHERE run IN {_RUNS}), 0))",
@@ -63,9 +58,9 @@ def _delete(store: Store, references: list[str], with_baselines: bool) -> list[R
                 [*named, field],
             )
 
-        for adapter, op, case in {(adapter, op, case) for adapter, _, op, case, _ in cases}:
-            _derive_latest(store, adapter, op, case)
-        for adapter, card in {(adapter, card) for adapter, card, *_ in cases}:
+        for case in set(cases):
+            _derive_latest(store, *case)
+        for adapter, card in adapters:
             _derive_measured_adapter(store, adapter, card)
         if lost_winners:
             _derive_winners(store)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from farm.model.adapter import Adapter
 from farm.model.moments import usable_timestamp
 from farm.model.result import Result, Status
-from farm.store.database import Store
+from farm.store.database import POSSIBLE_TIME, Store
 
 
 class Entry(NamedTuple):
@@ -35,6 +35,7 @@ def case_entries(store: Store, card: str, op: str, case: str, runs: int) -> list
         "WITH entries AS MATERIALIZED (SELECT id, run, adapter, status, median_us, selection_us, measured_at"
         " FROM results JOIN runs USING (run)"
         " WHERE card = ? AND op = ? AND case_name = ? AND NOT experiment AND status != 'skipped'"
+        f" AND (median_us IS NULL OR median_us {POSSIBLE_TIME})"
         " AND NOT (status = 'ok' AND EXISTS (SELECT 1 FROM case_history AS half WHERE NOT settled"
         " AND (half.adapter, half.op, half.case_name, half.run)"
         " = (results.adapter, results.op, results.case_name, results.run))))"

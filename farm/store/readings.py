@@ -11,11 +11,11 @@ from farm.model.base import Hash
 from farm.model.moments import usable_timestamp
 from farm.model.result import Microseconds, Rate
 from farm.store.claims import abandoned_runs
-from farm.store.database import Store
+from farm.store.database import POSSIBLE_TIME, Store
 
 _READING = (
     "results.run, results.adapter, results.op, results.case_name, status, measured_at, median_us,"
-    " iif(json_valid(document),"
+    f" iif(json_valid(document) AND (median_us IS NULL OR median_us {POSSIBLE_TIME}),"
     " json_extract(document, '$.gbps', '$.roof_us', '$.round_us', '$.case_hash', '$.cache', '$.timer'), '')"
 )
 _Extracted = tuple[
@@ -60,7 +60,7 @@ def latest_readings(store: Store, limit: int) -> list[Reading]:
         f"""
         SELECT {_READING}, wrong_since, iif(json_valid(document), (
             SELECT median_us FROM results AS base
-            WHERE base.id = coalesce(
+            WHERE median_us {POSSIBLE_TIME} AND base.id = coalesce(
                 (
                     SELECT result FROM baselines
                     WHERE adapter = latest.adapter AND op = latest.op AND case_name = latest.case_name

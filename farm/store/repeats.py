@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 from farm.model.result import Result
-from farm.store.database import Store
+from farm.store.database import POSSIBLE_TIME, Store
 
 # Enough to know a case's noise, and few enough to follow a machine whose noise changes.
 WINDOW = 12
@@ -38,7 +38,7 @@ def stored_repeats(store: Store, results: Iterable[Result], without_run: str | N
     for series in {Series.of(result) for result in results if result.median_us and result.kernel_hash}:
         rows = store.query(
             "SELECT run, median_us FROM results INDEXED BY results_by_repeat WHERE adapter = ? AND case_name = ?"
-            " AND method = ? AND median_us IS NOT NULL AND run IS NOT ? ORDER BY measured_at DESC LIMIT ?",
+            f" AND method = ? AND median_us {POSSIBLE_TIME} AND run IS NOT ? ORDER BY measured_at DESC LIMIT ?",
             [series.adapter, series.case, json.dumps(series[3:], separators=(",", ":")), without_run, WINDOW],
         )
         repeats[series] = dict(reversed(rows))

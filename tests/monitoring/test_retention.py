@@ -5,7 +5,7 @@ from flask import Flask
 from farm.head.monitoring import MonitoringOptions, start_monitoring
 from farm.model.result import Samples
 from farm.reports.metrics.exposition import exposition
-from farm.store import retention
+from farm.store import results
 from farm.store.baselines import accept_baselines
 from farm.store.results import load_results
 from tests.support.farms import wait_for
@@ -13,7 +13,7 @@ from tests.support.results import result, store_run
 
 
 def test_only_old_samples_go_and_never_those_of_baselines_or_latest_results(store, monkeypatch):
-    monkeypatch.setattr(retention, "BATCH", 2)
+    monkeypatch.setattr(results, "THINNING_BATCH", 2)
     runs = {"baseline": 90, "old": 80, "rarely-run": 70, "older-than-a-month": 31, "recent": 2, "latest": 1}
     for name, days in runs.items():
         when = datetime.now(UTC) - timedelta(days=days)
@@ -31,7 +31,7 @@ def test_only_old_samples_go_and_never_those_of_baselines_or_latest_results(stor
     monitoring.stop()
     position = 0
     while position is not None:
-        position = retention.thin_samples(store, datetime.now(UTC) - timedelta(days=30), position)
+        position = results.thin_samples(store, datetime.now(UTC) - timedelta(days=30), position)
     assert thinned() == ["old", "older-than-a-month"]
     assert [load_results(store, name) for name in runs] == summaries
     assert exposition(store) == metrics

@@ -23,6 +23,7 @@ from farm.store.runs import find_run, run_ids
 from farm.store.schedules import list_schedules, remove_schedule
 from farm.store.summaries import summarize_runs
 from farm.verdicts.history import find_histories
+from tests.support.command import farm
 from tests.support.results import result, store_run
 
 FORMAT_1 = gzip.decompress((Path(__file__).parent / "released" / "format-1.sqlite.gz").read_bytes())
@@ -97,6 +98,17 @@ def test_an_extreme_date_that_is_stored_already_can_be_shown(store, date, timest
         assert moment.astimezone().year in (1970, 2199, 2200)
 
 
+@pytest.mark.parametrize("time", [5e-324, 1.7e308])
+def test_an_extreme_time_that_is_stored_already_can_be_judged(store, time):
+    for name in ("one", "two"):
+        store_run(store, name, [result()])
+    times = {"median_us": time, "round_us": [time] * 9, "roof_us": time, "roof_round_us": [time] * 9}
+    store_run(store, "odd", [result().model_copy(update=times)])
+    farm("compare", "one", "odd", "--fail-on", "none")
+    assert [point.run for point in find_histories(store)[0].points] == ["one", "two"]
+    assert b"farm_case_duration_seconds{" not in exposition(store)
+
+
 def test_the_run_of_a_dead_process_is_incomplete_unless_a_head_claims_it(store):
     for name, by_head in (("killed", False), ("resumed", True)):
         claim_run(store, store_run(store, name, [result()], state="running"), by_head=by_head)
@@ -136,6 +148,7 @@ import os
 from farm.store.claims import claim_run
 from farm.store.database import Store, StoreError
 from farm.store.blobs import add_blobs
+from tests.support.command import farm
 from tests.support.results import result, store_run
 store = Store()
 claim_run(store, store_run(store, "starved", [result()], state="running"))
