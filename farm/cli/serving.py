@@ -1,4 +1,4 @@
-"""The two commands that make a farm."""
+"""The commands that make a farm, and let others in."""
 
 import contextlib
 import logging
@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from farm.cli import options
+from farm.model.errors import InputError, Unreachable
 
 app = typer.Typer()
 
@@ -53,9 +54,15 @@ def serve(
     listen: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="This machine's address, so that others can reach it.")
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="PORT", help="For the API and /metrics.")] = 8470,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="PORT", help="For the API, the web page and /metrics.")
+    ] = 8470,
     ray_ports: RayPorts = None,
     token_file: options.TokenFile = None,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM certificate, followed by its chain.")
+    ] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
     name: Name = None,
     icds: Icds = None,
     labels: Labels = None,
@@ -69,20 +76,24 @@ def serve(
     webhook: Webhook = None,
     keep_samples_days: KeepSamplesDays = None,
 ) -> None:
-    """Be the head of a farm: the queue, the store, schedules and /metrics."""
+    """Be the head of a farm: the queue, the store, schedules, the web page and /metrics."""
     with _as_service():
-        from farm.client.address import port_range
         from farm.client.token import token_path
         from farm.engine.policy import Policy
         from farm.head import serving
+        from farm.head.http.server import Tls
         from farm.head.machine import ThisMachine
         from farm.head.monitoring import MonitoringOptions
+        from farm.head.network import port_range
 
+        if bool(tls_cert) != bool(tls_key):
+            raise InputError("TLS needs both --tls-cert and --tls-key")
         chosen = serving.HeadOptions(
             listen=listen,
             port=port,
             ray_ports=port_range(ray_ports),
             token_file=token_path(token_file),
+            tls=Tls.load(tls_cert, tls_key) if tls_cert and tls_key else None,
             machine=None if no_adapters else ThisMachine(name, icds or [], labels or []),
             policy=Policy(wait_s=wait, offline_after_s=offline_after),
             monitoring=MonitoringOptions(webhook, keep_samples_days),
@@ -105,18 +116,50 @@ def join(
 ) -> None:
     """Offer this machine's adapters to a head, and rejoin whenever contact is lost."""
     with _as_service():
-        from farm.client.address import head_url, port_range
-        from farm.client.token import read_token, token_path
+        from farm.client.protocol import head_url
+        from farm.client.token import read_full_token, token_path
         from farm.head import joining
         from farm.head.machine import ThisMachine
+        from farm.head.network import port_range
 
         machine = ThisMachine(name, icds or [], labels or [])
-        joining.join(head_url(address), read_token(token_path(token_file)), machine, port_range(ray_ports))
+        joining.join(head_url(address), read_full_token(token_path(token_file)), machine, port_range(ray_ports))
+
+
+@app.command()
+def token(
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Print a token that can read and nothing else.")
+    ] = False,
+    address: options.Address = None,
+    token_file: options.TokenFile = None,
+) -> None:
+    """Print the farm's token. Whoever has the full one can run code on every machine."""
+    from farm.client.local_head import local_head
+    from farm.client.remote import connect
+    from farm.client.token import create_token, read_full_token, read_only_token, read_token, token_path
+
+    own = None if address else local_head()
+    path = token_path(token_file or (own.token_file if own else None))
+    if not (address or own or path.exists()):
+        create_token(path)
+        typer.echo(f"Made a new token in {path}, for a head that is started with that file.", err=True)
+    secret = read_only_token(read_token(path)) if read_only else read_full_token(path)
+    if address:
+        try:
+            with connect(address, path) as head:
+                head.info()
+        except Unreachable as error:
+            typer.echo(f"warning: the token was not checked: {error}", err=True)
+    typer.echo(secret)
 
 
 @contextlib.contextmanager
 def _as_service() -> Iterator[None]:
     """Log to stderr, and take Ctrl-C and SIGTERM as the normal way to stop."""
+    from farm.workers.ray.node import require_ray
+
+    require_ray()
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.getLogger("farm").addHandler(handler)

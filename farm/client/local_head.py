@@ -15,6 +15,8 @@ from farm.model.paths import home
 class LocalHead(Model):
     url: str
     token_file: Path
+    # With TLS: the certificate that it shows, as PEM text.
+    certificate: str | None = None
 
 
 @contextmanager
@@ -37,7 +39,7 @@ def sole_head() -> Iterator[None]:
 
 def announce(head: LocalHead) -> None:
     try:
-        (home() / "head.json").write_text(head.model_dump_json())
+        (home() / "head.json").write_text(head.model_dump_json(exclude_none=True))
     except OSError as error:
         raise FarmError(f"cannot use {home()}: {error.strerror}") from error
 

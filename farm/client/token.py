@@ -1,6 +1,7 @@
 """The secret that the API and Ray require. It travels in files and headers, never in arguments or logs."""
 
 import contextlib
+import hmac
 import logging
 import os
 import re
@@ -13,6 +14,7 @@ from farm.model.paths import home
 log = logging.getLogger(__name__)
 
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,512}")
+_READ_ONLY = re.compile(r"read-only-[0-9a-f]{64}")
 
 
 def token_path(chosen: Path | None) -> Path:
@@ -41,6 +43,27 @@ def read_token(path: Path) -> str:
     if not _TOKEN.fullmatch(token):
         raise InputError(f"{path}: a token is one line of 16 to 512 letters, digits or ._~+/=-")
     # Only a warning, because container platforms mount secrets with modes that the user cannot choose.
-    if os.name == "posix" and path.stat().st_mode & 0o077:
+    if os.name == "posix" and path.stat().st_mode & 0o077 and not is_read_only(token):
         log.warning("%s can be read by other users, and whoever has it can run code on the farm: chmod 600 it", path)
     return token
+
+
+def read_full_token(path: Path) -> str:
+    token = read_token(path)
+    if is_read_only(token):
+        raise InputError(f"{path}: this token is read-only, and the command needs the head's full token")
+    return token
+
+
+def is_read_only(token: str) -> bool:
+    return bool(_READ_ONLY.fullmatch(token))
+
+
+def read_only_token(token: str) -> str:
+    """It follows from the full token, so there is nothing more to store, and changing that one ends both."""
+    return token if is_read_only(token) else f"read-only-{derived_secret(token, 'read-only')}"
+
+
+def derived_secret(token: str, purpose: str) -> str:
+    """Says nothing about the token, or about the secret for another purpose."""
+    return hmac.new(token.encode(), f"farm {purpose}".encode(), "sha256").hexdigest()

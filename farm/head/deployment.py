@@ -50,7 +50,8 @@ def _files() -> Iterator[tuple[Path, bytes]]:
         yield from _tree(shipped(name), Path("farm/data", name))
     # A container can join this machine's head only with the very same Ray.
     needed = [each for each in metadata.requires("farm") or () if "extra ==" not in each]
-    dependencies = json.dumps(sorted({*needed, f"ray=={metadata.version('ray')}"}), indent=4)
+    pinned = [f"ray=={found.version}" for found in metadata.distributions(name="ray")][:1]
+    dependencies = json.dumps(sorted({*needed, *pinned}), indent=4)
     yield Path("pyproject.toml"), _PYPROJECT.format(version=farm.__version__, dependencies=dependencies).encode()
 
 

@@ -5,11 +5,11 @@ import logging
 import time
 from typing import NoReturn
 
-from farm.client.address import own_address_towards
 from farm.client.protocol import HeadInfo, Versions
-from farm.client.remote import HeadClient, Refused, Unreachable
+from farm.client.remote import Refused, RemoteFarm
 from farm.head.machine import ThisMachine
-from farm.model.errors import FarmError, InputError
+from farm.head.network import own_address_towards
+from farm.model.errors import FarmError, InputError, Unreachable
 from farm.workers.ray.node import NodeSpec, RayNode
 
 log = logging.getLogger(__name__)
@@ -25,10 +25,10 @@ NAME_TAKEN = 409
 def join(url: str, token: str, machine: ThisMachine, ray_ports: tuple[int, int] | None) -> NoReturn:
     """Only what the user has to put right, a wrong token or version, ends this."""
     last_trouble = None
-    with HeadClient(url, token) as head:
+    with RemoteFarm(url, token) as head:
         while True:
             try:
-                info = head.call(HeadInfo, "GET", "/head", timeout=5)
+                info = head.info()
                 if mismatch := Versions.here().mismatch(info.versions):
                     raise InputError(mismatch)
                 spec = NodeSpec(token, own_address_towards(info.ray_address), info.ray_address, ray_ports)
@@ -47,17 +47,15 @@ def join(url: str, token: str, machine: ThisMachine, ray_ports: tuple[int, int] 
                 time.sleep(SLOW_RETRY_S if repeated and not isinstance(trouble, Unreachable) else RETRY_S)
 
 
-def _stay(head: HeadClient, info: HeadInfo, node: RayNode, machine: ThisMachine) -> NoReturn:
+def _stay(head: RemoteFarm, info: HeadInfo, node: RayNode, machine: ThisMachine) -> NoReturn:
     """Send heartbeats for as long as this Ray node is of use."""
-    session = f"/sessions/{info.session}"
     node_id = node.info.id
     answered_at = time.monotonic()
     joined = False
     try:
         while node.alive():
             try:
-                timeout = info.offline_after_s / 2
-                answer = head.request("POST", f"{session}/heartbeat", machine.on(node_id), timeout=timeout).json()
+                answer = head.heartbeat(info.session, machine.on(node_id), info.offline_after_s / 2)
             except (Unreachable, Refused) as error:
                 # This machine's own earlier process keeps the name until the head misses its heartbeats.
                 passing = isinstance(error, Unreachable) or error.status == NAME_TAKEN
@@ -68,10 +66,10 @@ def _stay(head: HeadClient, info: HeadInfo, node: RayNode, machine: ThisMachine)
                 if not joined:
                     log.info("joined %s with %s", head.url, ", ".join(offer.adapter.id for offer in machine.offers))
                     joined = True
-                if answer["quarantined"]:
+                if answer.quarantined:
                     machine.suspect_driver_change()
             time.sleep(min(2, info.offline_after_s / HEARTBEATS_PER_TIMEOUT))
         raise FarmError("this machine's Ray node stopped")
     finally:
         with contextlib.suppress(FarmError):
-            head.request("POST", f"{session}/leave", machine.on(node_id), timeout=1)
+            head.leave(info.session, machine.on(node_id))

@@ -1,4 +1,4 @@
-"""The head's monitoring side: /metrics, and the threads for schedules, the webhook and retention."""
+"""The head's threads for schedules, the webhook and retention."""
 
 import logging
 import threading
@@ -7,15 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from flask import Flask, Response
-
 from farm.client.local import LocalFarm
 from farm.head.sweeps import Sweeper
 from farm.head.webhook import TIMEOUT_S, check_url, deliver_next
 from farm.model.errors import FarmError, InputError
 from farm.model.schedule import Schedule
-from farm.reports.metrics.exposition import CONTENT_TYPE, exposition
-from farm.store.database import Store
 from farm.store.results import thin_samples
 from farm.store.schedules import list_schedules
 
@@ -46,23 +42,17 @@ class Monitoring:
         self._stepping: dict[str, threading.Thread] = {}
         self._sweeper = Sweeper(farm, announce=bool(options.webhook))
         self._stopping = threading.Event()
-        # A scrape reads through a connection of its own, so that it never keeps results from being stored.
-        self._reader = Store(store.path)
         self._threads = [self._repeat(self._step_schedules, POLL_S)]
         if url := options.webhook:
             self._threads.append(self._repeat(lambda: deliver_next(store, url, datetime.now(UTC)), POLL_S))
         if days := options.keep_samples_days:
             self._threads.append(self._repeat(partial(self._thin, days), THINNING_INTERVAL_S))
 
-    def scrape(self) -> Response:
-        return Response(exposition(self._reader), content_type=CONTENT_TYPE)
-
     def stop(self) -> None:
         self._stopping.set()
         for thread in self._threads:
             # Long enough for a webhook call in flight to be recorded, so that it is not made again.
             thread.join(2 * TIMEOUT_S)
-        self._reader.close()
 
     def _step_schedules(self) -> None:
         # Each has a thread, so that neither its fault nor its slow operator keeps the others from their turn.
@@ -102,9 +92,3 @@ class Monitoring:
         else:
             return True
         return False
-
-
-def start_monitoring(farm: LocalFarm, app: Flask, options: MonitoringOptions) -> Monitoring:
-    monitoring = Monitoring(farm, options)
-    app.add_url_rule("/metrics", "metrics", monitoring.scrape)
-    return monitoring

@@ -1,33 +1,32 @@
 """`farm serve`: Ray's head, the coordinator, the API and the schedules, in one process."""
 
-import logging
-import os
 import shlex
-import socket
-import threading
+import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import waitress
-from flask import Flask
-
-from farm.client.address import resolve
 from farm.client.local import LocalFarm
 from farm.client.local_head import LocalHead, announce, sole_head
-from farm.client.protocol import MAX_REQUEST_BYTES, HeadInfo, Versions
-from farm.client.token import create_token, read_token
+from farm.client.protocol import HeadInfo, Versions
+from farm.client.token import create_token, read_full_token
 from farm.engine.coordinator import Coordinator
 from farm.engine.policy import Policy
+from farm.head.http.access import Keys
+from farm.head.http.app import create_app
+from farm.head.http.server import Tls, answering, default_limits
 from farm.head.machine import ThisMachine
-from farm.head.monitoring import MonitoringOptions, start_monitoring
-from farm.head.routes import create_app
-from farm.model.errors import InputError
+from farm.head.monitoring import Monitoring, MonitoringOptions
+from farm.head.network import listen_on, resolve
 from farm.store.database import Store
 from farm.workers.ray.link import RayLink
 from farm.workers.ray.node import NodeSpec, RayNode
+
+# The event loop gives the interpreter up at each system call, and a busy thread keeps it this long. Python's own
+# 5 ms would make a heartbeat wait behind every report.
+SWITCH_INTERVAL_S = 0.0005
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class HeadOptions:
     port: int
     ray_ports: tuple[int, int] | None
     token_file: Path
+    tls: Tls | None
     # None for a head that offers no adapters of its own.
     machine: ThisMachine | None
     policy: Policy
@@ -47,14 +47,15 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
     bind, ip = resolve(options.listen or "127.0.0.1")
     with ExitStack() as stack:
         stack.enter_context(sole_head())
-        listener = stack.enter_context(_listen(bind, options.port))
+        listener = stack.enter_context(listen_on(bind, options.port))
         create_token(options.token_file)
-        token = read_token(options.token_file)
+        token = read_full_token(options.token_file)
         store = stack.enter_context(Store())
         node = stack.enter_context(RayNode(NodeSpec(token, ip, ports=options.ray_ports)))
-        address = f"{ip}:{listener.getsockname()[1]}"
+        port, tls = listener.getsockname()[1], options.tls
+        url = f"{'https' if tls else 'http'}://{ip}:{port}"
         # From here on, commands wait for this head rather than start a Ray of their own.
-        announce(LocalHead(url=f"http://{address}", token_file=options.token_file))
+        announce(LocalHead(url=url, token_file=options.token_file, certificate=tls.certificate if tls else None))
         machine = options.machine
         if machine:
             machine.find_adapters()
@@ -68,13 +69,19 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
             session=node.info.id,
             offline_after_s=options.policy.offline_after_s,
         )
-        app = create_app(store, coordinator, info, token)
-        stack.callback(start_monitoring(LocalFarm(store, coordinator), app, options.monitoring).stop)
-        stack.enter_context(_answering(app, listener))
-        say(f"Serving at http://{address}, with its data in {store.path.parent}")
+        farm, keys = LocalFarm(store, coordinator), Keys(token)
+        stack.callback(Monitoring(farm, options.monitoring).stop)
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
+        app = create_app(farm, coordinator.fleet, info, keys)
+        stack.enter_context(answering(app, listener, keys.has_token, tls, default_limits()))
+        say(f"Serving at {url}, with its data in {store.path.parent}")
+        say("A browser signs in there with what `farm token --read-only` prints.")
         if options.listen:
+            address = url.removeprefix("http://")
             say(f"On each other machine, with a copy of {options.token_file} that only its owner can read, run:")
             say(f"  farm join {address} --token-file {shlex.quote(str(options.token_file))}")
+            if tls:
+                say(f"If the certificate is for a name, write that name in place of {ip}.")
         else:
             say("Only this machine can reach it; --listen ADDRESS lets others join.")
         while node.alive():
@@ -82,32 +89,3 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
             if machine and coordinator.fleet.has_quarantine(machine.name):
                 machine.suspect_driver_change()
                 coordinator.fleet.admit(machine.on(node.info.id), local=True)
-
-
-def _listen(ip: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((ip, port))
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        raise InputError(f"cannot listen on {ip}:{port}: {cause}; see --listen and --port") from error
-
-
-@contextmanager
-def _answering(app: Flask, listener: socket.socket) -> Iterator[None]:
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    # Heartbeats must get through while other requests wait for the store, so there are threads to spare.
-    server = waitress.create_server(
-        app,
-        sockets=[listener],
-        threads=32,
-        connection_limit=900,
-        asyncore_use_poll=True,
-        max_request_body_size=MAX_REQUEST_BYTES + 1,
-        ident="farm",
-    )
-    threading.Thread(target=server.run, name="http", daemon=True).start()
-    try:
-        yield
-    finally:
-        server.accepting = False
-        server.task_dispatcher.shutdown(timeout=2)

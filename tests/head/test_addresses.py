@@ -4,8 +4,9 @@ import socket
 
 import pytest
 
-from farm.client.address import head_url, port_range
+from farm.client.protocol import head_url
 from farm.client.token import create_token, read_token
+from farm.head.network import port_range
 from farm.model.errors import InputError
 from tests.support.command import farm
 from tests.support.farms import free_port

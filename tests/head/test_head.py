@@ -18,6 +18,7 @@ import pytest
 
 from farm.client.protocol import MAX_REQUEST_BYTES
 from farm.client.remote import connect
+from farm.client.running import start
 from farm.model.base import content_hash
 from farm.model.job import Candidate, Submission
 from farm.model.request import Prepared
@@ -62,7 +63,7 @@ def ended(client, run):
 
 
 def test_a_laptop_submits_without_ray_or_a_gpu_and_reads_the_run_back(head, tmp_path, farm_home):
-    for module in ("ray", "wgpu", "flask"):
+    for module in ("ray", "wgpu", "fastapi"):
         (tmp_path / f"{module}.py").write_text("raise ImportError")
     laptop = {**head.env, "PYTHONPATH": str(tmp_path), "HTTP_PROXY": "unusable"}
     script = Script(tmp_path, {"a": "", "b": ""})
@@ -112,7 +113,7 @@ def test_each_fault_costs_its_own_job_alone(client, tmp_path):
         "lost": "lose_device",
     }
     script = Script(tmp_path, acts)
-    results = ended(client, client.submit(script.prepared()).run)
+    results = ended(client, start(client, script.prepared()).run)
     assert {case: result.status for case, result in results.items()} == {
         **dict.fromkeys(["once", "a", "b", "c"], "ok"),
         **{"always": "crashed", "lost": "crashed", "forged": "error"},
@@ -129,7 +130,7 @@ def test_a_hung_job_is_killed_at_its_deadline_and_waiting_for_the_card_does_not_
     script = Script(tmp_path, {"hung": "hang"})
     with running(Daemon(farm_home, ["run", *local.arguments])) as command:
         wait_for(lambda: local.workers("local"), explain=lambda: command.log)
-        run = client.submit(script.prepared(timeout_s=3)).run
+        run = start(client, script.prepared(timeout_s=3)).run
         wait_for(lambda: client.progress(run).run.state == "running")
         time.sleep(5)
         assert client.progress(run).done == 0 and not script.workers("hung")
@@ -143,7 +144,7 @@ def test_a_short_run_overtakes_a_long_one_which_can_be_cancelled_and_resumed(hea
     sweep = Script(tmp_path, {"first": "gate", "second": "note", "third": "gate", "fourth": "note"})
     long = farm("submit", *sweep.arguments, "--detach", env=head.env).stdout.strip()
     wait_for(lambda: sweep.workers("first"))
-    short = client.submit(Script(tmp_path, {"quick": ""}).prepared()).run
+    short = start(client, Script(tmp_path, {"quick": ""}).prepared()).run
     sweep.open_gate("first")
     assert ended(client, short)["quick"].status == "ok"
 
@@ -160,7 +161,7 @@ def test_a_short_run_overtakes_a_long_one_which_can_be_cancelled_and_resumed(hea
 
 def test_one_card_runs_one_job_at_a_time_across_back_ends_and_submissions(client, tmp_path):
     script = Script(tmp_path, dict.fromkeys("abc", "occupy"))
-    runs = [client.submit(script.prepared(adapters=["hub"])).run for _ in range(2)]
+    runs = [start(client, script.prepared(adapters=["hub"])).run for _ in range(2)]
     for run in runs:
         ended(client, run)
         assert {(r.adapter.backend, r.status) for r in client.results(run)} == {("Vulkan", "ok"), ("OpenGL", "ok")}
@@ -175,7 +176,7 @@ def test_an_adapter_that_keeps_failing_is_quarantined_until_a_probe_passes(head,
     try:
         for worker in head.processes("ray::AdapterActor"):
             worker.kill()
-        run = client.submit(Script(tmp_path, {"a": "", "b": ""}).prepared()).run
+        run = start(client, Script(tmp_path, {"a": "", "b": ""}).prepared()).run
         wait_for(lambda: vulkan().state == "quarantined", explain=lambda: head.log)
         assert "quarantined" in wait_for(lambda: client.progress(run).notes)[0]
         assert "quarantined: 5 failures in a row" in farm("adapters", env=head.env).stdout
@@ -232,7 +233,8 @@ def test_bad_uploads_are_refused(head, http, tmp_path):
 
     host, port = head.address.split(":")
     with socket.create_connection((host, port)) as connection:
-        connection.sendall(f"POST /api/v1/blobs HTTP/1.1\r\nContent-Length: {MAX_REQUEST_BYTES + 1}\r\n\r\n".encode())
+        headers = f"Host: head\r\nContent-Length: {MAX_REQUEST_BYTES + 1}"
+        connection.sendall(f"POST /api/v1/blobs HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         assert b" 413 " in connection.recv(100)
 
 
@@ -243,7 +245,7 @@ def test_a_path_in_an_uploaded_folder_writes_no_file(client, tmp_path):
     source["files"] |= {str(tmp_path / "absolute.wgsl"): "", f"{'../' * 20}{tmp_path}/relative.wgsl": ""}
     blob = json.dumps(source).encode()
     job = job.model_copy(update={"candidates": (Candidate(source_hash=content_hash(blob)),)})
-    run = client.submit(Prepared(Submission(jobs=[job]), {**prepared.blobs, content_hash(blob): blob}, [])).run
+    run = start(client, Prepared(Submission(jobs=[job]), {**prepared.blobs, content_hash(blob): blob}, [])).run
     assert ended(client, run)["a"].status == "ok"
     assert not list(tmp_path.glob("*.wgsl"))
 

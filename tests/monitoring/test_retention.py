@@ -1,8 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
-from flask import Flask
-
-from farm.head.monitoring import MonitoringOptions, start_monitoring
+from farm.client.local import LocalFarm
+from farm.head.monitoring import Monitoring, MonitoringOptions
 from farm.model.result import Samples
 from farm.reports.metrics.exposition import exposition
 from farm.store import results
@@ -26,7 +25,7 @@ def test_only_old_samples_go_and_never_those_of_baselines_or_latest_results(stor
     def thinned():
         return [name for name in runs if load_results(store, name, samples=True)[0].samples is None]
 
-    monitoring = start_monitoring(store, None, Flask("test"), MonitoringOptions(keep_samples_days=30))
+    monitoring = Monitoring(LocalFarm(store), MonitoringOptions(keep_samples_days=30))
     wait_for(lambda: len(thinned()) >= 2)
     monitoring.stop()
     position = 0

@@ -1,6 +1,6 @@
 """Puts the data, the scripts and the styles into one HTML file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import jinja2
@@ -10,8 +10,10 @@ from farm.reports.html.content import gather
 from farm.store.database import Store
 
 
-def render_report(store: Store, references: Iterable[str]) -> str:
+def render_report(store: Store, references: Iterable[str], links: Mapping[str, str] | None = None) -> str:
+    """`links` are addresses by their words, for a report that is shown among other pages."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    return templates.get_template("page.html").render(data=gather(store, references), plotly=get_plotlyjs())
+    page = templates.get_template("page.html")
+    return page.render(data=gather(store, references), links=links or {}, plotly=get_plotlyjs())

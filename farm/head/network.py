@@ -1,32 +1,15 @@
-"""Addresses and ports, from what the user wrote."""
+"""The addresses and ports that this machine listens on."""
 
 import ipaddress
+import os
 import socket
-from urllib.parse import urlsplit
 
 import psutil
 
-from farm.client.protocol import DEFAULT_PORT
 from farm.model.errors import FarmError, InputError
 
 # Ray's four services, and one port for each worker process, of which a few may be starting or ending.
 MIN_RAY_PORTS = 20
-
-
-def head_url(address: str) -> str:
-    """`host`, `host:port` or a URL, as a URL."""
-    bare = "://" not in address
-    try:
-        parts = urlsplit(f"http://{address}" if bare else address)
-        port = parts.port
-        (parts.hostname or "").encode("idna")
-    except ValueError as error:
-        raise InputError(f"{address!r} is not a head's address: {error}") from None
-    plain = address.isprintable() and " " not in address and not (parts.username or parts.query or parts.fragment)
-    if parts.scheme not in ("http", "https") or not parts.hostname or not plain:
-        raise InputError("a head's address is HOST, HOST:PORT, or an http:// or https:// URL with no password")
-    suffix = f":{DEFAULT_PORT}" if bare and port is None else ""
-    return f"{parts.scheme}://{parts.netloc}{suffix}{parts.path.rstrip('/')}"
 
 
 def port_range(text: str | None) -> tuple[int, int] | None:
@@ -69,3 +52,11 @@ def own_address_towards(ray_address: str) -> str:
             return str(probe.getsockname()[0])
     except OSError as error:
         raise FarmError(f"no route to the head's Ray at {ray_address}: {error.strerror}") from error
+
+
+def listen_on(ip: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((ip, port))
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise InputError(f"cannot listen on {ip}:{port}: {cause}; see --listen and --port") from error

@@ -1,0 +1,1 @@
+"""The head's HTTP server: connections, access, the API and its OpenAPI document."""
