@@ -10,7 +10,7 @@ from farm.measure.expectations import first_difference
 from farm.measure.measurer import Measurer
 from farm.measure.peers.cuda import CudaPeer
 from farm.measure.peers.onnx_runtime import OnnxRuntimePeer
-from farm.measure.peers.peer import Peer
+from farm.measure.peers.peer import PeerCase
 from farm.model.job import Job
 from farm.model.peer import PEERS, PeerResult
 from farm.ops.operator import Array
@@ -30,7 +30,7 @@ def measure_peer(measurer: Measurer, job: Job, name: str, only_compile: bool) ->
 def _measure(measurer: Measurer, checks: CaseChecks, name: str, only_compile: bool) -> dict[str, Any]:
     require(len(checks.outputs) == 1, "only operators with one output are compared")
     require(all(tensor.size for tensor in checks.outputs.values()), "the output is empty")
-    peer: Peer
+    peer: PeerCase
     if name == "onnxruntime":
         peer = OnnxRuntimePeer(checks)
     else:

@@ -11,7 +11,7 @@ class PeerTimes(NamedTuple):
     caveat: str | None = None
 
 
-class Peer(Protocol):
+class PeerCase(Protocol):
     """One case made ready in one library. Making it raises Unsupported if it would not run on the card."""
 
     version: str
