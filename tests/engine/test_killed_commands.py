@@ -6,6 +6,7 @@ from farm.engine.coordinator import Coordinator
 from farm.engine.policy import Policy
 from farm.store.claims import claim_run
 from farm.store.database import Store
+from farm.workers.ray.link import RayLink
 from tests.support.command import farm
 from tests.support.results import result, store_run
 
@@ -20,7 +21,7 @@ def store():
 
 
 def test_a_head_ends_the_run_of_a_killed_command(store):
-    with Coordinator(store, Policy(), head=True) as coordinator:
+    with Coordinator(store, Policy(), RayLink, head=True) as coordinator:
         deadline = time.monotonic() + 60
         while not coordinator.progress("killed").ended and time.monotonic() < deadline:
             time.sleep(0.05)

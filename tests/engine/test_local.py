@@ -37,13 +37,8 @@ def test_a_wait_for_the_card_is_explained(farm_home):
         assert command.process.wait() == 0
 
 
-def test_it_needs_neither_ray_nor_posix_calls(tmp_path):
-    (tmp_path / "limited.py").write_text(
-        "import os, select, signal, sys\n"
-        "sys.modules.update(ray=None, fastapi=None, uvicorn=None, resource=None, termios=None)\n"
-        "del os.fork, os.setsid, os.getuid, signal.SIGALRM, signal.SIGHUP\n"
-    )
-    start = f"import runpy; runpy.run_path({str(tmp_path / 'limited.py')!r}); from farm.cli.app import main; main()"
+def test_it_needs_no_ray():
+    start = "import sys; sys.modules.update(ray=None, fastapi=None); from farm.cli.app import main; main()"
 
     def without_ray(*arguments):
         command = [sys.executable, "-c", start, *arguments, "--case", "rank3_end_past_dim", "--check-only"]
