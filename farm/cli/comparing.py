@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from farm.cli import options as o
-from farm.cli.farms import listening, using
+from farm.cli.farms import listening, note_page, using
 from farm.model.defaults import AB_BUDGET_S
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
     from farm.cli.verdict_view import Form
-    from farm.client.messages import Judgement
+    from farm.client.farm import Farm
+    from farm.client.messages import CompareQuery, Judgement
 
 app = typer.Typer()
 
@@ -65,7 +66,7 @@ def compare(
     sides = {"run": runs[-1], "base": runs[0] if runs[1:] else None, "base_adapter": base, "new_adapter": new}
     query = from_options(CompareQuery, {**sides, "min_effect": min_effect}, o.flag)
     with using(address, token_file, runs=runs) as farm:
-        judgement = farm.compare(query)
+        judgement = _judge(farm, query)
     warn(judgement.warnings)
     _show(judgement, {"base": judgement.base}, form)
     raise typer.Exit(fails(judgement.verdicts, failing, judgement.b_statuses))
@@ -112,12 +113,20 @@ def ab(
         with listening() as listener:
             run = carry_out(farm, prepared, listener)
         warn(warnings_of(farm.results(run.run)))
-        judgement = farm.compare(CompareQuery(run=run.run, min_effect=request.settings.min_effect))
+        judgement = _judge(farm, CompareQuery(run=run.run, min_effect=request.settings.min_effect))
     _show(judgement, {}, form)
     if fails(judgement.verdicts, failing, judgement.b_statuses):
         raise typer.Exit(1)
     if run.state != "done":
         raise FarmError(f"run {run.run} is {run.state}; `farm resume` finishes it, and `farm compare` judges it")
+
+
+def _judge(farm: "Farm", query: "CompareQuery") -> "Judgement":
+    from farm.client.protocol import comparison_page
+
+    judgement = farm.compare(query)
+    note_page(farm, comparison_page(**{**dict(query), "run": judgement.run, "base": judgement.base}))
+    return judgement
 
 
 def _show(judgement: "Judgement", about: dict[str, str | None], form: "Form") -> None:

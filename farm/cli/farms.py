@@ -34,6 +34,13 @@ def using(
         yield farm
 
 
+def note_page(farm: Farm, path: str) -> None:
+    from farm.cli.terminal import note
+
+    if farm.url:
+        note(f"In a browser: {farm.url}{path}")
+
+
 @contextmanager
 def listening() -> Iterator[Listener]:
     """A progress bar and notes. SIGTERM counts as Ctrl-C."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from farm.cli import options as o
-from farm.cli.farms import listening, using
+from farm.cli.farms import listening, note_page, using
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def submit(
     They run on the farm if there is one, and else on this machine.
     """
     from farm.cli.result_view import finish, print_dry_run
+    from farm.client.protocol import run_page
     from farm.client.running import carry_out, start
 
     selection = (paths, suite, ops, cases, adapters, kernels, title, tags)
@@ -61,6 +62,7 @@ def submit(
             return
         with listening() as listener:
             run = carry_out(farm, prepared, listener, save_tensors)
+        note_page(farm, run_page(run.run))
         results = farm.results(run.run)
     finish(run, results, as_json)
 

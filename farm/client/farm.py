@@ -38,6 +38,10 @@ class Farm(Protocol):
     def place(self) -> str:
         """Which farm this is, to follow the word "using"."""
 
+    @property
+    def url(self) -> str | None:
+        """Where its web pages are, if it has any."""
+
     # Measuring
 
     def upload(self, blobs: Mapping[str, bytes]) -> None:

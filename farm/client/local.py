@@ -55,6 +55,8 @@ if TYPE_CHECKING:
 class LocalFarm:
     """Without a coordinator, it starts one on Ray when there is something to measure, and ends it on exit."""
 
+    url = None
+
     def __init__(self, store: Store, coordinator: Coordinator | None = None, icds: Sequence[Path] = ()) -> None:
         self.store = store
         self.coordinator = coordinator

@@ -18,6 +18,7 @@ from farm.model.filters import RunFilter
 from farm.model.job import Settings
 from farm.model.parsing import parse_json
 from farm.model.request import Request
+from farm.store.blobs import add_blobs
 from farm.store.database import Store
 from farm.store.runs import find_run
 from farm.store.transfer import Archive, pack_runs
@@ -44,6 +45,7 @@ def made_up(farm, store):
     """Imports a run with these results, and gives its id."""
 
     def add(*results):
+        add_blobs(store, [b"kernel", *(each.case.encode() for each in results)])
         run = store_run(store, secrets.token_hex(6), results)
         [imported] = farm.import_runs(pack_runs(store, [run]))
         assert (imported.run, imported.outcome) == (run, "added")

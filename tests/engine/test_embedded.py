@@ -43,7 +43,9 @@ def test_it_is_silent_stays_on_loopback_and_leaves_nothing(tmp_path, farm_home, 
         assert host.unroutable_attempts() == 0
 
     # Stdout and stderr together hold the JSON, the store's name and, on a slow machine, the progress lines.
-    [output] = [line for line in command.log.splitlines() if " jobs, about " not in line and not line.startswith("Using ")]
+    [output] = [
+        line for line in command.log.splitlines() if " jobs, about " not in line and not line.startswith("Using ")
+    ]
     results = json.loads(output)["results"]
     assert [(r["case"], r["status"], r["adapter"]["software"]) for r in results] == [
         (name, "ok", True) for name in ("plain", "flaky", "held")
