@@ -72,3 +72,11 @@ def test_commands_that_cannot_run_here_still_exist():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_architecture_page_names_real_files_and_every_package():
+    text = (ROOT / "docs/architecture.md").read_text()
+    files = re.findall(r"`(\w+/[\w/]+\.py)`", text)
+    assert [name for name in files if not any((root / name).exists() for root in (ROOT, ROOT / "farm"))] == []
+    packages = {path.parent.name for path in ROOT.glob("farm/*/__init__.py")}
+    assert set(re.findall(r"^\| `farm\.(\w+)`", text, re.MULTILINE)) == {*packages, "api"}
