@@ -27,8 +27,8 @@ def usable_timestamp(timestamp: object) -> float:
 def _usable(moment: datetime, info: ValidationInfo) -> datetime:
     if is_input(info) and not _EARLIEST <= moment <= datetime.now(UTC) + _CLOCK_ERROR:
         raise ValueError(f"{moment.isoformat()} is {'too long ago' if moment < _EARLIEST else 'in the future'}")
-    # Earlier releases stored any date.
-    return min(max(moment, _EARLIEST), _LATEST)
+    # Earlier releases stored any date. Years are much quicker to compare than dates in different zones.
+    return moment if _EARLIEST.year < moment.year < _LATEST.year - 1 else min(max(moment, _EARLIEST), _LATEST)
 
 
 Moment = Annotated[AwareDatetime, AfterValidator(_usable)]

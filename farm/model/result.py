@@ -122,17 +122,12 @@ class Result(Model):
     @model_validator(mode="after")
     def _figures_are_possible(self, info: ValidationInfo) -> Self:
         """Input is refused. Earlier releases stored any time, and such a one is read as the nearest limit."""
-        figures = {
-            "median_us": self.median_us,
-            "roof_us": self.roof_us,
-            "hot_us": self.hot_us,
-            "selection_us": self.selection_us,
-        }
-        series = {"round_us": self.round_us, "roof_round_us": self.roof_round_us}
-        nearest: dict[str, Any] = {
-            name: _possible(time) for name, time in figures.items() if time and not MIN_TIME_US <= time <= MAX_FIGURE
-        }
-        nearest |= {name: list(map(_possible, times)) for name, times in series.items() if _any_impossible(times)}
+        single = filter(None, (self.median_us, self.roof_us, self.hot_us, self.selection_us))
+        nearest: dict[str, Any] = {}
+        if _any_impossible([*single, *self.round_us, *self.roof_round_us]):
+            for name in ("median_us", "roof_us", "hot_us", "selection_us", "round_us", "roof_round_us"):
+                if (times := getattr(self, name)) and _nearest_possible(times) != times:
+                    nearest[name] = _nearest_possible(times)
         if not is_input(info):
             return self.model_copy(update=nearest) if nearest else self
         others = [trial.median_us for trial in self.trials if trial.median_us]
@@ -170,8 +165,8 @@ def _any_impossible(times: Sequence[float]) -> bool:
     return bool(times) and (min(times) < MIN_TIME_US or max(times) > MAX_FIGURE)
 
 
-def _possible(time: float) -> float:
-    return min(max(time, MIN_TIME_US), MAX_FIGURE)
+def _nearest_possible(times: float | list[float]) -> Any:
+    return list(map(_nearest_possible, times)) if isinstance(times, list) else min(max(times, MIN_TIME_US), MAX_FIGURE)
 
 
 def unmeasured(job: Job, adapter: Adapter, status: Status, reason: str) -> list[Result]:
