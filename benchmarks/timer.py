@@ -15,7 +15,7 @@ from farm.workers.card_lock import hold_card
 
 def main(mebibytes: int = 512) -> None:
     nbytes = mebibytes << 20
-    offer = min(start_runtime(None, False).offers("here", {}), key=preference)
+    offer = min(start_runtime(None, False, "wgpu").offers("here", {}), key=preference)
     measurer = Measurer(offer, dict[str, bytes]().__getitem__)
     library = open_library("torch", offer.adapter)
     source = library.module.rand(nbytes // 4, device="cuda")

@@ -52,6 +52,7 @@ class RunOptions(TypedDict, total=False):
     ops: Names
     cases: Names
     adapter: Names | None
+    runtime: Names
     budget: float | None
     timeout: float | None
     title: str | None
@@ -239,6 +240,7 @@ def _request(paths: Sequence[PathLike], options: RunOptions, kernels: PathLike |
             "ops": _listed(options.get("ops")),
             "cases": _listed(options.get("cases")),
             "adapters": _listed(options.get("adapter") or ()),
+            "runtimes": _listed(options.get("runtime")),
             "budget_s": options.get("budget"),
             "timeout_s": options.get("timeout"),
             **{name: options.get(name) for name in ("suite", "title", "tags")},

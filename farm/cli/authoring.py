@@ -49,6 +49,7 @@ def shader(
     cases: options.Cases = None,
     adapters: options.Adapters = None,
     kernels: options.Kernels = None,
+    runtimes: options.Runtimes = None,
     icds: options.Icds = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one that would run.")] = None,
     tunables: Annotated[
@@ -59,7 +60,7 @@ def shader(
 ) -> None:
     """Print the plan and the rendered WGSL of the first case selected."""
     from farm.cli.terminal import print_json
-    from farm.engine.embedded import best_offer
+    from farm.engine.embedded import best_offers
     from farm.engine.rendering import render_first_job
     from farm.workers.child import Child
     from farm.workers.isolation import isolated
@@ -67,7 +68,7 @@ def shader(
     with Child() as child:
         request = options.request_of(paths, suite, ops, cases, adapters, kernels, timeout_s=timeout)
         prepared = options.read_files(request, child=child)
-        offer = best_offer(child, request.adapters, icds or [])
+        offer, *_ = best_offers(child, request.adapters, runtimes or [], icds or [])
         rendering = isolated(render_first_job, prepared, offer, variant, tunables or [], timeout_s=timeout, child=child)
     if as_json:
         print_json(rendering.describe())

@@ -81,6 +81,7 @@ def ab(
     op: o.Ops = None,
     case: o.Cases = None,
     adapter: o.Adapters = None,
+    runtimes: o.Runtimes = None,
     budget: Annotated[
         float, typer.Option(metavar="SECONDS", help="The longest that a case keeps sampling for a clear verdict.")
     ] = AB_BUDGET_S,
@@ -107,7 +108,7 @@ def ab(
 
     form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on)
     settings = {"budget_s": budget, "timeout_s": timeout, "min_effect": min_effect, "accept_checks": accept_checks}
-    request = o.request_of(paths, suite, op, case, adapter, None, title, tags, **settings).for_ab()
+    request = o.request_of(paths, suite, op, case, adapter, None, title, tags, runtimes=runtimes, **settings).for_ab()
     prepared = o.read_files(request, sides=(a, b))
     with using(address, token_file, needs_queue=True) as farm:
         with listening() as listener:

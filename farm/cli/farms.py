@@ -25,11 +25,12 @@ def using(
     runs: Sequence[str] = (),
     needs_queue: bool = False,
     icds: Sequence[Path] | None = None,
+    runtimes: Sequence[str] = (),
 ) -> Iterator[Farm]:
     from farm.cli.terminal import note
     from farm.client.opening import open_farm
 
-    with open_farm(address, token_file, runs=runs, needs_queue=needs_queue, icds=icds or ()) as farm:
+    with open_farm(address, token_file, runs=runs, needs_queue=needs_queue, icds=icds or (), runtimes=runtimes) as farm:
         note(f"Using {farm.place}")
         yield farm
 

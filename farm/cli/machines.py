@@ -19,6 +19,7 @@ app = typer.Typer()
 @app.command()
 def adapters(
     selectors: options.Adapters = None,
+    runtimes: options.Runtimes = None,
     icds: options.Icds = None,
     forget: Annotated[
         str | None, typer.Option(metavar="HOST", help="First drop a retired machine from the head's list.")
@@ -29,16 +30,17 @@ def adapters(
 ) -> None:
     """List the farm's adapters, or this machine's, with their features and health."""
     from farm.cli.terminal import print_json
-    from farm.engine.assignment import choose_offers, matching_offers
+    from farm.engine.assignment import choose_offers, matching_offers, runtimes_to_start
 
-    with using(address, token_file, needs_queue=True, icds=icds) as farm:
+    started = runtimes_to_start(selectors or [], runtimes or [])
+    with using(address, token_file, needs_queue=True, icds=icds, runtimes=started) as farm:
         if forget is not None:
             farm.forget(forget)
         fleet = farm.adapters()
     online = [health.offer for health in fleet if health.state in ("up", "quarantined")]
     default = choose_offers(online, []) if online else []
-    if selectors:
-        chosen = matching_offers([health.offer for health in fleet], selectors)
+    if selectors or runtimes:
+        chosen = matching_offers([health.offer for health in fleet], selectors or [], runtimes or [])
         fleet = [health for health in fleet if health.offer in chosen]
     if as_json:
         print_json([_document(health, health.offer in default) for health in fleet])

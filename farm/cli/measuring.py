@@ -27,6 +27,7 @@ def run(
     op: o.Ops = None,
     case: o.Cases = None,
     adapter: o.Adapters = None,
+    runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
     icds: o.Icds = None,
     check_only: o.CheckOnly = False,
@@ -42,7 +43,9 @@ def run(
 ) -> None:
     """Verify and time cases on one adapter of this machine, without Ray."""
     selection = (paths, suite, op, case, adapter, kernels, title, tags)
-    request = o.request_of(*selection, check_only=check_only, tuned=tuned, budget_s=budget, timeout_s=timeout)
+    request = o.request_of(
+        *selection, check_only=check_only, tuned=tuned, runtimes=runtimes, budget_s=budget, timeout_s=timeout
+    )
     if not watch:
         raise typer.Exit(_run_once(request, icds or [], dry_run, save_tensors, as_json))
     from farm.cli.terminal import err, printable
@@ -97,6 +100,7 @@ def tune(
     op: o.Ops = None,
     case: o.Cases = None,
     adapter: o.Adapters = None,
+    runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
     export: Annotated[
         Path | None, typer.Option("--export", metavar="FILE", help="Write the winners to a JSON file.")
@@ -119,7 +123,9 @@ def tune(
     from farm.engine.winners import describe_winners
     from farm.model.result import warnings_of
 
-    request = o.request_of(paths, suite, op, case, adapter, kernels, title, tags, budget_s=budget, timeout_s=timeout)
+    request = o.request_of(
+        paths, suite, op, case, adapter, kernels, title, tags, runtimes=runtimes, budget_s=budget, timeout_s=timeout
+    )
     prepared = o.read_files(request, tune=True)
     with using(address, token_file, needs_queue=True) as farm:
         with listening() as listener:

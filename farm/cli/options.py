@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from farm.model.defaults import SUITES
+from farm.model.defaults import RUNTIMES, SUITES
 from farm.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,6 +43,15 @@ Title = Annotated[str | None, Option("--title", metavar="TEXT", help="What to ca
 Tags = Annotated[list[str] | None, Option("--tag", metavar="KEY=VALUE", help="To find the run by. Repeatable.")]
 Icds = Annotated[
     list[Path] | None, Option("--icd", metavar="FILE", help="Use the Vulkan driver of this ICD file. Repeatable.")
+]
+Runtimes = Annotated[
+    list[str] | None,
+    Option(
+        "--runtime",
+        metavar="NAME",
+        help=f"One of {', '.join(RUNTIMES)}. Repeatable.  [default: wgpu]",
+        autocompletion=lambda: RUNTIMES,
+    ),
 ]
 RunReference = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix, `latest` or `latest~N`.")]
 Address = Annotated[str | None, Option("--address", envvar="FARM_ADDRESS", metavar="URL", help="The head to use.")]

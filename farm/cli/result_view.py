@@ -72,7 +72,8 @@ def print_dry_run(prepared: Prepared, as_json: bool) -> None:
 
 def describe_adapter(adapter: Adapter) -> str:
     kind = ", software" if adapter.software else ""
-    return printable(f"{adapter.device} ({adapter.backend}, {adapter.driver}{kind}) on {adapter.host}")
+    runtime = "" if adapter.runtime == "wgpu" else f"{adapter.runtime}, "
+    return printable(f"{adapter.device} ({runtime}{adapter.backend}, {adapter.driver}{kind}) on {adapter.host}")
 
 
 def format_tunables(tunables: Tunables) -> str:

@@ -30,6 +30,7 @@ def add(
     ops: o.Ops = None,
     cases: o.Cases = None,
     adapters: o.Adapters = None,
+    runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
     check_only: o.CheckOnly = False,
     shard: o.Shard = False,
@@ -47,7 +48,7 @@ def add(
 
     selection = (paths, suite, ops, cases, adapters, kernels, title, tags)
     flags = {"check_only": check_only, "shard": shard, "tuned": tuned}
-    request = o.request_of(*selection, budget_s=budget, timeout_s=timeout, **flags)
+    request = o.request_of(*selection, runtimes=runtimes, budget_s=budget, timeout_s=timeout, **flags)
     prepared = o.read_files(request)
     new = NewSchedule(name=name, cron=cron, timezone=tz, on_new_driver=on_new_driver, request=request.anchored())
     with using(address, token_file) as farm:

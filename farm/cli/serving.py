@@ -66,6 +66,7 @@ def serve(
     name: Name = None,
     icds: Icds = None,
     labels: Labels = None,
+    runtimes: options.Runtimes = None,
     no_adapters: Annotated[bool, typer.Option("--no-adapters", help="Offer none of this machine's adapters.")] = False,
     wait: Annotated[
         int, typer.Option(min=0, metavar="SECONDS", help="How long a run waits for an offline or quarantined adapter.")
@@ -94,7 +95,7 @@ def serve(
             ray_ports=port_range(ray_ports),
             token_file=token_path(token_file),
             tls=Tls.load(tls_cert, tls_key) if tls_cert and tls_key else None,
-            machine=None if no_adapters else ThisMachine(name, icds or [], labels or []),
+            machine=None if no_adapters else ThisMachine(name, icds or [], labels or [], runtimes or []),
             policy=Policy(wait_s=wait, offline_after_s=offline_after),
             monitoring=MonitoringOptions(webhook, keep_samples_days),
         )
@@ -112,6 +113,7 @@ def join(
     name: Name = None,
     icds: Icds = None,
     labels: Labels = None,
+    runtimes: options.Runtimes = None,
     ray_ports: RayPorts = None,
 ) -> None:
     """Offer this machine's adapters to a head, and rejoin whenever contact is lost."""
@@ -122,7 +124,7 @@ def join(
         from farm.head.machine import ThisMachine
         from farm.head.network import port_range
 
-        machine = ThisMachine(name, icds or [], labels or [])
+        machine = ThisMachine(name, icds or [], labels or [], runtimes or [])
         joining.join(head_url(address), read_full_token(token_path(token_file)), machine, port_range(ray_ports))
 
 

@@ -24,6 +24,7 @@ def submit(
     ops: o.Ops = None,
     cases: o.Cases = None,
     adapters: o.Adapters = None,
+    runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
     icds: o.Icds = None,
     check_only: o.CheckOnly = False,
@@ -50,7 +51,7 @@ def submit(
 
     selection = (paths, suite, ops, cases, adapters, kernels, title, tags)
     flags = {"check_only": check_only, "shard": shard, "tuned": tuned}
-    prepared = o.read_files(o.request_of(*selection, budget_s=budget, timeout_s=timeout, **flags))
+    prepared = o.read_files(o.request_of(*selection, runtimes=runtimes, budget_s=budget, timeout_s=timeout, **flags))
     if dry_run:
         print_dry_run(prepared, as_json)
         return

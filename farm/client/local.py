@@ -15,6 +15,7 @@ from farm.client.messages import Accepted, Imported
 from farm.engine.stored_runs import cancel_stored, stored_progress
 from farm.engine.tensors import discard_tensors, move_tensors
 from farm.model.base import content_hash
+from farm.model.defaults import RUNTIMES
 from farm.model.errors import FarmError, InputError
 from farm.model.fleet import AdapterHealth
 from farm.store.baselines import accept_baselines, list_baselines
@@ -22,7 +23,7 @@ from farm.store.blobs import add_blobs, load_blob
 from farm.store.claims import abandoned_runs, refuse_if_live
 from farm.store.findings import settle_adapters
 from farm.store.results import load_results
-from farm.store.runs import find_run, pending_job_ids
+from farm.store.runs import find_run, pending_job_ids, run_adapters
 from farm.store.schedules import remove_schedule
 from farm.store.summaries import summarize_runs
 
@@ -57,10 +58,17 @@ class LocalFarm:
 
     url = None
 
-    def __init__(self, store: Store, coordinator: Coordinator | None = None, icds: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        store: Store,
+        coordinator: Coordinator | None = None,
+        icds: Sequence[Path] = (),
+        runtimes: Sequence[str] = (),
+    ) -> None:
         self.store = store
         self.coordinator = coordinator
         self._icds = icds
+        self._runtimes = runtimes
         self._node: RayNode | None = None
         self._stack = ExitStack()
 
@@ -81,9 +89,12 @@ class LocalFarm:
         add_blobs(self.store, blobs.values())
 
     def submit(self, submission: Submission) -> Run:
-        from farm.engine.assignment import choose_offers
+        from farm.engine.assignment import choose_offers, runtimes_to_start
 
-        return self._started(lambda offers: choose_offers(offers, submission.adapters)).submit(submission)
+        wanted = submission.adapters, submission.runtimes
+        return self._started(runtimes_to_start(*wanted), lambda offers: choose_offers(offers, *wanted)).submit(
+            submission
+        )
 
     def resume(self, run: str, *, save_tensors: bool = False) -> Run:
         found = find_run(self.store, run)
@@ -99,7 +110,10 @@ class LocalFarm:
                     " give the --icd that it had, or if it ran on a head, start `farm serve` and resume it there"
                 )
 
-        return self._started(check).resume(found.run, save_tensors=save_tensors)
+        runtimes = {adapter.runtime for adapter in run_adapters(self.store, found.run)}
+        return self._started([each for each in RUNTIMES if each in runtimes], check).resume(
+            found.run, save_tensors=save_tensors
+        )
 
     def cancel(self, run: str) -> Run:
         return self.coordinator.cancel(run) if self.coordinator else cancel_stored(self.store, run)
@@ -123,7 +137,7 @@ class LocalFarm:
             return self.coordinator.fleet.health()
         from farm.workers.discovery import discover
 
-        return [AdapterHealth.online(offer) for offer in discover(self._icds)]
+        return [AdapterHealth.online(offer) for offer in discover(self._icds, runtimes=self._runtimes)]
 
     def forget(self, machine: str) -> None:
         if not self.coordinator:
@@ -266,9 +280,11 @@ class LocalFarm:
 
         back_up(self.store, destination)
 
-    def _started(self, check: Callable[[list[Offer]], object]) -> Coordinator:
+    def _started(self, runtimes: Sequence[str], check: Callable[[list[Offer]], object]) -> Coordinator:
         if not self.coordinator:
             from farm.engine.embedded import through_ray
 
-            self.coordinator, self._node = self._stack.enter_context(through_ray(self.store, self._icds, check))
+            self.coordinator, self._node = self._stack.enter_context(
+                through_ray(self.store, self._icds, runtimes, check)
+            )
         return self.coordinator

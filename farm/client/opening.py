@@ -17,6 +17,7 @@ def open_farm(
     runs: Sequence[str] = (),
     needs_queue: bool = False,
     icds: Sequence[Path] = (),
+    runtimes: Sequence[str] = (),
 ) -> Iterator[Farm]:
     """The head at `address`, or else this home's store. If a head serves that store, the queue is that head's.
 
@@ -40,7 +41,7 @@ def open_farm(
         from farm.client.local import LocalFarm
         from farm.store.database import Store
 
-        with Store() as store, LocalFarm(store, icds=icds) as local:
+        with Store() as store, LocalFarm(store, icds=icds, runtimes=runtimes) as local:
             yield local
 
 

@@ -48,14 +48,17 @@ def run_locally(
     icds: Sequence[Path] = (),
     child: Child | None = None,
 ) -> Run:
-    """On one adapter of this machine, without Ray. A `child` that was started earlier saves its start-up time."""
+    """On one adapter of this machine for each runtime, without Ray.
+
+    A `child` that was started earlier saves its start-up time.
+    """
     from farm.client.local import LocalFarm
-    from farm.engine.embedded import best_offer, in_child
+    from farm.engine.embedded import best_offers, in_children
 
     with child or Child() as child:
-        offer = best_offer(child, prepared.submission.adapters, icds)
-        chosen = replace(prepared, submission=prepared.submission.model_copy(update={"adapters": []}))
-        with in_child(store, offer, child) as coordinator:
+        offers = best_offers(child, prepared.submission.adapters, prepared.submission.runtimes, icds)
+        chosen = replace(prepared, submission=prepared.submission.model_copy(update={"adapters": ["*"]}))
+        with in_children(store, offers, child) as coordinator:
             return carry_out(LocalFarm(store, coordinator), chosen, listener, save_tensors)
 
 

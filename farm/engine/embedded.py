@@ -4,10 +4,10 @@ import secrets
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from farm.engine.assignment import choose_offers, preference
+from farm.engine.assignment import choose_offers, preference, runtimes_to_start
 from farm.engine.coordinator import Coordinator, StartActor
 from farm.engine.policy import Policy
 from farm.model.adapter import Offer
@@ -30,38 +30,49 @@ _NO_NODE = "0" * 56
 
 @contextmanager
 def through_ray(
-    store: Store, icds: Sequence[Path], check: Callable[[list[Offer]], object]
+    store: Store, icds: Sequence[Path], runtimes: Sequence[str], check: Callable[[list[Offer]], object]
 ) -> Iterator[tuple[Coordinator, RayNode]]:
     """With every adapter of this machine. `check` may refuse them without waiting for Ray."""
     # Ray starts in the background while the adapters are found.
     with RayNode(NodeSpec(_TOKEN)) as node:
-        offers = discover(icds)
+        offers = discover(icds, runtimes=runtimes)
         check(offers)
         with node.connected(), _coordinator(store, RayLink, node.info.id, offers) as coordinator:
             yield coordinator, node
 
 
 @contextmanager
-def in_child(store: Store, offer: Offer, child: Child) -> Iterator[Coordinator]:
-    """With one adapter, whose worker is this child."""
-    with tempfile.TemporaryDirectory(prefix="farm-", ignore_cleanup_errors=True) as folder:
+def in_children(store: Store, offers: list[Offer], first: Child) -> Iterator[Coordinator]:
+    """With a child process as each adapter's worker."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="farm-", ignore_cleanup_errors=True)))
+        children = {offer.adapter.id: stack.enter_context(Child()) for offer in offers[1:]}
 
         def start_actor(_: str, offer: Offer) -> ChildLink:
-            return ChildLink(child, Path(folder), offer, open_measurer)
+            return ChildLink(children.get(offer.adapter.id, first), folder, offer, open_measurer)
 
-        with _coordinator(store, start_actor, _NO_NODE, [offer]) as coordinator:
-            yield coordinator
+        yield stack.enter_context(_coordinator(store, start_actor, _NO_NODE, offers))
 
 
-def best_offer(child: Child, selectors: Sequence[str], icds: Sequence[Path] = ()) -> Offer:
-    """The best adapter that the selectors match, among those of `icds` if any is given. The child can then open it."""
-    offers = [] if selectors or len(icds) > 1 else quick_offers(child, icds[0] if icds else None)
+def best_offers(
+    child: Child, selectors: Sequence[str], runtimes: Sequence[str], icds: Sequence[Path] = ()
+) -> list[Offer]:
+    """For each runtime, the best adapter that the selectors match, among those of `icds` if any is given.
+
+    The child can then open the first.
+    """
+    started = runtimes_to_start(selectors, runtimes)
+    quick = not selectors and len(icds) < 2 and len(started) == 1
+    offers = quick_offers(child, icds[0] if icds else None, started[0]) if quick else []
     # The quick look leaves out OpenGL, which matters only if it may be the one way to a real card.
     may_have_card = not icds and (sys.platform != "linux" or any(Path("/dev/dri").glob("renderD*")))
-    if not offers or (may_have_card and all(offer.adapter.software for offer in offers)):
+    if not offers or (may_have_card and "wgpu" in started and all(offer.adapter.software for offer in offers)):
         child.close()
-        offers = [offer for offer in discover(icds) if offer.icd or not icds]
-    return min(choose_offers(offers, selectors), key=preference)
+        offers = [offer for offer in discover(icds, runtimes=started) if offer.icd or not icds]
+    ranked = sorted(choose_offers(offers, selectors, runtimes), key=preference)
+    return [
+        next(each for each in ranked if each.adapter.runtime == name) for name in dict.fromkeys(runtimes)
+    ] or ranked[:1]
 
 
 @contextmanager

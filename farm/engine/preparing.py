@@ -109,6 +109,7 @@ def _prepared(
     submission = Submission(
         jobs=jobs,
         adapters=request.adapters,
+        runtimes=request.runtimes,
         shard=request.shard,
         tuned=request.tuned,
         title=request.description,

@@ -20,7 +20,7 @@ REDISCOVER_AFTER_S = 300
 
 
 class ThisMachine:
-    def __init__(self, name: str | None, icds: Sequence[Path], labels: Sequence[str]) -> None:
+    def __init__(self, name: str | None, icds: Sequence[Path], labels: Sequence[str], runtimes: Sequence[str]) -> None:
         if name is not None and not (name.strip() and name.isprintable() and len(name) <= 255):
             raise InputError(f"--name {name!r}: a name is 1 to 255 printable characters")
         for icd in icds:
@@ -30,11 +30,12 @@ class ThisMachine:
         self.offers: list[Offer] = []
         self._icds = [icd.absolute() for icd in icds]
         self._labels = dict(map(_label, labels))
+        self._runtimes = runtimes
         self._instance = secrets.token_hex(8)
         self._found_at = 0.0
 
     def find_adapters(self) -> None:
-        self.offers = discover(self._icds, self.name, self._labels)
+        self.offers = discover(self._icds, self.name, self._labels, self._runtimes)
         self._found_at = time.monotonic()
 
     def suspect_driver_change(self) -> None:
@@ -49,7 +50,7 @@ class ThisMachine:
     def _look_again(self) -> None:
         # A card that has vanished stays on offer, so that its quarantine stays visible.
         try:
-            found = discover(self._icds, self.name, self._labels)
+            found = discover(self._icds, self.name, self._labels, self._runtimes)
         except FarmError as error:
             log.warning("%s", error)
             return

@@ -95,7 +95,10 @@ class Sweeper:
 
     def _chosen(self, request: Request) -> set[str]:
         try:
-            return {offer.adapter.id for offer in choose_offers(self._offers(), self._in_reach(request.adapters))}
+            return {
+                offer.adapter.id
+                for offer in choose_offers(self._offers(), self._in_reach(request.adapters), request.runtimes)
+            }
         except FarmError:
             # Submitting fails with the same explanation, which the sweep then keeps.
             return set()
@@ -187,7 +190,11 @@ def _reason(schedule: Schedule, now: datetime, has_new_driver: bool) -> Reason |
 
 
 def _only_on(adapters: Iterable[str]) -> dict[str, object]:
-    return {"adapters": [f"id={glob.escape(adapter)}" for adapter in sorted(set(adapters))], "shard": False}
+    return {
+        "adapters": [f"id={glob.escape(adapter)}" for adapter in sorted(set(adapters))],
+        "runtimes": [],
+        "shard": False,
+    }
 
 
 def _confirmation(submission: Submission, suspects: Sequence[Finding]) -> Submission:

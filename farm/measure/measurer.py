@@ -59,6 +59,8 @@ class Measurer:
         """Only the latest case's inputs are kept: they can be hundreds of megabytes."""
         key = (job.case_hash, candidate.source_hash, candidate.folder)
         if key not in self._checks:
+            if all(case != job.case_hash for case, *_ in self._checks):
+                self.device.end_case()
             hashes = job.blobs
             self._checks = {old: kept for old, kept in self._checks.items() if hashes.issuperset(old[:2])}
             source = Source.from_blob(self._blob(candidate.source_hash), candidate.folder)

@@ -1,4 +1,4 @@
-"""An adapter: one card, through one back end and one driver."""
+"""An adapter: one card, through one runtime, one back end and one driver."""
 
 import re
 from collections import defaultdict
@@ -15,6 +15,16 @@ TAG_LENGTH = 6
 UNNAMED_DRIVER = "unknown"
 
 
+class SubgroupMatrix(Model):
+    """One product that the matrix units can do: [m, k] by [k, n] of `component`, summed as `result`."""
+
+    component: str = Field(max_length=8)
+    result: str = Field(max_length=8)
+    m: int = Field(ge=1, le=1024)
+    n: int = Field(ge=1, le=1024)
+    k: int = Field(ge=1, le=1024)
+
+
 class Capabilities(Model):
     """What a planner may rely on. The defaults are the minimum that WebGPU guarantees."""
 
@@ -24,6 +34,7 @@ class Capabilities(Model):
     software: bool = False
     # On D3D12 and OpenGL, wgpu's compiler turns atomicLoad and atomicStore into plain accesses.
     plain_atomic_access: bool = False
+    subgroup_matrices: tuple[SubgroupMatrix, ...] = ()
     max_binding_bytes: int = 128 << 20
     max_buffer_bytes: int = 256 << 20
     max_bindings: int = 8
@@ -46,6 +57,8 @@ class Adapter(Model):
     device: str
     driver: str
     backend: str
+    # The WebGPU implementation: one of RUNTIMES, or the name of a guest's browser.
+    runtime: str = "wgpu"
     software: bool = False
     labels: dict[str, str] = {}
     # A hash of the driver's library, where that is known.
@@ -96,6 +109,8 @@ class Offer(Model):
     icd: str | None = None
     # The file behind `adapter.build`.
     library: str | None = None
+    # How a web runtime describes it, which has to be the same when it is opened.
+    signature: str | None = None
     # A card with memory of its own, as against one that is part of the processor.
     discrete: bool = False
     # Names the card's lock. Unlike `adapter.card` it does not depend on the name given to the host.

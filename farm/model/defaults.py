@@ -2,6 +2,9 @@
 
 SUITES = ("all", "smoke", "edge", "stress", "primary", "conformance")
 
+# Those that a machine can start itself. The first is the default.
+RUNTIMES = ("wgpu", "dawn", "chromium", "firefox")
+
 # The longest that an `ab` job keeps sampling for a clear verdict.
 AB_BUDGET_S = 3.0
 # One job tries every candidate of its case.

@@ -16,11 +16,13 @@ from farm.model.run import Run, State
 def matches(adapter: Adapter, selector: str) -> bool:
     """A selector is a glob, or `field=glob`, or several of those joined by commas that must all match."""
     fields = {name: getattr(adapter, name) for name in ("id", "card", "host", "vendor", "device", "driver", "backend")}
-    fields = {**adapter.labels, **fields, "type": "software" if adapter.software else "hardware"}
+    fields = {"runtime": adapter.runtime, **adapter.labels, **fields, "type": adapter.kind}
+    # A bare glob such as *gpu* is not about the default runtime.
+    described = [value for name, value in fields.items() if (name, value) != ("runtime", "wgpu")]
 
     def term_matches(term: str) -> bool:
         name, equals, pattern = term.strip().partition("=")
-        values = [fields[name]] if equals and name in fields else fields.values()
+        values = [fields[name]] if equals and name in fields else described
         glob = (pattern if equals and name in fields else term.strip()).lower()
         return any(value.lower() == glob or fnmatchcase(value.lower(), glob) for value in values)
 

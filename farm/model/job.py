@@ -108,6 +108,8 @@ class Submission(Origin):
     jobs: list[Job] = Field(min_length=1, fail_fast=True)
     # Selectors as --adapter takes them; none means the default choice.
     adapters: list[str] = []
+    # Only the adapters of these runtimes, each of which must have one.
+    runtimes: list[str] = []
     shard: bool = False
     tuned: bool = False
     save_tensors: bool = False

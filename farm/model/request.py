@@ -22,6 +22,7 @@ class Request(Model):
     ops: list[str] = []
     cases: list[str] = []
     adapters: list[str] = []
+    runtimes: list[str] = []
     kernels: Path | None = None
     shard: bool = False
     tuned: bool = False

@@ -109,6 +109,8 @@ def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs:
         require(gpu.f16, "needs the shader-f16 feature, which the adapter lacks")
         if not re.search(r"\benable\s+f16\b", code):
             lines, origins = ["enable f16;", *lines], [origins[-1], *origins]
+    if subgroups and not re.search(r"\benable\s+subgroups\b", code):
+        lines, origins = ["enable subgroups;", *lines], [origins[-1], *origins]
     # wgpu accepts too much workgroup memory without a word.
     shared = workgroup_bytes(whole)
     require(

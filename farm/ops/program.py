@@ -33,6 +33,13 @@ class Step:
     views: Sequence[View]
     grid: tuple[int, int, int]
 
+    def located(self, line: int | None, cause: str) -> str:
+        """A compiler's complaint about a line of `wgsl`, counted from 1, at the author's own line."""
+        if not line:
+            return f"{self.origins[-1]}: {cause}"
+        index = min(line, len(self.origins)) - 1
+        return f"{self.origins[index]}: {cause}: `{self.wgsl.splitlines()[index].strip()}`"
+
 
 @dataclass(frozen=True)
 class Program:
@@ -46,6 +53,11 @@ class Program:
     @property
     def buffers(self) -> dict[str, Tensor]:
         return {**self.inputs, **self.outputs, **self.scratch, **self.state}
+
+    @property
+    def pipelines(self) -> int:
+        """How many it needs: steps with one shader share theirs."""
+        return len({step.wgsl for step in self.steps})
 
     def describe(self) -> dict[str, Any]:
         """Everything needed to run it, as JSON data."""

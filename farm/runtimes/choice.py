@@ -8,10 +8,14 @@ from farm.runtimes.wgpu.adapters import WgpuRuntime
 
 
 @cache
-def start_runtime(icd: str | None, opengl: bool, /) -> Runtime:
+def start_runtime(icd: str | None, opengl: bool, name: str, /) -> Runtime:
     """With the driver of one ICD file, or else the machine's own. A process can choose its drivers only once."""
-    return WgpuRuntime(icd, opengl)
+    if name == "wgpu":
+        return WgpuRuntime(icd, opengl)
+    from farm.runtimes.web.dawn import DawnRuntime
+
+    return DawnRuntime(icd, lambda: start_runtime(icd, opengl, "wgpu"))
 
 
 def open_device(offer: Offer) -> Device:
-    return start_runtime(offer.icd, offer.adapter.backend == "OpenGL").open(offer)
+    return start_runtime(offer.icd, offer.adapter.backend == "OpenGL", offer.adapter.runtime).open(offer)

@@ -96,8 +96,11 @@ class Device(Protocol):
     def free(self, buffer: Buffer) -> None:
         """No later command may use it."""
 
-    def compile(self, program: Program) -> None:
-        """Raises KernelError at the author's own line. `bind` does this too, but needs the buffers first."""
+    def compile(self, program: Program) -> float | None:
+        """The milliseconds that it took, unless any of it was built before.
+
+        Raises KernelError at the author's own line. `bind` does this too, but needs the buffers first.
+        """
 
     def bind(self, program: Program, buffers: Mapping[str, Buffer]) -> ComputePass:
         """Each view's offset counts from the end of the buffer's front guard."""
@@ -125,7 +128,11 @@ class Device(Protocol):
     def rest(self) -> None:
         """Ends `keep_busy`."""
 
-    def subgroup_size(self) -> int: ...
+    def end_case(self) -> None:
+        """What has been written so far will not be written again."""
+
+    def close(self) -> None:
+        """Ends any process that was started for it."""
 
 
 class Runtime(Protocol):

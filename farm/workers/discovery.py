@@ -2,10 +2,11 @@
 
 import socket
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from farm.model.adapter import Offer
+from farm.model.defaults import RUNTIMES
 from farm.model.errors import FarmError, InputError
 from farm.runtimes.builds import is_known, name_builds
 from farm.workers.child import Child
@@ -14,29 +15,41 @@ _TIMEOUT_S = 120
 
 
 def discover(
-    icds: Sequence[Path] = (), host: str | None = None, labels: Mapping[str, str] | None = None
+    icds: Sequence[Path] = (),
+    host: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    runtimes: Sequence[str] = (),
 ) -> list[Offer]:
-    """The machine's own adapters, and those of the Vulkan drivers with these ICD files."""
+    """Under each runtime: the machine's own adapters, and those of the Vulkan drivers with these ICD files."""
     offers = []
     for path in [None, *dict.fromkeys(map(_icd_path, icds))]:
         with Child() as child:
-            listed = _listed(child, path, host, labels, opengl=True)
-            offers += [_tried_out(child, offer) for offer in listed]
+            for runtime in _checked(runtimes):
+                listed = _listed(child, path, runtime, host, labels, opengl=True)
+                offers += [offer if offer.unusable else _tried_out(child, offer) for offer in listed]
     return name_builds(offers)
 
 
-def quick_offers(child: Child, icd: Path | None) -> list[Offer]:
+def quick_offers(child: Child, icd: Path | None, runtime: str = RUNTIMES[0]) -> list[Offer]:
     """Those of one ICD file, or else the machine's own, with the ids that `discover` gives.
 
     No device is opened, and OpenGL is left out, since looking for it takes about a second.
     """
     path = _icd_path(icd) if icd else None
-    offers = _listed(child, path)
+    [runtime] = _checked([runtime])
+    offers = _listed(child, path, runtime)
     if path and not all(map(is_known, offers)):
         # The machine's own build has the first claim to a version's id. If its drivers are broken, it has none.
         with suppress(FarmError), Child() as other:
-            offers = [*_listed(other, None), *offers]
+            offers = [*_listed(other, None, runtime), *offers]
     return [offer for offer in name_builds(offers) if offer.icd == path]
+
+
+def _checked(runtimes: Sequence[str]) -> list[str]:
+    for name in runtimes:
+        if name not in RUNTIMES:
+            raise InputError(f"--runtime: {name!r} is not one of {', '.join(RUNTIMES)}")
+    return list(dict.fromkeys(runtimes or RUNTIMES[:1]))
 
 
 def _icd_path(icd: Path) -> str:
@@ -48,12 +61,15 @@ def _icd_path(icd: Path) -> str:
 def _listed(
     child: Child,
     icd: str | None,
+    runtime: str,
     host: str | None = None,
     labels: Mapping[str, str] | None = None,
     *,
     opengl: bool = False,
 ) -> list[Offer]:
-    offers = child.call(_offers, host or socket.gethostname(), dict(labels or {}), icd, opengl, timeout_s=_TIMEOUT_S)
+    offers = child.call(
+        _offers, host or socket.gethostname(), dict(labels or {}), icd, opengl, runtime, timeout_s=_TIMEOUT_S
+    )
     if icd and not offers:
         raise InputError(f"{icd}: this Vulkan driver offers no adapter on this machine")
     return offers
@@ -68,16 +84,17 @@ def _tried_out(child: Child, offer: Offer) -> Offer:
     return offer.model_copy(update={"subgroup_size": size})
 
 
-def _offers(host: str, labels: dict[str, str], icd: str | None, opengl: bool) -> list[Offer]:
+def _offers(host: str, labels: dict[str, str], icd: str | None, opengl: bool, runtime: str) -> list[Offer]:
     # Imported here, because only the child may load a driver.
     from farm.runtimes.choice import start_runtime
 
-    return start_runtime(icd, opengl).offers(host, labels)
+    return start_runtime(icd, opengl, runtime).offers(host, labels)
 
 
 def _subgroup_size(offer: Offer) -> int | None:
     """Opens a device even where there are no subgroups, to learn that it can."""
     from farm.runtimes.choice import start_runtime
+    from farm.runtimes.loaded import subgroup_size
 
-    device = start_runtime(offer.icd, True).open(offer)
-    return device.subgroup_size() if offer.capabilities.subgroups else None
+    with closing(start_runtime(offer.icd, True, offer.adapter.runtime).open(offer)) as device:
+        return subgroup_size(device) if offer.capabilities.subgroups else None

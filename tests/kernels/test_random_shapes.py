@@ -6,6 +6,7 @@ import random
 import pytest
 
 from farm.ops.loader import load_operator
+from farm.runtimes.loaded import subgroup_size
 from tests.support.bench import built_in, check, measurer, offer
 from tests.support.random_cases import RANDOM_CASE, long_rows
 
@@ -42,5 +43,5 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
 
 def test_the_driver_is_the_one_that_was_asked_for():
     wanted = os.environ.get("FARM_TEST_SUBGROUP_SIZE")
-    size = measurer().device.subgroup_size() if offer().capabilities.subgroups else None
+    size = subgroup_size(measurer().device) if offer().capabilities.subgroups else None
     assert size in ([int(wanted)] if wanted else [None, 4, 8, 16, 32, 64, 128])

@@ -20,7 +20,7 @@ built_in = cache(find_sources)
 @cache
 def offer():
     opengl = os.environ.get("FARM_TEST_BACKEND") == "OpenGL"
-    found = start_runtime(None, opengl).offers("test", {})
+    found = start_runtime(None, opengl, os.environ.get("FARM_TEST_RUNTIME", "wgpu")).offers("test", {})
     return min((each for each in found if (each.adapter.backend == "OpenGL") == opengl), key=preference)
 
 

@@ -4,6 +4,7 @@ Commands are recorded by calling the C library: wgpu-py's wrappers take several 
 thousands of them. wgpu reports their errors when the encoder is finished.
 """
 
+import re
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -43,12 +44,8 @@ _QUERIES = 2 * MAX_STAMPED_LAUNCHES
 # A thread that waits for the device keeps all others from submitting, so most of a burst is slept through.
 _NAP_SHARE = 0.8
 _PAUSE_S = 0.00005
-_SUBGROUP_PROBE = """
-@group(0) @binding(0) var<storage, read_write> size: u32;
-@compute @workgroup_size(128) fn main(@builtin(local_invocation_index) thread: u32) {
-    let lanes = subgroupAdd(1u);
-    if thread == 0u { size = lanes; }
-}"""
+# wgpu rejects this directive, and enables subgroups without it.
+_ENABLE_SUBGROUPS = re.compile(r"^enable subgroups;", re.MULTILINE)
 
 
 class WgpuDevice:
@@ -89,9 +86,12 @@ class WgpuDevice:
         _held(buffer).destroy()
 
     @explained_errors()
-    def compile(self, program: Program) -> None:
+    def compile(self, program: Program) -> float | None:
+        built, started = self._cached_pipeline.cache_info().misses, time.perf_counter()
         for step in program.steps:
             self._pipeline(step)
+        took_ms = (time.perf_counter() - started) * 1000
+        return took_ms if self._cached_pipeline.cache_info().misses - built == program.pipelines > 0 else None
 
     @explained_errors()
     def bind(self, program: Program, buffers: Mapping[str, Buffer]) -> ComputePass:
@@ -181,21 +181,11 @@ class WgpuDevice:
             self._bursting.join()
             self._bursting = None
 
-    @explained_errors()
-    def subgroup_size(self) -> int:
-        """Measured in a shader, because the adapter does not report it."""
-        module = self._native.create_shader_module(code=_SUBGROUP_PROBE)
-        pipeline = self._native.create_compute_pipeline(layout="auto", compute={"module": module})
-        answer = self.allocate(4)
-        entries = [{"binding": 0, "resource": {"buffer": answer.handle}}]
-        group = self._native.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-        with self._submission() as encoder:
-            compute = encoder.begin_compute_pass()
-            compute.set_pipeline(pipeline)
-            compute.set_bind_group(0, group)
-            compute.dispatch_workgroups(1)
-            compute.end()
-        return int(self.read(answer, 4).view(np.uint32)[0])
+    def end_case(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self.rest()
 
     @cached_property
     def _queries(self) -> tuple[Any, Buffer]:
@@ -289,7 +279,10 @@ class WgpuDevice:
         )
         pipeline = self._native.create_compute_pipeline(
             layout=self._native.create_pipeline_layout(bind_group_layouts=[layout]),
-            compute={"module": self._native.create_shader_module(code=wgsl), "entry_point": ENTRY_POINT},
+            compute={
+                "module": self._native.create_shader_module(code=_ENABLE_SUBGROUPS.sub("", wgsl)),
+                "entry_point": ENTRY_POINT,
+            },
         )
         return pipeline, layout
 

@@ -43,7 +43,4 @@ def _located(message: str, step: Step) -> str:
     cause = re.search(r"error: *(\S.*)", message)
     notes = re.findall(r"^\s*= (?:note: )?(.*)", message, re.MULTILINE)
     explanation = "; ".join([*([cause[1]] if cause else []), *notes]) or " ".join(message.split())
-    if not quoted:
-        return f"{step.origins[-1]}: {explanation}"
-    line = min(int(quoted[-1][0]), len(step.origins)) - 1
-    return f"{step.origins[line]}: {explanation}: `{step.wgsl.splitlines()[line].strip()}`"
+    return step.located(int(quoted[-1][0]) if quoted else None, explanation)

@@ -1,0 +1,1 @@
+"""Dawn and browsers: one JavaScript executor in `js/`, and the Python that drives it."""
