@@ -6,7 +6,6 @@ Ray, the actors, the card locks, validation and the store are real. Only the mea
 import argparse
 import multiprocessing
 import os
-import secrets
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -56,7 +55,7 @@ def measure(jobs: int, adapters: int, pause_s: float) -> Figures:
         add_blobs(store, [BLOB])
         stand_ins = partial(RayLink, measurer=partial(StandIn, pause_s=pause_s))
         with (
-            RayNode(NodeSpec(secrets.token_hex(32))) as node,
+            RayNode(NodeSpec()) as node,
             node.connected(),
             Coordinator(store, Policy(wait_s=0), stand_ins, head=True) as coordinator,
         ):

@@ -1,6 +1,5 @@
 """A coordinator for this machine alone, which lasts for one command."""
 
-import secrets
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -23,8 +22,6 @@ from farm.workers.ray.node import NodeSpec, RayNode
 # Somebody is waiting at the terminal, and there is no other machine that might come back.
 POLICY = Policy(wait_s=30, first_probe_s=2)
 
-# Ray keeps the first token that a process reads, so all of a process's instances share one.
-_TOKEN = secrets.token_hex(32)
 _NO_NODE = "0" * 56
 
 
@@ -34,7 +31,7 @@ def through_ray(
 ) -> Iterator[tuple[Coordinator, RayNode]]:
     """With every adapter of this machine. `check` may refuse them without waiting for Ray."""
     # Ray starts in the background while the adapters are found.
-    with RayNode(NodeSpec(_TOKEN)) as node:
+    with RayNode(NodeSpec()) as node:
         offers = discover(icds)
         check(offers)
         with node.connected(), _coordinator(store, RayLink, node.info.id, offers) as coordinator:

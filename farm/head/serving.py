@@ -1,5 +1,6 @@
 """`farm serve`: Ray's head, the coordinator, the API and the schedules, in one process."""
 
+import importlib
 import shlex
 import sys
 import time
@@ -20,6 +21,7 @@ from farm.head.http.server import Tls, answering, default_limits
 from farm.head.machine import ThisMachine
 from farm.head.monitoring import Monitoring, MonitoringOptions
 from farm.head.network import listen_on, resolve
+from farm.model.base import Model
 from farm.store.database import Store
 from farm.workers.ray.link import RayLink
 from farm.workers.ray.node import NodeSpec, RayNode
@@ -27,6 +29,9 @@ from farm.workers.ray.node import NodeSpec, RayNode
 # The event loop gives the interpreter up at each system call, and a busy thread keeps it this long. Python's own
 # 5 ms would make a heartbeat wait behind every report.
 SWITCH_INTERVAL_S = 0.0005
+
+# What a LocalFarm and the coordinator import only when they need it.
+_LATE_IMPORTS = ("farm.client.judging", "farm.reports.html.page", "farm.engine.preparing")
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
         url = f"{'https' if tls else 'http'}://{ip}:{port}"
         # From here on, commands wait for this head rather than start a Ray of their own.
         announce(LocalHead(url=url, token_file=options.token_file, certificate=tls.certificate if tls else None))
+        _load_everything()
         machine = options.machine
         if machine:
             machine.find_adapters()
@@ -89,3 +95,13 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
             if machine and coordinator.fleet.has_quarantine(machine.name):
                 machine.suspect_driver_change()
                 coordinator.fleet.admit(machine.on(node.info.id), local=True)
+
+
+def _load_everything() -> None:
+    """Before there are threads: two that import one library, or build one model, at once can make each other fail."""
+    for name in _LATE_IMPORTS:
+        importlib.import_module(name)
+    models = [Model]
+    for model in models:
+        models += model.__subclasses__()
+        model.model_rebuild(raise_errors=False)

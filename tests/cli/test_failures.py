@@ -8,7 +8,7 @@ from tests.support.command import farm
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"), [(("show", "caf\udce9"), "is not UTF-8 text"), (("runs", "--limit", 10**20), "--limit")]
+    ("arguments", "message"), [(("show", "caf\udce9"), "is not UTF-8 text"), (("runs", "--limit", 0), "--limit")]
 )
 def test_arguments_that_the_store_cannot_hold(arguments, message):
     assert message in farm(*arguments, expect=2).stderr

@@ -47,7 +47,7 @@ def test_run_stores_what_it_prints():
     assert farm_json("show", printed["run"][:6], "--samples") == printed
     assert [(run["run"], run["state"], run["done"]) for run in farm_json("runs")] == [(printed["run"], "done", 3)]
     shown = farm("show", "latest")
-    assert shown.stderr == ""
+    assert shown.stderr.startswith("Using the local store") and shown.stderr.count("\n") == 1
     for text in ("software", "GB/s", "of roof", "rank3_end_past_dim", "1 of 1 cases verified and timed"):
         assert text in shown.stdout
     assert "no adapter of run" in farm("show", "--adapter", "nothing", expect=2).stderr

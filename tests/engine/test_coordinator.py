@@ -1,7 +1,6 @@
 """Policies that take minutes by default, with a real Ray and a stand-in measurement."""
 
 import os
-import secrets
 import time
 from functools import partial
 from unittest import mock
@@ -29,7 +28,7 @@ OFFERS = [stand_in_offer(0), stand_in_offer(1)]
 
 @pytest.fixture(scope="module")
 def machine():
-    with mock.patch.dict(os.environ), RayNode(NodeSpec(secrets.token_hex(32))) as node, node.connected():
+    with mock.patch.dict(os.environ), RayNode(NodeSpec()) as node, node.connected():
         yield Machine(name="bench", instance="first", node=node.info.id, offers=OFFERS)
 
 

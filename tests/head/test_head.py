@@ -119,7 +119,7 @@ def test_each_fault_costs_its_own_job_alone(client, tmp_path):
         **{"always": "crashed", "lost": "crashed", "forged": "error"},
     }
     assert [len(script.workers(case)) for case in ("once", "always", "lost", "forged")] == [2, 2, 2, 1]
-    assert "DeviceLost" in results["lost"].reason
+    assert "device is lost" in results["lost"].reason
     assert "malformed" in results["forged"].reason and results["forged"].median_us is None
 
 

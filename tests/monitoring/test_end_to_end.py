@@ -1,5 +1,6 @@
 """A real head, two workers with three drivers, a real Prometheus and a webhook, through three sweeps."""
 
+import re
 import subprocess
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -135,6 +136,9 @@ def latest_runs(story):
 @pytest.mark.parametrize("by", ["vendor", "driver", "backend"])
 def test_the_ranking_is_that_of_farm_compare(story, by):
     ranking = farm_json("compare", *latest_runs(story), "--by", by, env=story.env)
+    for each in ranking["standings"]:
+        # A series keeps the name that its driver gives itself, without the version that the farm adds.
+        each["name"] = re.sub(r" [\d.]+\+\w+$", "", each["name"])
     dashboard = DASHBOARDS["vendors"]
     values = choose(story.prometheus, dashboard, by=by)
 

@@ -85,12 +85,15 @@ def test_one_wrong_configuration_makes_the_case_wrong(store, order):
     assert (values(store, "case_correct"), values(store, "case_duration_seconds")) == ([0], [])
 
 
+START = 1_700_000_000
+
+
 def test_wrong_since_is_cleared_only_by_a_right_output(store):
     since = []
     for day, status in enumerate(["wrong", "wrong", "crashed", "wrong", "ok", "wrong"]):
-        store_run(store, f"run{day}", [result(status=status, measured_at=datetime.fromtimestamp(100 + day, UTC))])
+        store_run(store, f"run{day}", [result(status=status, measured_at=datetime.fromtimestamp(START + day, UTC))])
         since.append(values(store, "case_wrong_since_timestamp_seconds"))
-    assert since == [[100], [100], [], [100], [], [105]]
+    assert since == [[START], [START], [], [START], [], [START + 5]]
 
 
 def test_the_time_is_the_headlines_and_the_baseline_is_the_one_that_verdicts_use(store):

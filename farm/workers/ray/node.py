@@ -7,10 +7,12 @@ import contextlib
 import json
 import logging
 import os
+import secrets
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -29,7 +31,8 @@ _FOREIGN_SETTINGS = ("RAY_ADDRESS", "RAY_REDIS_ADDRESS", "RAY_AUTH_TOKEN", "RAY_
 
 @dataclass(frozen=True)
 class NodeSpec:
-    token: str = field(repr=False)
+    # Ray keeps the first token that a process reads, so all of a process's private nodes share one.
+    token: str = field(repr=False, default=secrets.token_hex(32))
     ip: str = "127.0.0.1"
     # The Ray address to join; None starts a head.
     head: str | None = None
@@ -133,7 +136,10 @@ class RayNode:
                 _node_ip_address=self.spec.ip,
                 _temp_dir=str(folder),
             )
-        signal.signal(signal.SIGTERM, on_sigterm)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)
+        # Ray imports more when it first sends something, which must not race with another thread's imports.
+        ray._private.worker.global_worker.get_serialization_context()
         try:
             yield
         finally:
