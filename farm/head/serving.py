@@ -67,8 +67,6 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
             machine.find_adapters()
         stack.enter_context(node.connected())
         coordinator = stack.enter_context(Coordinator(store, options.policy, RayLink, head=True))
-        if machine:
-            coordinator.fleet.admit(machine.on(node.info.id), local=True)
         info = HeadInfo(
             versions=Versions.here(),
             ray_address=node.info.head,
@@ -76,10 +74,13 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
             offline_after_s=options.policy.offline_after_s,
         )
         farm, keys = LocalFarm(store, coordinator), Keys(token)
+        # Before any job starts: FastAPI and Ray each import pydantic.v1 late, which fails if two threads do it at once.
+        app = create_app(farm, coordinator.fleet, info, keys)
+        if machine:
+            coordinator.fleet.admit(machine.on(node.info.id), local=True)
         stack.callback(Monitoring(farm, options.monitoring).stop)
         sys.setswitchinterval(SWITCH_INTERVAL_S)
-        app = create_app(farm, coordinator.fleet, info, keys)
-        stack.enter_context(answering(app, listener, keys.has_token, tls, default_limits()))
+        stack.enter_context(answering(app, listener, keys.access, tls, default_limits()))
         say(f"Serving at {url}, with its data in {store.path.parent}")
         say("A browser signs in there with what `farm token --read-only` prints.")
         if options.listen:

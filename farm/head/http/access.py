@@ -34,9 +34,6 @@ class Keys:
             return self.access_of(token)
         return Access.READ if _same(request.cookies.get(self.cookie_name, ""), self.cookie) else Access.NONE
 
-    def has_token(self, scope: Scope) -> bool:
-        return self.access(scope) > Access.NONE
-
 
 def _same(given: str, secret: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

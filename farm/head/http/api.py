@@ -5,6 +5,7 @@ the functions only for the document, and serves wrappers that leave it the path 
 """
 
 import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from pydantic_core import to_json
 
 from farm import __version__
@@ -24,6 +26,9 @@ from farm.model.errors import InputError
 from farm.model.parsing import parse_json
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# FastAPI causes this warning and silences it, but our models are built later, when they are first used.
+warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 JSON = "application/json"
 _DESCRIPTION = """\

@@ -17,17 +17,18 @@ from typing import Any, NoReturn, TypeVar
 from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from farm.head.http.access import Access
 
 T = TypeVar("T")
 
 PIECE_BYTES = 64 << 10
-# Dropped connections keep their descriptors until the event loop gets to them.
-MAX_CLOSING = 64
 
 
 @dataclass(frozen=True)
 class Limits:
-    # Strangers and token holders each have this many connections, so neither can crowd the other out.
+    # For strangers, for readers and for holders of the full token, so that none can crowd the others out.
     connections: int
     # For a stranger to send a request's headers, and again to send its body or to read its answer.
     stranger_patience_s: float = 15
@@ -45,10 +46,12 @@ class Connection(socket.socket):
         super().__init__(fileno=accepted.detach())
         self.host = peer[0]
         self.ends = (self.getsockname(), peer)
-        self.has_token = False
+        self.access = Access.NONE
         # Since when the head has waited for the peer; None while the peer waits for the head.
         self.waiting_since: float | None = time.monotonic()
         self.answer_bytes = 0
+        # None until any TLS handshake is over.
+        self.transport: asyncio.Transport | None = None
         self._on_close = on_close
 
     def close(self) -> None:
@@ -64,19 +67,19 @@ class AcceptingSocket(socket.socket):
         self._limits = limits
         # Those that have gone longest without a request come first.
         self._open: dict[Hashable, Connection] = {}
-        self._closing: set[Connection] = set()
-        self._just_made_room = False
+        self._dropped_for_room = 0
+        self._turn_to_send = asyncio.Lock()
 
     def accept(self) -> tuple[socket.socket, Any]:
         # asyncio accepts until it would block. A flood would push a connection out before its request was read.
-        if self._just_made_room or len(self._closing) >= MAX_CLOSING:
-            self._just_made_room = False
+        if self._dropped_for_room > self._limits.connections // 32:
+            self._dropped_for_room = 0
             raise BlockingIOError
         accepted, peer = super().accept()
         connection = Connection(accepted, peer, self._forget)
         if earlier := self._open.get(connection.ends):
             self._drop(earlier)
-        self._just_made_room = self._admit(connection)
+        self._dropped_for_room += self._admit(connection)
         return connection, peer
 
     async def drop_stalled(self) -> NoReturn:
@@ -86,23 +89,35 @@ class AcceptingSocket(socket.socket):
             # The largest is left out, so that one backup of any size is no reason to hurry.
             crowded = sum(sorted(each.answer_bytes for each in self._open.values())[:-1]) > limits.unread_bytes
             for each in list(self._open.values()):
-                patience = limits.patience_s if each.has_token else limits.stranger_patience_s
+                patience = limits.patience_s if each.access else limits.stranger_patience_s
                 patience = limits.short_patience_s if crowded and each.answer_bytes else patience
                 if each.waiting_since is not None and time.monotonic() - each.waiting_since > patience:
                     self._drop(each)
 
-    def watching(self, app: ASGIApp, has_token: Callable[[Scope], bool]) -> ASGIApp:
-        """The app, telling this listener who is waiting for whom."""
+    def protocol(self) -> type[asyncio.Protocol]:
+        """uvicorn's, handing over its transport: while it has paused reading, it would not notice a shut socket."""
+        connections = self._open
+
+        class Protocol(H11Protocol):
+            def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+                super().connection_made(transport)
+                if connection := connections.get((self.server, self.client)):
+                    connection.transport = transport
+
+        return Protocol
+
+    def watching(self, app: ASGIApp, access: Callable[[Scope], Access]) -> ASGIApp:
+        """The app, telling this socket who is waiting for whom."""
 
         async def watched(scope: Scope, receive: Receive, send: Send) -> None:
             connection = self._open.pop((scope["server"], scope["client"]), None)
             if connection is None:
                 # It was dropped, or reset, with this request on its way.
                 return await Response(status_code=503)(scope, receive, send)
-            connection.has_token, connection.waiting_since = has_token(scope), None
+            connection.access, connection.waiting_since = access(scope), None
             self._admit(connection)
             if scope["type"] == "http":
-                exchange = _Exchange(connection, receive, send)
+                exchange = _Exchange(connection, receive, send, self._turn_to_send)
                 receive, send = exchange.receive, exchange.send
             try:
                 await app(scope, receive, send)
@@ -113,7 +128,7 @@ class AcceptingSocket(socket.socket):
 
     def _admit(self, connection: Connection) -> bool:
         """Whether another had to go: the stalest of the host that has most."""
-        alike = [each for each in self._open.values() if each.has_token == connection.has_token]
+        alike = [each for each in self._open.values() if each.access == connection.access]
         full = len(alike) >= self._limits.connections
         if full:
             [(host, _)] = Counter(each.host for each in alike).most_common(1)
@@ -122,16 +137,16 @@ class AcceptingSocket(socket.socket):
         return full
 
     def _drop(self, connection: Connection) -> None:
-        """The event loop sees the end of the stream, and closes it."""
         del self._open[connection.ends]
-        self._closing.add(connection)
         with contextlib.suppress(OSError):
             # Or the kernel would go on holding what the peer has not read.
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            connection.shutdown(socket.SHUT_RDWR)
+            if connection.transport:
+                connection.transport.abort()
+            else:
+                connection.shutdown(socket.SHUT_RDWR)
 
     def _forget(self, connection: Connection) -> None:
-        self._closing.discard(connection)
         if self._open.get(connection.ends) is connection:
             del self._open[connection.ends]
 
@@ -139,8 +154,8 @@ class AcceptingSocket(socket.socket):
 class _Exchange:
     """One request and its answer."""
 
-    def __init__(self, connection: Connection, receive: Receive, send: Send) -> None:
-        self._connection, self._receive, self._send = connection, receive, send
+    def __init__(self, connection: Connection, receive: Receive, send: Send, turn: asyncio.Lock) -> None:
+        self._connection, self._receive, self._send, self._turn = connection, receive, send, turn
         self._began_at = time.monotonic()
         self._answering = False
 
@@ -158,11 +173,14 @@ class _Exchange:
             more = start + PIECE_BYTES < len(body) or message.get("more_body", False)
             await self._wait_for(self._send({**message, "body": body[start : start + PIECE_BYTES], "more_body": more}))
             if more:
-                # Lets the loop serve others, and notice a reader that has gone.
-                await asyncio.sleep(0)
+                # Long answers share one piece for each round of the event loop, which keeps the rounds short.
+                async with self._turn:
+                    await asyncio.sleep(0)
+            if self._connection.fileno() < 0:
+                return
 
     async def _wait_for(self, peer: Awaitable[T]) -> T:
-        self._connection.waiting_since = time.monotonic() if self._connection.has_token else self._began_at
+        self._connection.waiting_since = time.monotonic() if self._connection.access else self._began_at
         try:
             return await peer
         finally:

@@ -4,6 +4,7 @@ The docstrings are the OpenAPI document's descriptions.
 """
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -243,12 +244,15 @@ def _files(api: Api, farm: LocalFarm) -> None:
         """The same as the open /metrics."""
         return farm.metrics()
 
-    # These two can outgrow memory, and so can /tmp, so they wait beside the store in a file that has no name.
+    # These two can outgrow memory and /tmp, so they are made beside the store. A killed head may have left one.
+    downloads = farm.store.path.with_name(".downloads")
+    shutil.rmtree(downloads, ignore_errors=True)
 
     @api.route("GET", "/metrics/history", pool=heavy, media_type=OPENMETRICS)
     def read_metric_history(since: Annotated[float, Query(allow_inf_nan=False)] = 0) -> Response:
         """For backfilling Prometheus. `since` is in seconds from 1970."""
-        with tempfile.NamedTemporaryFile(dir=farm.store.path.parent, prefix=".download-") as file:
+        downloads.mkdir(exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=downloads) as file:
             farm.write_metric_history(file, since)
             file.flush()
             return _streamed(Path(file.name), OPENMETRICS)
@@ -256,7 +260,8 @@ def _files(api: Api, farm: LocalFarm) -> None:
     @api.route("GET", "/backup", pool=heavy, media_type=BYTES)
     def back_up() -> Response:
         """A consistent copy of the store, for `farm restore`."""
-        with tempfile.TemporaryDirectory(dir=farm.store.path.parent, prefix=".download-") as folder:
+        downloads.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=downloads) as folder:
             farm.backup(Path(folder, "backup"))
             return _streamed(Path(folder, "backup"), BYTES)
 

@@ -15,6 +15,7 @@ from typing import NoReturn, Self
 import uvicorn
 from starlette.types import ASGIApp, Scope
 
+from farm.head.http.access import Access
 from farm.head.http.connections import AcceptingSocket, Limits
 from farm.model.errors import InputError
 
@@ -54,20 +55,20 @@ class Tls:
 def default_limits() -> Limits:
     import resource  # Windows has none, and must get as far as being told that it cannot serve.
 
-    # A quarter each for strangers and token holders leaves half for files, the store and Ray.
+    # A fifth for each level of access leaves the rest for files, the store and Ray.
     descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return Limits(connections=min(descriptors // 4, MAX_CONNECTIONS))
+    return Limits(connections=min(descriptors // 5, MAX_CONNECTIONS))
 
 
 @contextmanager
 def answering(
-    app: ASGIApp, listening: socket.socket, has_token: Callable[[Scope], bool], tls: Tls | None, limits: Limits
+    app: ASGIApp, listening: socket.socket, access: Callable[[Scope], Access], tls: Tls | None, limits: Limits
 ) -> Iterator[None]:
     listener = AcceptingSocket(listening, limits)
     config = uvicorn.Config(
-        listener.watching(app, has_token),
+        listener.watching(app, access),
         interface="asgi3",
-        http="h11",
+        http=listener.protocol(),
         ws="websockets-sansio",
         lifespan="off",
         ssl_context_factory=(lambda *_: tls.context) if tls else None,

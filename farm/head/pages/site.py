@@ -65,13 +65,13 @@ def add_pages(app: FastAPI, farm: LocalFarm, keys: Keys, pools: Pools) -> None:
     async def sign_out(request: Request) -> Response:
         response = _redirect(request, "/")
         # Another site's form comes without the cookie.
-        if keys.has_token(request.scope):
+        if keys.access(request.scope):
             response.delete_cookie(keys.cookie_name)
         return response
 
     def add(path: str, make: Callable[[LocalFarm, Request], Response], pool: Pool) -> None:
         async def show(request: Request) -> Response:
-            if not keys.has_token(request.scope):
+            if not keys.access(request.scope):
                 return _page(request, "sign_in.html", 401, refused=False)
             return await pool.run(request, lambda: make(farm, request))
 
