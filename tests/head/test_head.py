@@ -204,11 +204,13 @@ def test_ray_needs_the_token_too(head, http, tmp_path):
     address = http.get("/head").json()["ray_address"]
     (tmp_path / "token").write_text("0" * 64)
     answers = []
-    for folder in (head.home, tmp_path):
+    (tmp_path / "reader").mkdir()
+    (tmp_path / "reader/token").write_text(farm("token", "--read-only", env={"FARM_HOME": str(head.home)}).stdout)
+    for folder in (head.home, tmp_path, tmp_path / "reader"):
         env = {**os.environ, **ray_environment(folder), "RAY_py_gcs_connect_timeout_s": "3"}
         answers.append(subprocess.run([sys.executable, "-c", ask, address], env=env, capture_output=True, text=True))
     assert answers[0].returncode == 0, answers[0].stderr
-    assert answers[1].returncode != 0 and "authenticat" in answers[1].stderr.lower()
+    assert all(refused.returncode != 0 and "authenticat" in refused.stderr.lower() for refused in answers[1:])
 
 
 def test_the_token_is_private_and_nothing_listens_beyond_loopback(head):

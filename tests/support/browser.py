@@ -1,4 +1,4 @@
-"""Opens a local page in Chromium, with no network."""
+"""Opens pages in Chromium: a file with no network, or the pages of a test's own server."""
 
 import shutil
 from contextlib import contextmanager
@@ -9,19 +9,31 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 
 @contextmanager
-def opened(path, width=1400, height=1000):
-    """Gives the page, and fails if it raised an error or asked for anything but itself."""
+def browsing(allowed, width=1400, height=1000, **options):
+    """Gives a blank page, and fails if it raised an error or asked for an address that starts with none `allowed`."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "the report's tests need chromium on PATH"
+    assert chromium, "these tests need chromium on PATH"
     problems = []
+
+    def note(message):
+        # The status of a page itself is for the test to judge.
+        if message.type == "error" and "the server responded with a status" not in message.text:
+            problems.append(message.text)
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": width, "height": height}, offline=True)
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
         page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-        page.goto(path.resolve().as_uri())
+        page.on("console", note)
+        page.on("request", lambda request: request.url.startswith(("data:", *allowed)) or problems.append(request.url))
         yield page
         browser.close()
     assert problems == []
+
+
+@contextmanager
+def opened(path, width=1400, height=1000):
+    with browsing(["file:"], width, height, offline=True) as page:
+        page.goto(path.resolve().as_uri())
+        yield page
