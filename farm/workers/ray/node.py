@@ -139,7 +139,7 @@ class RayNode:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)
         # Ray imports more when it first sends something, which must not race with another thread's imports.
-        ray._private.worker.global_worker.get_serialization_context()
+        ray._private.worker.global_worker.get_serialization_context()  # type: ignore[no-untyped-call]
         try:
             yield
         finally:
