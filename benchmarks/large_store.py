@@ -43,7 +43,7 @@ def main(
 def _seconds(command: list[str], home: str) -> tuple[float, float]:
     before, start = os.times(), time.perf_counter()
     environment = {**os.environ, "FARM_HOME": home}
-    subprocess.run([sys.executable, "-m", "farm", *command], env=environment, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([sys.executable, "-m", "farm", *command], env=environment, capture_output=True, check=True)
     after = os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return time.perf_counter() - start, cpu

@@ -13,7 +13,7 @@ from farm.model.job import Job
 from farm.model.result import Result, Status, unmeasured
 from farm.store.blobs import load_blob
 from farm.store.database import Store
-from farm.store.runs import load_job
+from farm.store.runs import load_jobs
 from farm.workers.faults import Abandoned, CardBusy, Died, DiedIdle, Hung
 from farm.workers.reply import Malformed
 from farm.workers.worker import POLL_S
@@ -92,7 +92,7 @@ class Lane(threading.Thread):
         def abandoned() -> bool:
             return first.run.closed.is_set() or self._stopping.is_set()
 
-        jobs = [load_job(self._store, task.job_id) for task in tasks]
+        jobs = load_jobs(self._store, [task.job_id for task in tasks])
         worker = supervisor.opened_worker(abandoned)
         if first.machine_losses >= MAX_MACHINE_LOSSES:
             reason = f"its machine was lost while it ran, {first.machine_losses} times"

@@ -131,10 +131,12 @@ def pending_job_ids(store: Store, run_id: str) -> list[tuple[int, str]]:
     return store.query("SELECT id, adapter FROM jobs WHERE run = ? AND done = 0 ORDER BY id", [run_id])
 
 
-def load_job(store: Store, job_id: int) -> Job:
-    for document, run_id in store.query("SELECT document, run FROM jobs WHERE id = ?", [job_id]):
-        return store.parse(Job, document, "jobs", run_id)
-    raise UnknownRun(f"the run of job {job_id} has been deleted")
+def load_jobs(store: Store, job_ids: Sequence[int]) -> list[Job]:
+    rows = store.query(f"SELECT id, document, run FROM jobs WHERE id IN ({', '.join('?' * len(job_ids))})", job_ids)
+    if len(rows) < len(job_ids):
+        raise UnknownRun("the run has been deleted")
+    jobs = {job_id: store.parse(Job, document, "jobs", run_id) for job_id, document, run_id in rows}
+    return [jobs[job_id] for job_id in job_ids]
 
 
 def unfinished_cases(store: Store, run_id: str) -> set[tuple[str, str, str]]:

@@ -57,8 +57,8 @@ def compare_run(store: Store, run: str, *, min_effect: float = MIN_EFFECT) -> Ve
     comparisons = compare_with_baselines(store, found.run, min_effect=min_effect)
     if not any(comparison.base_us for comparison in comparisons):
         raise InputError(
-            f"no case of run {found.run} has a baseline here; give two runs, rank with --by,"
-            " or use `farm baseline accept` on the machine that holds the runs"
+            f"no case of run {found.run} has a baseline; give two runs, rank with --by,"
+            " or make some with `farm baseline accept RUN`"
         )
     return comparisons
 
