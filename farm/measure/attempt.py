@@ -73,6 +73,7 @@ class Attempt:
                 self._traffic = traffic(checks.operator, checks.problem)
             self._fields["traffic_bytes"] = sum(self._traffic)
             self._loaded = self._resources.enter_context(Loaded(self._measurer.device, program))
+            self._fields["compile_ms"] = self._loaded.compile_ms
             self._verifier = Verifier(self._loaded, self._with_checks_of_base(checks))
             self._verifier.before_timing()
             self._checks.require_able_to_fail()
@@ -153,6 +154,7 @@ class Attempt:
         return {
             "cache": stopwatch.cache,
             "timer": stopwatch.timer,
+            "timer_step_us": stopwatch.step_us,
             "median_us": median_us,
             "gbps": work.bytes / median_us / 1000,
             "gflops": None if work.flops is None else work.flops / median_us / 1000,

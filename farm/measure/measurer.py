@@ -22,7 +22,7 @@ from farm.model.job import Candidate, Job
 from farm.model.result import Result, unmeasured
 from farm.ops.source import Source
 from farm.runtimes.choice import open_device
-from farm.runtimes.runtime import DeviceLost
+from farm.runtimes.runtime import Device, DeviceLost
 
 __all__ = ["DeviceLost", "Measurer"]
 
@@ -32,10 +32,10 @@ _LIBRARY_VERSIONS = {"numpy": np.__version__, "python": platform.python_version(
 class Measurer:
     """One per process, because a process chooses its driver once. The caller holds the card's lock."""
 
-    def __init__(self, offer: Offer, fetch: Callable[[str], bytes]) -> None:
+    def __init__(self, offer: Offer, fetch: Callable[[str], bytes], device: Device | None = None) -> None:
         self.adapter = offer.adapter
         self.gpu = offer.capabilities
-        self.device = open_device(offer)
+        self.device = device or open_device(offer)
         self.versions = {"farm": __version__, **self.device.versions, **_LIBRARY_VERSIONS}
         self.stopwatch = Stopwatch(self.device, self.gpu)
         self.roofs = Roofs(self.device, self.gpu, self.stopwatch)

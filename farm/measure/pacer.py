@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from farm.measure.plain import spin_program
-from farm.measure.timers import PlannedRound, TimestampTimer
+from farm.measure.timers import Pace, PlannedRound, Timer
 from farm.model.adapter import Capabilities
 from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Buffer, Command, Device, Launch
@@ -25,12 +25,13 @@ _FULL_SPEED = 1.02
 
 
 class Pacer:
-    def __init__(self, device: Device, gpu: Capabilities, timer: TimestampTimer) -> None:
+    def __init__(self, device: Device, gpu: Capabilities, timer: Timer) -> None:
         self._device = device
         self._gpu = gpu
         self._timer = timer
         self._opened = time.monotonic()
         self._gauge = self._burst = Loaded(device, spin_program(_TRIAL_TURNS, gpu)).compute_pass
+        self._pace = Pace()
         self._fastest_us: float | None = None
         self._ready_at = 0.0
         self._carried_at = 0.0
@@ -70,7 +71,7 @@ class Pacer:
         self._fastest_us = gauge_us if throttled else min(gauge_us, self._fastest_us or gauge_us)
 
     def _gauge_us(self) -> float:
-        return min(self._timer.sample([PlannedRound(lambda: Launch(self._gauge), 2)])[0])
+        return min(self._timer.sample([PlannedRound(lambda: Launch(self._gauge), 2, self._pace)])[0])
 
     def _size_burst(self, gauge_us: float) -> None:
         turns = max(_TRIAL_TURNS, round(_TRIAL_TURNS * _BURST_US / gauge_us))

@@ -15,7 +15,7 @@ from farm.ops.operator import Array
 from farm.ops.plan import Plan, ceil_div, dispatch, read, write
 from farm.ops.program import GUARD, Program, Step, View
 from farm.runtimes.loaded import Loaded, fill_between_guards, fill_with_guards
-from farm.runtimes.runtime import Buffer, ComputePass, Copy, Launch
+from farm.runtimes.runtime import ComputePass, Copy, Launch
 
 _THREADS, _STEPS = 64, 8
 # Few enough workgroups for one dimension of a dispatch.
@@ -54,11 +54,12 @@ class Sentry:
         own["report"] = Tensor("uint32", (len(steps), _REPORT_BYTES // 4))
         self._own = Loaded(self._device, Program("sentry", {}, {}, own, {}, []))
         self._program = replace(self._own.program, steps=steps)
+        self._dry_program = replace(self._program, steps=list(map(_dry, steps)))
         for name in outputs:
             self._store_bounds(name, bounds[name], home)
-        self._dry_check = self._check({name: self._own.buffers[f"low {name}"] for name in outputs})
 
-    def around(self, launch: Launch, *, zero_state: bool) -> Launch:
+    def around(self, launch: Launch, *, zero_state: bool, dry: bool) -> Launch:
+        """Only a timer that takes `dry` batches needs a stand-in for the check."""
         placed, program = launch.timed, launch.timed.program
         guards = [fill_with_guards(placed, name, NAN_POISON) for name in program.outputs]
         words = dict.fromkeys([*program.outputs, *program.scratch], NAN_POISON)
@@ -66,8 +67,8 @@ class Sentry:
         return launch._replace(
             setup=[*launch.setup, *guards],
             before=[fill_between_guards(placed, name, word) for name, word in words.items()],
-            after=[self._check({name: placed.buffers[name] for name in self._outputs})],
-            dry_after=[self._dry_check],
+            after=[self._check(self._program, placed)],
+            dry_after=[self._check(self._dry_program, placed)] if dry else [],
         )
 
     def sightings(self) -> list[Sighting]:
@@ -93,9 +94,15 @@ class Sentry:
             if bounds:
                 self._device.write(buffer, GUARD, bounds[role].view(np.uint8))
 
-    def _check(self, actual: dict[str, Buffer]) -> ComputePass:
-        buffers = self._own.buffers | {f"actual {name}": buffer for name, buffer in actual.items()}
-        return self._device.bind(self._program, buffers)
+    def _check(self, program: Program, placed: ComputePass) -> ComputePass:
+        actual = {f"actual {name}": placed.buffers[name] for name in self._outputs}
+        return self._device.bind(program, self._own.buffers | actual)
+
+
+def _dry(step: Step) -> Step:
+    """The same shader on the same memory, so that it takes as long. A longer report tells it to find no fault."""
+    *views, report = step.views
+    return replace(step, views=[*views, report._replace(size=2 * report.size)])
 
 
 def _bounds(check: Check, name: str, tensor: Tensor) -> dict[str, Array]:

@@ -6,7 +6,7 @@ from itertools import chain
 from farm.measure.placement import Placements
 from farm.measure.sentry import Sentry
 from farm.measure.stopwatch import Stopwatch
-from farm.measure.timers import PlannedRound
+from farm.measure.timers import Pace, PlannedRound
 from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Launch
 
@@ -27,15 +27,23 @@ class Subject:
         self._placements = placements
         self._sentry = sentry
         self._zero_state = False
+        # By whether the state is zeroed, which can make a launch far slower.
+        self._paces = {False: Pace(), True: Pace()}
+
+    @property
+    def pace(self) -> Pace:
+        return self._paces[self._zero_state]
 
     def round(self, turn: int, samples: int) -> PlannedRound:
         """Launches in this turn's placement, for the stopwatch to take."""
 
         def prepare() -> Launch:
             launch = self._placements.launch_in(turn, self._home)
-            return self._sentry.around(launch, zero_state=self._zero_state) if self._sentry else launch
+            if not self._sentry:
+                return launch
+            return self._sentry.around(launch, zero_state=self._zero_state, dry=self._stopwatch.timer != "timestamps")
 
-        return PlannedRound(prepare, samples)
+        return PlannedRound(prepare, samples, self.pace)
 
     def owed_to_state(self, time_us: float) -> bool:
         """Whether this time rests on work that earlier launches left in the state. If so, it is zeroed from now on."""

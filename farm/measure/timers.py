@@ -1,22 +1,29 @@
-"""Times launches on the GPU's own clock, or failing that on the wall clock."""
+"""Times launches one by one, on the GPU's own clock."""
 
-import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from farm.runtimes.runtime import Device, Launch
 
-# The most that the round trip to the device may add to a wall-clock sample.
-_ROUND_TRIP_SHARE = 0.02
-_ROUND_TRIPS = 5
-_SHORTEST_BATCH_S = 0.005
-# Enough for launches of 2 µs and a round trip of 1 ms. It ends the search where noise hides the launches.
-_LARGEST_BATCH = 25_000
+# Drivers reset a GPU after 2 s of one submission. Rounds and batches are planned to take no more than this.
+SUBMISSION_US = 500_000
 
 
 class BadTimestamps(Exception):
     """The adapter's timestamps cannot be trusted."""
+
+
+@dataclass
+class Pace:
+    """What is known of one launch's speed, which is kept from round to round."""
+
+    # With the untimed commands around it. It errs on the slow side.
+    launch_us: float = 0.0
+    batch_size: int = 1
+    # The clock's step over what the launches of a batch took, at its worst.
+    step_share: float = 0.0
 
 
 class PlannedRound(NamedTuple):
@@ -24,10 +31,20 @@ class PlannedRound(NamedTuple):
 
     prepare: Callable[[], Launch]
     samples: int
+    pace: Pace | None = None
+
+
+class Timer(Protocol):
+    step_us: float
+
+    def sample(self, rounds: Sequence[PlannedRound]) -> list[list[float]]:
+        """Each round's microseconds per launch: at least one figure, and no more than it asks for."""
 
 
 class TimestampTimer:
-    def __init__(self, device: Device, software: bool) -> None:
+    def __init__(self, device: Device, software: bool, step_us: float = 0.0, wall_step_us: float = 0.0) -> None:
+        self.step_us = step_us
+        self._wall_step_us = wall_step_us
         self._device = device
         self._software = software
         self._latest_tick = 0
@@ -44,7 +61,7 @@ class TimestampTimer:
         times: list[list[float]] = []
         for start, stop in pairwise(accumulate(counts, initial=0)):
             own = ticks[2 * start : 2 * stop]
-            times.append(spans_us(own, tick_ns, wall_us - sum(map(sum, times)), since))
+            times.append(spans_us(own, tick_ns, wall_us + self._wall_step_us - sum(map(sum, times)), since))
             since = max(own)
         return times
 
@@ -61,35 +78,3 @@ def spans_us(ticks: Sequence[int], tick_ns: float, wall_us: float, since: int) -
     if sum(spans) > 1.1 * wall_us:
         raise BadTimestamps("the timestamps add up to more than the time that passed")
     return spans
-
-
-class WallTimer:
-    """A batch holds the untimed commands between its launches too, so their time is measured apart and taken off."""
-
-    def __init__(self, device: Device) -> None:
-        self._device = device
-
-    def sample(self, rounds: Sequence[PlannedRound]) -> list[list[float]]:
-        """Microseconds per launch, from one batch for each sample. It errs on the slow side."""
-        return [self._round(each.prepare(), each.samples) for each in rounds]
-
-    def _round(self, launch: Launch, count: int) -> list[float]:
-        _, *round_trips_s = self._device.time_submissions([launch.setup, *[()] * _ROUND_TRIPS])
-        wanted_s = max(_SHORTEST_BATCH_S, min(round_trips_s) / _ROUND_TRIP_SHARE)
-        size = 1
-        while (total_s := min(times := self._batches(launch, size, 1))) < wanted_s and size < _LARGEST_BATCH:
-            # A short batch is mostly round trip, which says little about a launch.
-            size = min(_LARGEST_BATCH, math.ceil(size * min(16.0, 1.25 * wanted_s / total_s)))
-        if count > 1:
-            times = self._batches(launch, size, count)
-        self._device.time_submissions([launch.teardown])
-        return [round(seconds * 1e6 / size, 4) for seconds in times]
-
-    def _batches(self, launch: Launch, size: int, count: int) -> list[float]:
-        batch = [launch.timed, *[*launch.after, *launch.before, launch.timed] * (size - 1)]
-        idle = [*launch.dry_after, *launch.before] * (size - 1)
-        submissions = [launch.before, batch, launch.after] * count
-        seconds = self._device.time_submissions([*submissions, *[idle] * (max(3, count) if idle else 0)])
-        # The quickest of several, so that a disturbance here cannot flatter the launches.
-        idle_s = min(seconds[len(submissions) :], default=0.0)
-        return [total - idle_s if total > idle_s else total for total in seconds[1 : len(submissions) : 3]]

@@ -17,6 +17,8 @@ from farm.model.moments import Moment
 from farm.model.parsing import is_input
 
 Status = Literal["ok", "wrong", "skipped", "error", "timeout", "crashed"]
+# Timestamps around each launch, timestamps around batches of launches, or the wall clock around batches: the best first.
+TimerName = Literal["timestamps", "batched", "wall"]
 Microseconds = Annotated[float, Field(gt=0)]
 Round = Annotated[list[Microseconds], Field(min_length=1)]
 Rate = Annotated[float, Field(ge=0)]
@@ -71,7 +73,9 @@ class Result(Model):
     warnings: list[str] = []
 
     cache: Literal["cold", "hot"] | None = None
-    timer: Literal["timestamps", "wall"] | None = None
+    timer: TimerName | None = None
+    # The least time that the timer can tell apart, as measured on the device.
+    timer_step_us: Rate | None = None
     median_us: Microseconds | None = None
     gbps: Rate | None = None
     gflops: Rate | None = None
@@ -86,6 +90,8 @@ class Result(Model):
     placements: Annotated[int, Field(ge=1)] = 1
     samples: Samples | None = None
     traffic_bytes: Annotated[int, Field(ge=0)] | None = None
+    # The time to build its pipelines, unless the device had built any of them before.
+    compile_ms: Rate | None = None
 
     case_hash: Hash
     # The operator's folder, and the shaders and dispatches rendered from it for this case.
@@ -136,7 +142,7 @@ class Result(Model):
         if nearest or _any_impossible(others):
             where = next(iter(nearest), "a sample or a trial")
             raise ValueError(f"{where} has a time outside {MIN_TIME_US:g} to {MAX_FIGURE:g} µs")
-        for name in ("gbps", "gflops", "traffic_bytes", "placements"):
+        for name in ("gbps", "gflops", "traffic_bytes", "placements", "timer_step_us", "compile_ms"):
             if (getattr(self, name) or 0) > MAX_FIGURE:
                 raise ValueError(f"{name} is above {MAX_FIGURE:g}")
         return self

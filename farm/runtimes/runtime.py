@@ -59,7 +59,22 @@ class Fill(NamedTuple):
     span: range
 
 
-Command = ComputePass | Copy | Fill
+class Repeat(NamedTuple):
+    commands: Sequence["Command"]
+    times: int
+    # `time_submissions` spreads the repeats over so many submissions, if this is all that it is to time.
+    parts: int = 1
+
+
+Command = ComputePass | Copy | Fill | Repeat
+
+
+def in_parts(commands: Sequence[Command]) -> list[Sequence[Command]]:
+    """The submissions that `time_submissions` queues together for these."""
+    match commands:
+        case [Repeat(repeated, times, parts)]:
+            return [[Repeat(repeated, len(range(part, times, parts)))] for part in range(parts)]
+    return [commands]
 
 
 class Launch(NamedTuple):
@@ -69,10 +84,12 @@ class Launch(NamedTuple):
     before: Sequence[Command] = ()
     after: Sequence[Command] = ()
     # Stands in for `after` where there was no launch. It must not take longer.
-    dry_after: Sequence[Command] = ()
+    dry_after: Sequence[ComputePass] = ()
     # Once before all the launches of a round, and once after them.
     setup: Sequence[Command] = ()
     teardown: Sequence[Command] = ()
+    # Between the `after` of one launch and the `before` of the next.
+    between: Sequence[Command] = ()
 
 
 class Timestamps(NamedTuple):

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from farm.model.adapter import Adapter
 from farm.model.base import Hash
 from farm.model.moments import usable_timestamp
-from farm.model.result import Microseconds, Rate
+from farm.model.result import Microseconds, Rate, TimerName
 from farm.store.claims import abandoned_runs
 from farm.store.database import POSSIBLE_TIME, Store
 
@@ -24,7 +24,7 @@ _Extracted = tuple[
     list[Microseconds],
     Hash,
     Literal["cold", "hot"] | None,
-    Literal["timestamps", "wall"] | None,
+    TimerName | None,
 ]
 
 

@@ -3,7 +3,6 @@
 import re
 import threading
 from itertools import pairwise
-from types import SimpleNamespace
 
 import pytest
 from wgpu.backends.wgpu_native import GPUCommandEncoder
@@ -154,31 +153,3 @@ def test_stale_timestamps_send_the_job_to_the_wall_clock(monkeypatch):
 
 def test_a_stale_beginning_does_not_make_a_long_span():
     assert timers.spans_us([1000, 2000, 40, 4000, 5000, 6000], 1.0, 1e6, since=900) == [1, 1]
-
-
-def test_each_launch_of_a_wall_clock_batch_has_its_poison_and_its_check():
-    submitted = []
-
-    def noting(submissions):
-        submitted.extend(map("".join, submissions))
-        return [1.0] * len(submissions)
-
-    wall = timers.WallTimer(SimpleNamespace(time_submissions=noting))
-    assert len(wall._batches(Launch("K", ["P"], ["C"], ["d"]), 4, 2)) == 2
-    assert submitted == ["P", "KCPKCPKCPK", "C"] * 2 + ["dPdPdP"] * 3
-
-
-@pytest.mark.parametrize(("round_trip_s", "launch_s"), [(1e-4, 5e-6), (0.1, 2e-4), (1e-4, 0.3)])
-def test_wall_clock_batches_dwarf_the_round_trip_and_leave_out_the_checks(round_trip_s, launch_s):
-    """On a scripted clock. The check and the poison take several times as long as the launch."""
-    batches = []
-
-    def scripted(commands):
-        batches.append((list(commands).count(launch_s) * launch_s, sum(commands)))
-        return round_trip_s + sum(commands)
-
-    clock = SimpleNamespace(time_submissions=lambda submissions: list(map(scripted, submissions)))
-    launch = Launch(launch_s, before=[2 * launch_s], after=[3 * launch_s], dry_after=[3 * launch_s])
-    [times] = timers.WallTimer(clock).sample([timers.PlannedRound(lambda: launch, 3)])
-    assert all(launch_s * 0.9999 <= us / 1e6 <= launch_s * 1.02 for us in times) and len(times) == 3
-    assert round_trip_s < 0.02 * [whole for work, whole in batches if work][-1]

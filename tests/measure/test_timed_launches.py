@@ -1,4 +1,4 @@
-"""Every timed launch does the work, and is right: on timestamps, cold or hot, and in batches on the wall clock."""
+"""Every timed launch does the work, and is right: on timestamps, cold or hot, and in batches."""
 
 import pytest
 
@@ -11,7 +11,7 @@ from tests.support.operators import floats, job_of, measure, operator
 LIKE_X = '{"kept": p["x"]}'
 COUNTER = '{"launches": Tensor("uint32", p["x"].shape)}'
 WORK = "x[i] + f32(toil(i))"
-MODES = {"hot": {}, "cold": {"software": False}, "wall": {"timestamps": False}}
+MODES = {"hot": {}, "cold": {"software": False}, "wall": {"timestamps": False}, "batched": {"coarse": True}}
 
 
 @pytest.fixture(params=MODES)

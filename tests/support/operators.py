@@ -3,6 +3,7 @@
 from farm.model.case import Case
 from farm.ops.source import Source
 from tests.support.bench import make_job, measurer
+from tests.support.clocks import coarse_measurer
 
 OPERATOR = """
 import numpy as np
@@ -61,6 +62,8 @@ def job_of(source, check_only=False, budget_s=0.01, **inputs):
 
 
 def measure(source, gpu=None, **job):
-    """`gpu` overrides capabilities, and further keywords are the case's inputs."""
-    [result] = measurer(**gpu or {}).run(job_of(source, **job))
+    """`gpu` overrides capabilities, or asks for `coarse` timestamps, and further keywords are the case's inputs."""
+    gpu = dict(gpu or {})
+    chosen = coarse_measurer if gpu.pop("coarse", False) else measurer
+    [result] = chosen(**gpu).run(job_of(source, **job))
     return result

@@ -26,7 +26,9 @@ from farm.runtimes.runtime import (
     Fill,
     Launch,
     OutOfMemory,
+    Repeat,
     Timestamps,
+    in_parts,
 )
 from farm.runtimes.web.channel import PIECE_BYTES, Calls, Channel, Refused, malformed
 from farm.runtimes.web.description import DESCRIPTION
@@ -34,6 +36,8 @@ from farm.runtimes.web.description import DESCRIPTION
 _MAX_PIPELINES = 256
 # A smaller write costs less than keeping it would.
 _SMALLEST_KEPT_BYTES = 1024
+
+_UNTIMED = ("setup", "before", "after", "between", "teardown")
 
 _Duration = Annotated[float, Field(ge=0, le=1e9)]
 _NOTHING: TypeAdapter[None] = TypeAdapter(type(None))
@@ -129,7 +133,7 @@ class WebDevice:
         with self._explained():
             self._calls.tell("beginTiming", launches=sum(counts))
             for launch, repeats in zip(launches, counts, strict=True):
-                fields = {name: _encoded(getattr(launch, name)) for name in ("setup", "before", "after", "teardown")}
+                fields = {name: _encoded(getattr(launch, name)) for name in _UNTIMED}
                 fields |= {"timed": _encode(launch.timed), "count": repeats, "wait": not overlap}
                 # Preparing the next round would take the processor from a software adapter of this machine.
                 if overlap or self._distant:
@@ -141,7 +145,7 @@ class WebDevice:
         return Timestamps(ticks, 1.0, wall_ns / 1000)
 
     def time_submissions(self, submissions: Iterable[Sequence[Command]]) -> list[float]:
-        encoded = [_encoded(commands) for commands in submissions]
+        encoded = [list(map(_encoded, in_parts(commands))) for commands in submissions]
         with self._explained():
             seconds = self._calls.ask(_DURATIONS, "timeSubmissions", submissions=encoded)
         if len(seconds) != len(encoded):
@@ -199,4 +203,6 @@ def _encode(command: Command) -> Any:
             return {"copy": source.handle, "to": sink.handle, "size": size}
         case Fill(buffer, word, span):
             return {"fill": buffer.handle, "word": word, "start": span.start, "stop": span.stop}
+        case Repeat(commands, times):
+            return {"repeat": _encoded(commands), "times": times}
     raise TypeError(f"{command} was not bound on this device")

@@ -29,7 +29,9 @@ from farm.runtimes.runtime import (
     Fill,
     Launch,
     OutOfMemory,
+    Repeat,
     Timestamps,
+    in_parts,
 )
 from farm.runtimes.wgpu.errors import compiling, explained_errors
 
@@ -138,7 +140,8 @@ class WgpuDevice:
             for launch, count in zip(launches, counts, strict=True):
                 with self._submission() as encoder:
                     self._record(encoder, launch.setup)
-                    for _ in range(count):
+                    for earlier in range(count):
+                        self._record(encoder, launch.between if earlier else ())
                         self._record(encoder, launch.before)
                         self._record_pass(encoder, launch.timed, query)
                         self._record(encoder, launch.after)
@@ -159,13 +162,17 @@ class WgpuDevice:
     def time_submissions(self, submissions: Iterable[Sequence[Command]]) -> list[float]:
         seconds = []
         for commands in submissions:
-            encoder = self._native.create_command_encoder()
-            self._record(encoder, commands)
-            command_buffer = encoder.finish()
-            started = time.perf_counter()
-            self._native.queue.submit([command_buffer])
-            self._wait()
-            seconds.append(time.perf_counter() - started)
+            recorded = []
+            for part in in_parts(commands):
+                encoder = self._native.create_command_encoder()
+                self._record(encoder, part)
+                recorded.append(encoder.finish())
+            with self._turn:
+                started = time.perf_counter()
+                for command_buffer in recorded:
+                    self._native.queue.submit([command_buffer])
+                self._wait()
+                seconds.append(time.perf_counter() - started)
         return seconds
 
     def keep_busy(self, burst: ComputePass, burst_s: float) -> None:
@@ -211,6 +218,9 @@ class WgpuDevice:
                     for start in span[::_PATTERN_BYTES]:
                         size = min(_PATTERN_BYTES, span.stop - start)
                         _record_copy(encoder, self._pattern(word), buffer, start, size)
+                case Repeat(repeated, times):
+                    for _ in range(times):
+                        self._record(encoder, repeated)
 
     def _record_pass(self, encoder: Any, compute_pass: ComputePass, query: int | None = None) -> None:
         """Its beginning is stamped into `query`, and its end into the next."""

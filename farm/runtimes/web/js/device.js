@@ -1,9 +1,10 @@
 // An open device. Each public method is one call of farm/runtimes/web/device.py, which chooses all the ids.
 
 /**
- * A bound pass by its id, a copy, or a fill with a word or with random bits.
+ * A bound pass by its id, a copy, a fill with a word or with random bits, or commands to repeat.
  * @typedef {number
  *   | {copy: number, to: number, size: number}
+ *   | {repeat: Command[], times: number}
  *   | {fill: number, word: number | null, start: number, stop: number}} Command
  * @typedef {{pipeline: GPUComputePipeline, group: GPUBindGroup, grid: [number, number, number]}} Dispatch
  */
@@ -200,12 +201,13 @@ export class Device {
     this.#timingSince = performance.now();
   }
 
-  /** @param {{timed: number, count: number, wait: boolean} & Record<"setup" | "before" | "after" | "teardown", Command[]>} _ */
-  async timeRound({ timed, count, wait, setup, before, after, teardown }) {
+  /** @param {{timed: number, count: number, wait: boolean} & Record<"setup" | "before" | "after" | "between" | "teardown", Command[]>} _ */
+  async timeRound({ timed, count, wait, setup, before, after, between, teardown }) {
     const querySet = this.#queryBuffers().set;
     const commands = this.#encode((encoder) => {
       this.#record(encoder, setup);
       for (let launch = 0; launch < count; launch++) {
+        if (launch) this.#record(encoder, between);
         this.#record(encoder, before);
         const stamps = { beginningOfPassWriteIndex: this.#nextQuery++, endOfPassWriteIndex: this.#nextQuery++ };
         recordPass(encoder, held(this.#passes, timed), { timestampWrites: { querySet, ...stamps } });
@@ -236,15 +238,15 @@ export class Device {
   }
 
   /**
-   * @param {{submissions: Command[][]}} _
+   * @param {{submissions: Command[][][]}} _ each in parts, which are queued together
    * @returns {Promise<number[]>} seconds
    */
   async timeSubmissions({ submissions }) {
     const seconds = [];
-    for (const each of submissions) {
-      const commands = this.#encode((encoder) => this.#record(encoder, each));
+    for (const parts of submissions) {
+      const recorded = parts.map((part) => this.#encode((encoder) => this.#record(encoder, part)));
       const started = performance.now();
-      this.#gpu.queue.submit([commands]);
+      for (const commands of recorded) this.#gpu.queue.submit([commands]);
       await this.#idle();
       seconds.push((performance.now() - started) / 1000);
     }
@@ -327,6 +329,8 @@ export class Device {
     for (const command of commands) {
       if (typeof command === "number") {
         recordPass(encoder, held(this.#passes, command));
+      } else if ("repeat" in command) {
+        for (let turn = 0; turn < command.times; turn++) this.#record(encoder, command.repeat);
       } else if ("copy" in command) {
         encoder.copyBufferToBuffer(held(this.#buffers, command.copy), 0, held(this.#buffers, command.to), 0, command.size);
       } else {
