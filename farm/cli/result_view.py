@@ -18,6 +18,7 @@ from farm.verdicts.drift import roof_drifted
 
 # Tables for more adapters than this are too long to read, so each gets its failures and a summary.
 _MAX_DETAILED_ADAPTERS = 8
+_BATCH_METHODS = {"batched": "batched", "wall": "wall clock"}
 
 
 def finish(run: Run, results: Sequence[Result], as_json: bool) -> NoReturn:
@@ -119,7 +120,7 @@ def _operator_table(op: str, results: Sequence[Result]) -> Table:
         if result.median_us is None:
             cells[numbers[0]] = result.status
         notes = [result.variant or "", format_tunables(result.tunables)]
-        notes += ["(wall clock)"] if result.timer == "wall" else []
+        notes += [f"({_BATCH_METHODS[result.timer]})"] if result.timer in _BATCH_METHODS else []
         notes += ["(roof drifted)"] if roof_drifted(result) else []
         name = result.case + (f" [{result.side}]" if result.side else "")
         style = "red" if result.status in FAILED else None
@@ -139,6 +140,11 @@ def _summary(best: Sequence[Result]) -> str:
     done = "verified and timed" if timed and len(timed) == fates["ok"] else "verified"
     parts = [f"{fates['ok']} of {len(best)} cases {done}"]
     parts += [f"{fates[fate]} {fate}" for fate in ("failed", "skipped") if fates[fate]]
-    if shares := [share for result in timed if (share := result.roof_share)]:
-        parts.append(f"{timed[0].cache} time is {1 / statistics.geometric_mean(shares):.2f}× the roof (geometric mean)")
+    shares: dict[str, list[float]] = defaultdict(list)
+    for result in timed:
+        if result.roof_share:
+            method = f" ({_BATCH_METHODS[result.timer]})" if result.timer in _BATCH_METHODS else ""
+            shares[f"{result.cache} time{method}"].append(result.roof_share)
+    for name, own in shares.items():
+        parts.append(f"{name} is {1 / statistics.geometric_mean(own):.2f}× the roof (geometric mean)")
     return "; ".join(parts) + "."

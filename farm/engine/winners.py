@@ -44,7 +44,7 @@ def stored_winners(store: Store, jobs: Sequence[Job]) -> list[list[Result]]:
 
 def describe_winners(winners: Sequence[Result]) -> dict[str, Any]:
     """One case's winners as JSON data, with the best single choice for all their adapters."""
-    fields = {"adapter", "variant", "tunables", "median_us", "roof_us", "cache", "kernel_hash"}
+    fields = {"adapter", "variant", "tunables", "median_us", "roof_us", "cache", "timer", "kernel_hash"}
     return {
         **winners[0].model_dump(mode="json", include={"op", "case", "case_hash", "source_hash"}),
         "winners": [winner.model_dump(mode="json", include=fields) for winner in winners],

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from farm.model.result import Result, headlines
+from farm.model.result import Result, TimerName, headlines
 from farm.model.schedule import Finding, FindingKind, gravest_first
 from farm.store.baselines import accept_baselines
 from farm.store.database import Store
@@ -81,13 +81,14 @@ def settle(
 
 
 def start_baselines(store: Store, run: str, outcomes: Mapping[Key, Assessment]) -> None:
-    """A case that has no baseline gets this run's result as one. A night on the wall clock replaces none."""
+    """A case that has no baseline gets this run's result as one. A night on a worse timer replaces none."""
     held = {key_of(finding) for finding in open_findings(store)}
 
     def needs_one(comparison: Comparison) -> bool:
-        changes = {each.what: each.new for each in comparison.differences}
-        better_timer = changes.get("timer") == "timestamps" and key_of(comparison) not in held
-        return comparison.base_us is None or "case" in changes or better_timer
+        changes = {each.what: each for each in comparison.differences}
+        timer, best_first = changes.get("timer"), get_args(TimerName)
+        better_timer = timer is not None and best_first.index(timer.new) < best_first.index(timer.base)
+        return comparison.base_us is None or "case" in changes or (better_timer and key_of(comparison) not in held)
 
     wanted = {
         key

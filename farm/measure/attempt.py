@@ -1,13 +1,15 @@
 """One candidate of a job, from its plan to its result."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from farm.cases.metrics import declared_work
+from farm.measure.admission import TimeLimit, require_room
+from farm.measure.batches import STEPS_IN_SPAN
 from farm.measure.checks import CaseChecks
 from farm.measure.held_checks import HeldChecks, changed_checks, same_python
 from farm.measure.placement import Placements
@@ -25,11 +27,14 @@ from farm.ops.lowering import build_program
 from farm.ops.operator import Invalid
 from farm.ops.plan import Unsupported
 from farm.ops.problem import traffic
+from farm.ops.program import Program
 from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import DeviceLost, OutOfMemory
 
 if TYPE_CHECKING:
     from farm.measure.measurer import Measurer
+
+_SHORT_BATCH = "no batch was long enough for the timer's step to be under 1% of it, so its time is only an upper bound"
 
 
 class Attempt:
@@ -72,9 +77,10 @@ class Attempt:
             with blamed_on(checks.source):
                 self._traffic = traffic(checks.operator, checks.problem)
             self._fields["traffic_bytes"] = sum(self._traffic)
+            launch = self._admit(program, checks)
             self._loaded = self._resources.enter_context(Loaded(self._measurer.device, program))
             self._fields["compile_ms"] = self._loaded.compile_ms
-            self._verifier = Verifier(self._loaded, self._with_checks_of_base(checks))
+            self._verifier = Verifier(self._loaded, self._with_checks_of_base(checks), launch)
             self._verifier.before_timing()
             self._checks.require_able_to_fail()
         return self
@@ -119,6 +125,8 @@ class Attempt:
                 self._verifier.after_timing(self._sentry.sightings() if self._sentry else [])
                 self._fields |= self._speed(samples) if samples else {}
         warnings = self._checks.warnings if self._checks else []
+        if "median_us" in self._fields and self._subject and self._subject.pace.step_share > 1 / STEPS_IN_SPAN:
+            warnings = [*warnings, f"{self._job.op} {self._job.case}: {_SHORT_BATCH}"]
         result = Result.of(self._job, self._measurer.adapter, self._candidate, warnings=warnings, **self._fields)
         if save_to and self._checks and self._verifier and self._verifier.tensors:
             save_tensors(save_to, result, self._checks.case, self._verifier.tensors)
@@ -130,7 +138,19 @@ class Attempt:
             plain = self._resources.enter_context(self._measurer.roofs.load(*self._traffic))
         except (Unsupported, OutOfMemory):
             return None
-        return Subject(self._measurer.stopwatch, plain, self._placements[1])
+        stopwatch = self._measurer.stopwatch
+        return Subject(stopwatch, plain, self._placements[1], pace=stopwatch.plain_pace(sum(self._traffic)))
+
+    def _admit(self, program: Program, checks: CaseChecks) -> Callable[[Loaded], None]:
+        """Raises Unsupported, or gives the way to launch it."""
+        measurer, settings = self._measurer, self._job.settings
+        require_room(program, sum(self._traffic), measurer.gpu, settings, len(self._job.sides))
+        # A reset under wgpu costs one worker. In a browser it costs every tab, and the browser may then ban WebGPU.
+        if measurer.adapter.runtime == "wgpu" or not program.steps:
+            return Loaded.launch
+        limit = TimeLimit(measurer.stopwatch, measurer.gpu, settings)
+        limit.require_estimate(sum(self._traffic), declared_work(checks.operator, checks.case).flops)
+        return limit.launch
 
     def _with_checks_of_base(self, own: CaseChecks) -> CaseChecks | HeldChecks:
         base = self._base._checks if self._base else None

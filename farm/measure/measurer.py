@@ -22,7 +22,7 @@ from farm.model.job import Candidate, Job
 from farm.model.result import Result, unmeasured
 from farm.ops.source import Source
 from farm.runtimes.choice import open_device
-from farm.runtimes.runtime import Device, DeviceLost
+from farm.runtimes.runtime import Device, DeviceLost, OutOfMemory
 
 __all__ = ["DeviceLost", "Measurer"]
 
@@ -52,6 +52,8 @@ class Measurer:
                     return self._carry_out(job, save_tensors)
         except DeviceLost:
             raise
+        except OutOfMemory as error:
+            return unmeasured(job, self.adapter, "skipped", str(error))
         except Exception as error:
             return unmeasured(job, self.adapter, "error", explanation(error))
 

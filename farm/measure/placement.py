@@ -25,6 +25,8 @@ class Placements:
     def __init__(self, device: Device, gpu: Capabilities) -> None:
         self._device = device
         self._memory_bytes = _MEMORY_BYTES[gpu.kind]
+        # An adapter with an allowance may not say when it is full: a phone just closes the tab.
+        self._allowed_bytes = gpu.memory_bytes // 24 if gpu.memory_bytes else None
         self._largest_buffer = gpu.max_buffer_bytes
         self._places: list[dict[tuple[str, int], Buffer]] = []
         self._limit: int | None = None
@@ -53,6 +55,9 @@ class Placements:
         sizes = {name: guarded_size(home.program, name) for name in home.program.buffers}
         if self._limit is None:
             self._limit = min(_MOST, max(_FEWEST, self._memory_bytes // sum(sizes.values())))
+            if self._allowed_bytes:
+                with_gaps = sum(sizes.values()) + len(sizes) * _MAX_GAP_BYTES // 2
+                self._limit = min(self._limit, self._allowed_bytes // with_gaps)
         while self._limit:
             index = min(turn % self._limit, len(self._places))
             if index == len(self._places):

@@ -1,4 +1,4 @@
-"""The farm's own programs: plain copies and reads for the roof and for eviction, and a spin for the clocks."""
+"""The farm's own programs: plain copies and reads for the roof and for eviction, and a spin for the clocks, and arithmetic."""
 
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from farm.ops.program import Program
 from farm.ops.source import Source
 
 Motion = Literal["copy", "read"]
+ARITHMETIC_FLOPS = 1024 * 64 * 128 * 32
 
 
 class Layout(NamedTuple):
@@ -39,6 +40,12 @@ def spin_program(turns: int, gpu: Capabilities) -> Program:
     """Arithmetic whose duration depends on the card's clock alone."""
     step = dispatch("spin.wgsl", [write("sink")], groups=1, threads=1, TURNS=turns)
     return lower("spin", Plan([step]), own_shaders(), {}, {"sink": Tensor("uint32", (1,))}, gpu)
+
+
+def arithmetic_program(gpu: Capabilities) -> Program:
+    """It does ARITHMETIC_FLOPS operations."""
+    step = dispatch("arithmetic.wgsl", [write("sink")], groups=1024, threads=64, TURNS=128)
+    return lower("arithmetic", Plan([step]), own_shaders(), {}, {"sink": Tensor("uint32", (1,))}, gpu)
 
 
 @cache

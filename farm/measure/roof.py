@@ -73,10 +73,11 @@ class Roofs:
                 self._device.bind(plain_program(motion, nbytes, layout, self._gpu), first.buffers) for layout in layouts
             ]
             samples = _RACE_SAMPLES[self._gpu.kind]
+            paces = [self._stopwatch.plain_pace(2 * nbytes) for _ in entrants]
             race = [
-                PlannedRound(partial(placements.launch_in, n, each), samples)
+                PlannedRound(partial(placements.launch_in, n, each), samples, pace)
                 for n in range(rounds)
-                for each in entrants
+                for each, pace in zip(entrants, paces, strict=True)
             ]
             times = self._stopwatch.sample(race)
         medians = [statistics.median(chain(*times[place :: len(layouts)])) for place in range(len(layouts))]

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from farm.measure.batches import BatchTimer, StampedClock, WallClock
 from farm.measure.pacer import Pacer
-from farm.measure.plain import Layout, plain_program, spin_program
+from farm.measure.plain import ARITHMETIC_FLOPS, Layout, arithmetic_program, plain_program, spin_program
 from farm.measure.steps import timestamp_step_us, wall_step_us
-from farm.measure.timers import PlannedRound, Timer, TimestampTimer
+from farm.measure.timers import SUBMISSION_US, Pace, PlannedRound, Timer, TimestampTimer
 from farm.model.adapter import Capabilities
 from farm.model.result import TimerName
 from farm.runtimes.loaded import Loaded
@@ -20,6 +20,7 @@ EVICTION_BYTES = 256 << 20
 # A tenth of the shortest launch. A GPU's own clock has steps of 1 to 100 ns.
 _FINE_STEP_US = 0.5
 _BRIEF_TURNS = 256
+_SMALL_COPY_BYTES = 8 << 20
 
 
 class _Method(NamedTuple):
@@ -49,9 +50,26 @@ class Stopwatch:
 
     def sample(self, rounds: Sequence[PlannedRound], *, hot: bool = False) -> list[list[float]]:
         """Each round's microseconds, in the headline's cache mode unless `hot`. Raises BadTimestamps."""
-        if pacer := self._method.pacer:
+        _, timer, pacer = self._method
+        if pacer:
             rounds = [each._replace(prepare=partial(self._on_hardware, each.prepare, pacer, hot)) for each in rounds]
-        return self._method.timer.sample(rounds)
+        if self.cache == "hot":
+            return timer.sample(rounds)
+        split = [self._within_limit(each, hot) for each in rounds]
+        times = iter(timer.sample([part for parts in split for part in parts]))
+        return [[us for _ in parts for us in next(times)] for parts in split]
+
+    def moving_us(self, nbytes: int) -> float:
+        """Roughly, at the speed of a small copy."""
+        return nbytes * self._us_per_byte
+
+    def computing_us(self, flops: float) -> float:
+        """Roughly, at the speed of plain arithmetic."""
+        return flops * self._us_per_flop
+
+    def plain_pace(self, nbytes: int) -> Pace:
+        """For one of the farm's own programs, which moves so many bytes."""
+        return Pace(self.moving_us(2 * nbytes) if self.cache == "cold" else 0.0)
 
     def paced(self) -> AbstractContextManager[None]:
         """Hold a card's clocks up for the length of the block."""
@@ -90,6 +108,31 @@ class Stopwatch:
         with Loaded(self._device, spin_program(_BRIEF_TURNS, self._gpu)) as brief:
             return _Method("wall", BatchTimer(WallClock(self._device, wall_step_us(self._device, brief.compute_pass))))
 
+    def _within_limit(self, planned: PlannedRound, hot: bool) -> list[PlannedRound]:
+        """As several submissions, if one could come near a driver's limit. Launches of unknown speed go one by one."""
+        if not planned.pace:
+            return [planned]
+        launch_us = planned.pace.launch_us or SUBMISSION_US
+        most = max(1, int(SUBMISSION_US / (launch_us + (launch_us if hot else self.moving_us(self._eviction_bytes)))))
+        return [planned._replace(samples=min(most, left)) for left in range(planned.samples, 0, -most)]
+
+    @cached_property
+    def _us_per_byte(self) -> float:
+        nbytes = min(_SMALL_COPY_BYTES, self._gpu.max_binding_bytes // 2)
+        with Loaded(self._device, plain_program("copy", nbytes, Layout(64, 4), self._gpu)) as copy:
+            copy.fill("source", None)
+            return self._quickest_us(copy) / (2 * nbytes)
+
+    @cached_property
+    def _us_per_flop(self) -> float:
+        with Loaded(self._device, arithmetic_program(self._gpu)) as arithmetic:
+            return self._quickest_us(arithmetic) / ARITHMETIC_FLOPS
+
+    def _quickest_us(self, loaded: Loaded) -> float:
+        """The first launch may include the driver's own compiling."""
+        planned = PlannedRound(lambda: Launch(loaded.compute_pass), 1, Pace())
+        return min(min(times) for times in self._method.timer.sample([planned] * 3))
+
     def _on_hardware(self, prepare: Callable[[], Launch], pacer: Pacer, hot: bool) -> Launch:
         launch = prepare()
         timed, program = launch.timed, launch.timed.program
@@ -107,8 +150,18 @@ class Stopwatch:
         return launch._replace(setup=[*pacer.burst_before(shared), *launch.setup], before=before)
 
     @cached_property
+    def _eviction_bytes(self) -> int:
+        """Less on an adapter that is small or slow, whose caches are small too."""
+        gpu = self._gpu
+        allowed = gpu.memory_bytes // 8 if gpu.memory_bytes else EVICTION_BYTES
+        nbytes = min(EVICTION_BYTES, gpu.max_buffer_bytes - 1024, 2 * gpu.max_binding_bytes, allowed)
+        while nbytes > _SMALL_COPY_BYTES and self.moving_us(nbytes) > SUBMISSION_US / 2:
+            nbytes //= 2
+        return nbytes
+
+    @cached_property
     def _eviction(self) -> Loaded:
-        nbytes = min(EVICTION_BYTES, self._gpu.max_buffer_bytes - 1024)
-        loaded = Loaded(self._device, plain_program("read", nbytes, Layout(256, 4), self._gpu))
+        layout = Layout(min(256, self._gpu.max_workgroup_size), 4)
+        loaded = Loaded(self._device, plain_program("read", self._eviction_bytes, layout, self._gpu))
         loaded.fill("source", None)
         return loaded

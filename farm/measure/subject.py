@@ -20,7 +20,7 @@ class Subject:
     """A kernel has a sentry. The roof, which is the farm's own program, needs none."""
 
     def __init__(
-        self, stopwatch: Stopwatch, home: Loaded, placements: Placements, sentry: Sentry | None = None
+        self, stopwatch: Stopwatch, home: Loaded, placements: Placements, sentry: Sentry | None = None, pace: Pace | None = None
     ) -> None:
         self._stopwatch = stopwatch
         self._home = home.compute_pass
@@ -28,7 +28,7 @@ class Subject:
         self._sentry = sentry
         self._zero_state = False
         # By whether the state is zeroed, which can make a launch far slower.
-        self._paces = {False: Pace(), True: Pace()}
+        self._paces = {False: pace or Pace(), True: Pace()}
 
     @property
     def pace(self) -> Pace:

@@ -1,5 +1,6 @@
 """Times launches one by one, on the GPU's own clock."""
 
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -9,6 +10,8 @@ from farm.runtimes.runtime import Device, Launch
 
 # Drivers reset a GPU after 2 s of one submission. Rounds and batches are planned to take no more than this.
 SUBMISSION_US = 500_000
+# Placing, poisoning and checking move no more than three times the bytes that the launch itself does.
+_WITH_UNTIMED = 4
 
 
 class BadTimestamps(Exception):
@@ -19,7 +22,7 @@ class BadTimestamps(Exception):
 class Pace:
     """What is known of one launch's speed, which is kept from round to round."""
 
-    # With the untimed commands around it. It errs on the slow side.
+    # With the untimed commands around it. It errs on the slow side, and is 0 while unknown.
     launch_us: float = 0.0
     batch_size: int = 1
     # The clock's step over what the launches of a batch took, at its worst.
@@ -63,6 +66,9 @@ class TimestampTimer:
             own = ticks[2 * start : 2 * stop]
             times.append(spans_us(own, tick_ns, wall_us + self._wall_step_us - sum(map(sum, times)), since))
             since = max(own)
+        for each, own_us in zip(rounds, times, strict=True):
+            if each.pace:
+                each.pace.launch_us = _WITH_UNTIMED * statistics.median_high(own_us)
         return times
 
 

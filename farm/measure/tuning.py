@@ -26,6 +26,8 @@ def tune(measurer: "Measurer", job: Job) -> Result:
     """The winner's result, with every candidate's fate in `trials`."""
     trials: list[Trial] = []
     by_program: dict[str, Trial] = {}
+    # The winner's pipelines are cached by the time that it is measured afresh.
+    compile_ms: dict[str | None, float | None] = {}
     for index, candidate in enumerate(job.candidates):
         try:
             checks = measurer.checks(job, candidate)
@@ -33,7 +35,7 @@ def tune(measurer: "Measurer", job: Job) -> Result:
             # A variant ignores the tunables of the others, so many candidates are the same program.
             if program.hash not in by_program:
                 best_us = min((trial.median_us for trial in trials if trial.median_us), default=math.inf)
-                by_program[program.hash] = _try(measurer, job, index, best_us)
+                by_program[program.hash], compile_ms[program.hash] = _try(measurer, job, index, best_us)
         except (DeviceLost, BadTimestamps):
             raise
         except Exception as error:
@@ -57,13 +59,14 @@ def tune(measurer: "Measurer", job: Job) -> Result:
             attempt.take_rounds()
             result = attempt.result()
         if result.status == "ok" or trials[best].status != "ok":
-            return result.model_copy(update={"trials": trials})
+            return result.model_copy(update={"trials": trials, "compile_ms": compile_ms.get(result.kernel_hash)})
         # More launches have shown a fault that the race did not, so the next best gets its turn.
         fault = {"status": result.status, "reason": result.reason, "median_us": None}
         trials[best] = trials[best].model_copy(update=fault)
 
 
-def _try(measurer: "Measurer", job: Job, index: int, best_us: float) -> Trial:
+def _try(measurer: "Measurer", job: Job, index: int, best_us: float) -> tuple[Trial, float | None]:
+    """With its `compile_ms`."""
     times: list[float] = []
     dropped = False
     with Attempt(measurer, job, index) as attempt:
@@ -76,7 +79,7 @@ def _try(measurer: "Measurer", job: Job, index: int, best_us: float) -> Trial:
             if not subject.owed_to_state(statistics.median(times)):
                 break
         result = attempt.result()
-    return Trial(
+    trial = Trial(
         variant=result.variant or "",
         tunables=result.tunables,
         status=result.status,
@@ -84,3 +87,4 @@ def _try(measurer: "Measurer", job: Job, index: int, best_us: float) -> Trial:
         median_us=statistics.median(times) if times and result.status == "ok" else None,
         dropped_early=dropped,
     )
+    return trial, result.compile_ms

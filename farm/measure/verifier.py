@@ -1,6 +1,6 @@
 """Runs a loaded program against a case's checks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -27,7 +27,8 @@ class Wrong(Exception):
 class Verifier:
     """Its methods raise Wrong."""
 
-    def __init__(self, loaded: Loaded, checks: CaseChecks | HeldChecks) -> None:
+    def __init__(self, loaded: Loaded, checks: CaseChecks | HeldChecks, launch: Callable[[Loaded], None]) -> None:
+        self._launch_once = launch
         self._loaded = loaded
         self._checks = checks
         self._poison = NAN_POISON
@@ -81,7 +82,7 @@ class Verifier:
             self._loaded.fill(name, poison)
 
     def _launch(self, check: Check, label: str, scratch_poison: int) -> None:
-        self._loaded.launch()
+        self._launch_once(self._loaded)
         self._raw = {name: self._loaded.read(name) for name in self._loaded.program.outputs}
         self._judge(check, label)
         self._check_work_buffers(label, scratch_poison)

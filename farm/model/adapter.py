@@ -41,6 +41,8 @@ class Capabilities(Model):
     max_workgroup_size: int = 256
     max_workgroup_bytes: int = 16 << 10
     max_groups_per_dimension: int = 65535
+    # How much memory the farm may use in all. None where the adapter itself says when it is full.
+    memory_bytes: int | None = None
 
     @property
     def kind(self) -> AdapterKind:

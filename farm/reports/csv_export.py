@@ -14,7 +14,9 @@ _IDENTITY = ("op", "case", "variant", "side")
 _ADAPTER = ("card", "host", "vendor", "device", "driver", "backend", "software")
 _OUTCOME = ("status", "reason", "cache", "timer", "median_us", "hot_us", "gbps", "gflops", "roof_us", "roof_share")
 _ORIGIN = ("traffic_bytes", "case_hash", "kernel_hash")
-_HEADER = ("run", *_IDENTITY, "tunables", "adapter", *_ADAPTER, *_OUTCOME, "roof_drifted", *_ORIGIN, "measured_at")
+# Last, so that earlier columns keep their places.
+_LATER = ("timer_step_us", "compile_ms")
+_HEADER = ("run", *_IDENTITY, "tunables", "adapter", *_ADAPTER, *_OUTCOME, "roof_drifted", *_ORIGIN, "measured_at", *_LATER)
 
 
 def export_csv(store: Store, references: Iterable[str]) -> bytes:
@@ -24,7 +26,7 @@ def export_csv(store: Store, references: Iterable[str]) -> bytes:
     for run in dict.fromkeys(find_run(store, reference).run for reference in references):
         for result in load_results(store, run):
             row = {
-                **{name: getattr(result, name) for name in (*_IDENTITY, *_OUTCOME, *_ORIGIN)},
+                **{name: getattr(result, name) for name in (*_IDENTITY, *_OUTCOME, *_ORIGIN, *_LATER)},
                 **{name: getattr(result.adapter, name) for name in _ADAPTER},
                 "run": run,
                 "tunables": json.dumps(result.tunables),

@@ -113,7 +113,7 @@ function samples(headlines) {
   const traces = headlines.filter((row) => row.samples.length).map((row) => ({
     type: "box",
     y: row.samples,
-    name: `${legendName(row.adapter)} (${row.cache})`,
+    name: `${legendName(row.adapter)} (${row.cache}, ${row.timer})`,
     boxpoints: "all",
     jitter: 0.6,
     pointpos: 0,

@@ -67,6 +67,7 @@ function showFiltered() {
     CONFIGURATION,
     { title: "Status", value: (row) => row.status + (row.roof_drifted ? ", roof drifted" : "") },
     { title: "Cache", value: (row) => row.cache },
+    { title: "Timer", value: (row) => row.timer },
     { title: "Time, µs", value: (row) => row.median_us, format: figure },
     { title: "GB/s", value: (row) => row.gbps, format: figure },
     ROOF_SHARE,

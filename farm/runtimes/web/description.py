@@ -35,6 +35,8 @@ class Description(Model):
     matrices: list[SubgroupMatrix] = Field(max_length=64)
     # The browser's user agent.
     agent: Text
+    # navigator.deviceMemory, which only Chrome gives.
+    memory_gib: float | None = Field(default=None, gt=0, le=1 << 20)
 
     @property
     def signature(self) -> str:
@@ -62,7 +64,15 @@ class Description(Model):
             max_workgroup_size=min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
             max_workgroup_bytes=limits.maxComputeWorkgroupStorageSize,
             max_groups_per_dimension=limits.maxComputeWorkgroupsPerDimension,
+            memory_bytes=self.memory_bytes,
         )
+
+    @property
+    def memory_bytes(self) -> int:
+        """What is safe to take on a stranger's device, which may close the tab rather than refuse a buffer."""
+        if self.memory_gib:
+            return int(min(self.memory_gib / 4, 2) * (1 << 30))
+        return 512 << 20 if "Mobile" in self.agent or "Android" in self.agent else 1 << 30
 
 
 # None where there is no adapter.
@@ -77,5 +87,5 @@ def under_runtime(native: Offer, runtime: str, described: Description | str) -> 
     offer = native.model_copy(update={"adapter": adapter.model_copy(update=changes)})
     if isinstance(described, str):
         return offer.model_copy(update={"unusable": described})
-    capabilities = described.capabilities(software=adapter.software)
+    capabilities = described.capabilities(software=adapter.software).model_copy(update={"memory_bytes": None})
     return offer.model_copy(update={"capabilities": capabilities, "signature": described.signature})

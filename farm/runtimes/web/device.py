@@ -1,5 +1,6 @@
 """An adapter that the JavaScript executor has opened, wherever that runs."""
 
+import math
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -65,7 +66,9 @@ class WebDevice:
         # In the order of their last use.
         self._pipelines: dict[tuple[str, tuple[bool, ...]], int] = {}
         self._unused: deque[int] = deque()
-        self._uploads: set[str] = set()
+        # The size of each piece that the executor keeps, by its name.
+        self._uploads: dict[str, int] = {}
+        self._upload_room = (offer.capabilities.memory_bytes or math.inf) / 4
         with self._explained():
             self.description = opened = self._calls.ask(DESCRIPTION, "open")
         if opened is None or opened.signature != offer.signature:
@@ -104,10 +107,12 @@ class WebDevice:
         for start in range(0, content.size, PIECE_BYTES):
             piece = np.ascontiguousarray(content[start : start + PIECE_BYTES]).data
             place = {"buffer": buffer.handle, "offset": offset + start}
-            if self._distant and len(piece) >= _SMALLEST_KEPT_BYTES:
-                name = content_hash(piece.tobytes())
-                self._calls.tell("write", b"" if name in self._uploads else piece, name=name, **place)
-                self._uploads.add(name)
+            name = content_hash(piece.tobytes()) if self._distant and len(piece) >= _SMALLEST_KEPT_BYTES else None
+            if name in self._uploads:
+                self._calls.tell("write", name=name, **place)
+            elif name and sum(self._uploads.values()) + len(piece) <= self._upload_room:
+                self._calls.tell("write", piece, name=name, **place)
+                self._uploads[name] = len(piece)
             else:
                 self._calls.tell("write", piece, **place)
 

@@ -60,6 +60,7 @@ export function describeAdapter(adapter) {
       k: each.K,
     })),
     agent: globalThis.navigator?.userAgent ?? "",
+    memory_gib: /** @type {any} */ (globalThis.navigator)?.deviceMemory ?? null,
   };
 }
 
