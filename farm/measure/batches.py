@@ -56,7 +56,7 @@ class BatchTimer:
             # The quickest, so that a disturbance there cannot flatter the launches.
             dry_us = min(dry, default=0.0)
             left_us = min(batches) - dry_us
-            pace.launch_us = (min(batches) + step_us) / size
+            pace.launch_us = (max(0.0, min(batches)) + step_us) / size
             largest = max(1, min(_LARGEST_BATCH, int(self._clock.longest_span_us / pace.launch_us)))
             # A short batch says little about a launch. A long one with too little left was probably disturbed.
             growth = min(16.0 if min(batches) < needed_us else 4.0, _HEADROOM * needed_us / max(left_us, step_us))
@@ -64,8 +64,8 @@ class BatchTimer:
                 pace.batch_size = min(largest, math.ceil(size * growth))
             if left_us > needed_us or pace.batch_size <= 1.1 * size:
                 break
-        if not min(batches):
-            raise BadTimestamps("the clock stands still")
+        if min(batches) <= 0:
+            raise BadTimestamps("the clock stands still, or runs backwards")
         # Each of the two readings may be out by a step. If nothing is left, only the whole is sure to be no less.
         error_us = step_us * (2 if dry else 1)
         spans_us = [total - dry_us if left_us > 0 else total for total in batches]

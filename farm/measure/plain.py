@@ -1,4 +1,4 @@
-"""The farm's own programs: plain copies and reads for the roof and for eviction, and a spin for the clocks, and arithmetic."""
+"""The farm's own programs: copies and reads for the roof and for eviction, a spin for the clocks, and arithmetic."""
 
 from functools import cache
 from pathlib import Path

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
+from itertools import pairwise
 
 from farm.measure.timers import BadTimestamps
 from farm.model.errors import FarmError
@@ -35,13 +36,15 @@ def timestamp_step_us(device: Device, brief: ComputePass, wall_step_us: float) -
             if step_us > _LONGEST_STEP_US:
                 break
             return step_us
+        if wall_us > 2 * wall_step_us + 20 * _LONGEST_STEP_US:
+            break
     raise BadTimestamps("the timestamps hardly move")
 
 
 def step_of(pairs: Sequence[tuple[int, int]], tick_ns: float) -> float | None:
     """In microseconds, from the beginning and the end of brief passes. None if the clock has moved too little."""
     ticks = [tick for pair in pairs for tick in pair]
-    moves = [abs(later - tick) for tick, later in zip(ticks, ticks[1:], strict=False)]
+    moves = [abs(later - tick) for tick, later in pairwise(ticks)]
     moves = [move for move in moves if move * tick_ns > 1000 * _STILL_US]
     if len(moves) < _MOVES:
         return None
@@ -61,6 +64,7 @@ def wall_step_us(device: Device, brief: ComputePass) -> float:
     for repeats in _WALL_REPEATS:
         # The first may include a wait for earlier work, or begin just before a poll.
         _, *seconds = device.time_submissions([[Repeat([brief], repeats)]] * (1 + _ROUND_TRIPS))
-        if moved := [each for each in seconds if each > 0]:
-            return round(statistics.median_low(moved) * 1e6, 3)
+        # The second quickest: a busy machine lengthens most, and a lucky poll may shorten one.
+        if moved := sorted(each for each in seconds if each > 0)[:2]:
+            return round(moved[-1] * 1e6, 3)
     raise FarmError("the wall clock stands still")

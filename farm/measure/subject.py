@@ -20,7 +20,12 @@ class Subject:
     """A kernel has a sentry. The roof, which is the farm's own program, needs none."""
 
     def __init__(
-        self, stopwatch: Stopwatch, home: Loaded, placements: Placements, sentry: Sentry | None = None, pace: Pace | None = None
+        self,
+        stopwatch: Stopwatch,
+        home: Loaded,
+        placements: Placements,
+        sentry: Sentry | None = None,
+        pace: Pace | None = None,
     ) -> None:
         self._stopwatch = stopwatch
         self._home = home.compute_pass

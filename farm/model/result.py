@@ -17,7 +17,7 @@ from farm.model.moments import Moment
 from farm.model.parsing import is_input
 
 Status = Literal["ok", "wrong", "skipped", "error", "timeout", "crashed"]
-# Timestamps around each launch, timestamps around batches of launches, or the wall clock around batches: the best first.
+# Timestamps around each launch, timestamps around batches, or the wall clock around batches: the best first.
 TimerName = Literal["timestamps", "batched", "wall"]
 Microseconds = Annotated[float, Field(gt=0)]
 Round = Annotated[list[Microseconds], Field(min_length=1)]

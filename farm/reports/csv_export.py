@@ -16,7 +16,18 @@ _OUTCOME = ("status", "reason", "cache", "timer", "median_us", "hot_us", "gbps",
 _ORIGIN = ("traffic_bytes", "case_hash", "kernel_hash")
 # Last, so that earlier columns keep their places.
 _LATER = ("timer_step_us", "compile_ms")
-_HEADER = ("run", *_IDENTITY, "tunables", "adapter", *_ADAPTER, *_OUTCOME, "roof_drifted", *_ORIGIN, "measured_at", *_LATER)
+_HEADER = (
+    "run",
+    *_IDENTITY,
+    "tunables",
+    "adapter",
+    *_ADAPTER,
+    *_OUTCOME,
+    "roof_drifted",
+    *_ORIGIN,
+    "measured_at",
+    *_LATER,
+)
 
 
 def export_csv(store: Store, references: Iterable[str]) -> bytes:

@@ -169,7 +169,11 @@ def _zip(members: Mapping[str, bytes], compression: int) -> bytes:
 
 def _readme(result: Result, program: Program, warnings: Sequence[str]) -> str:
     roof = f"; a plain copy of as many bytes took {result.roof_us:.1f} µs" if result.roof_us else ""
-    timing = f"It took {result.median_us:.1f} µs ({result.cache} cache, timer: {result.timer}){roof}." if result.median_us else "It is right."
+    timing = (
+        f"It took {result.median_us:.1f} µs ({result.cache} cache, timer: {result.timer}){roof}."
+        if result.median_us
+        else "It is right."
+    )
     wgpu = result.versions.get("wgpu", "")
     return _README.format(
         result=result,

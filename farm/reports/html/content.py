@@ -60,7 +60,19 @@ def _short_name(adapter: Adapter) -> str:
 
 
 def _row(result: Result, headline: bool) -> dict[str, Any]:
-    shown = {"op", "case", "variant", "status", "reason", "cache", "timer", "median_us", "gbps", "roof_us", "traffic_bytes"}
+    shown = {
+        "op",
+        "case",
+        "variant",
+        "status",
+        "reason",
+        "cache",
+        "timer",
+        "median_us",
+        "gbps",
+        "roof_us",
+        "traffic_bytes",
+    }
     # A thinned store still has each round's median.
     samples = [time for times in result.samples.rounds for time in times] if result.samples else result.round_us
     tried: Sequence[Trial | Result] = [trial for trial in result.trials if trial.median_us] or [result]
