@@ -1,5 +1,6 @@
 """An adapter that the JavaScript executor has opened, wherever that runs."""
 
+import math
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,7 +27,9 @@ from farm.runtimes.runtime import (
     Fill,
     Launch,
     OutOfMemory,
+    Repeat,
     Timestamps,
+    in_parts,
 )
 from farm.runtimes.web.channel import PIECE_BYTES, Calls, Channel, Refused, malformed
 from farm.runtimes.web.description import DESCRIPTION
@@ -34,6 +37,8 @@ from farm.runtimes.web.description import DESCRIPTION
 _MAX_PIPELINES = 256
 # A smaller write costs less than keeping it would.
 _SMALLEST_KEPT_BYTES = 1024
+
+_UNTIMED = ("setup", "before", "after", "between", "teardown")
 
 _Duration = Annotated[float, Field(ge=0, le=1e9)]
 _NOTHING: TypeAdapter[None] = TypeAdapter(type(None))
@@ -61,7 +66,9 @@ class WebDevice:
         # In the order of their last use.
         self._pipelines: dict[tuple[str, tuple[bool, ...]], int] = {}
         self._unused: deque[int] = deque()
-        self._uploads: set[str] = set()
+        # The size of each piece that the executor keeps, by its name.
+        self._uploads: dict[str, int] = {}
+        self._upload_room = (offer.capabilities.memory_bytes or math.inf) / 4
         with self._explained():
             self.description = opened = self._calls.ask(DESCRIPTION, "open")
         if opened is None or opened.signature != offer.signature:
@@ -100,10 +107,12 @@ class WebDevice:
         for start in range(0, content.size, PIECE_BYTES):
             piece = np.ascontiguousarray(content[start : start + PIECE_BYTES]).data
             place = {"buffer": buffer.handle, "offset": offset + start}
-            if self._distant and len(piece) >= _SMALLEST_KEPT_BYTES:
-                name = content_hash(piece.tobytes())
-                self._calls.tell("write", b"" if name in self._uploads else piece, name=name, **place)
-                self._uploads.add(name)
+            name = content_hash(piece.tobytes()) if self._distant and len(piece) >= _SMALLEST_KEPT_BYTES else None
+            if name in self._uploads:
+                self._calls.tell("write", name=name, **place)
+            elif name and sum(self._uploads.values()) + len(piece) <= self._upload_room:
+                self._calls.tell("write", piece, name=name, **place)
+                self._uploads[name] = len(piece)
             else:
                 self._calls.tell("write", piece, **place)
 
@@ -129,7 +138,7 @@ class WebDevice:
         with self._explained():
             self._calls.tell("beginTiming", launches=sum(counts))
             for launch, repeats in zip(launches, counts, strict=True):
-                fields = {name: _encoded(getattr(launch, name)) for name in ("setup", "before", "after", "teardown")}
+                fields = {name: _encoded(getattr(launch, name)) for name in _UNTIMED}
                 fields |= {"timed": _encode(launch.timed), "count": repeats, "wait": not overlap}
                 # Preparing the next round would take the processor from a software adapter of this machine.
                 if overlap or self._distant:
@@ -141,7 +150,7 @@ class WebDevice:
         return Timestamps(ticks, 1.0, wall_ns / 1000)
 
     def time_submissions(self, submissions: Iterable[Sequence[Command]]) -> list[float]:
-        encoded = [_encoded(commands) for commands in submissions]
+        encoded = [list(map(_encoded, in_parts(commands))) for commands in submissions]
         with self._explained():
             seconds = self._calls.ask(_DURATIONS, "timeSubmissions", submissions=encoded)
         if len(seconds) != len(encoded):
@@ -199,4 +208,6 @@ def _encode(command: Command) -> Any:
             return {"copy": source.handle, "to": sink.handle, "size": size}
         case Fill(buffer, word, span):
             return {"fill": buffer.handle, "word": word, "start": span.start, "stop": span.stop}
+        case Repeat(commands, times):
+            return {"repeat": _encoded(commands), "times": times}
     raise TypeError(f"{command} was not bound on this device")
