@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,16 @@ import numpy as np
 from farm.model.adapter import Capabilities
 from farm.model.tensor import Tensor
 from farm.ops.bindings import declare
+from farm.ops.directives import F16, directives_for, take_directives
 from farm.ops.loader import KernelError, blamed_on, load_operator
 from farm.ops.operator import Operator, Problem, Tunables
 from farm.ops.plan import Dispatch, Plan, Unsupported, ceil_div, require
 from farm.ops.problem import output_tensors
-from farm.ops.program import ENTRY_POINT, GUARD, Program, Step, View, bound_bytes
+from farm.ops.program import ENTRY_POINT, GENERATED, GUARD, Program, Step, View, bound_bytes
 from farm.ops.source import Source
+from farm.ops.subgroup_values import SUBGROUP_VALUES, pass_as_parameters
 from farm.ops.template import render, without_comments
 from farm.ops.workgroup_memory import workgroup_bytes
-
-_SUBGROUP_BUILTINS = ("subgroup_id", "num_subgroups", "subgroup_size", "subgroup_invocation_id")
 
 
 def build_program(
@@ -81,10 +81,9 @@ def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs:
     )
     constants = {"THREADS": each.threads, "GROUPS": each.groups, **each.constants}
     lines, origins = render(source, each.shader, {"SUBGROUPS": gpu.subgroups, **constants})
-    code = without_comments("\n".join(lines))
+    own, written = take_directives("\n".join(lines), origins)
+    code = without_comments(own)
     words = set(re.findall(r"\w+", code))
-    subgroups = any(re.fullmatch(r"subgroup[A-Z]\w+", word) or word in _SUBGROUP_BUILTINS for word in words)
-    require(gpu.subgroups or not subgroups, "needs the subgroup feature, which the adapter lacks")
 
     # Generated code follows the author's, because WGSL lets declarations come in any order.
     literals = {name: _literal(value) for name, value in constants.items() if name in words}
@@ -100,24 +99,22 @@ def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs:
         views += windows
     require(len(views) <= gpu.max_bindings, f"needs {len(views)} bindings; the adapter allows {gpu.max_bindings}")
     grid = _fold(each.groups, gpu.max_groups_per_dimension)
-    generated += _entry_point(each, grid, words)
-
-    lines += generated
-    origins += [f"{source.shown(f'{source.name}/{each.shader}')} (generated code)"] * len(generated)
     whole = code + "\n".join(generated)
-    if re.search(r"\bf16\b|\bvec[234]h\b", whole):
-        require(gpu.f16, "needs the shader-f16 feature, which the adapter lacks")
-        if not re.search(r"\benable\s+f16\b", code):
-            lines, origins = ["enable f16;", *lines], [origins[-1], *origins]
-    if subgroups and not re.search(r"\benable\s+subgroups\b", code):
-        lines, origins = ["enable subgroups;", *lines], [origins[-1], *origins]
+    directives = directives_for(set(re.findall(r"\w+", whole)), written, gpu)
     # wgpu accepts too much workgroup memory without a word.
     shared = workgroup_bytes(whole)
     require(
         shared <= gpu.max_workgroup_bytes,
         f"needs {shared} bytes of workgroup memory; the adapter has {gpu.max_workgroup_bytes}",
     )
-    return Step(each.shader, "\n".join(lines) + "\n", origins, views, grid)
+
+    own, passed = pass_as_parameters(own)
+    ending = [*generated, *_entry_point(each, grid, words, passed)]
+    made = f"{source.shown(f'{source.name}/{each.shader}')} {GENERATED}"
+    origins = [*(written.get(directive, made) for directive in directives), *origins, *[made] * len(ending)]
+    added = [F16] if F16 in directives and F16 not in written else []
+    hashed = [*added, *lines, *generated, *_entry_point(each, grid, words, ()), ""]
+    return Step(each.shader, "\n".join([*directives, own, *ending, ""]), origins, views, grid, "\n".join(hashed))
 
 
 def _literal(value: Any) -> str | None:
@@ -136,18 +133,19 @@ def _fold(groups: int, limit: int) -> tuple[int, int, int]:
     return ceil_div(groups, y * z), y, z
 
 
-def _entry_point(each: Dispatch, grid: tuple[int, int, int], words: set[str]) -> list[str]:
-    builtins = [name for name in _SUBGROUP_BUILTINS if name in words]
+def _entry_point(each: Dispatch, grid: tuple[int, int, int], words: set[str], passed: Sequence[str]) -> list[str]:
+    builtins = [name for name in SUBGROUP_VALUES if name in words]
+    private = [name for name in builtins if name not in passed]
     parameters = "".join(f", @builtin({name}) own_{name}: u32" for name in builtins)
     group = "id.x" if grid[1:] == (1, 1) else f"id.x + {grid[0]}u * (id.y + {grid[1]}u * id.z)"
     return [
-        *(f"var<private> {name}: u32;" for name in builtins),
+        *(f"var<private> {name}: u32;" for name in private),
         f"@compute @workgroup_size({each.threads})",
         f"fn {ENTRY_POINT}(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32"
         f"{parameters}) {{",
-        *(f"    {name} = own_{name};" for name in builtins),
+        *(f"    {name} = own_{name};" for name in private),
         f"    let group = {group};",
         *([f"    if group >= {each.groups}u {{ return; }}"] if math.prod(grid) > each.groups else []),
-        "    main(group, thread);",
+        f"    main({''.join(f'own_{name}, ' for name in passed)}group, thread);",
         "}",
     ]

@@ -1,8 +1,9 @@
 """A program: a plan made ready for one adapter, with its shaders rendered."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from farm.model.base import content_hash
@@ -13,6 +14,8 @@ ENTRY_POINT = "farm_entry"
 PADDING = 16
 # An output is bound with this many guard bytes after it, to catch a write past its end.
 GUARD = 256
+# Ends the origin of a line that the farm wrote.
+GENERATED = "(generated code)"
 
 
 class View(NamedTuple):
@@ -27,18 +30,33 @@ class View(NamedTuple):
 @dataclass(frozen=True)
 class Step:
     shader: str
+    # Standard WGSL, with each directive on a line of its own.
     wgsl: str
     # For each line of `wgsl`, the `file:line` that it came from.
     origins: Sequence[str]
     views: Sequence[View]
     grid: tuple[int, int, int]
+    # The shader before it was made standard. Stored kernel hashes were taken of this form, so it must not change.
+    hashed_wgsl: str = ""
 
     def located(self, line: int | None, cause: str) -> str:
-        """A compiler's complaint about a line of `wgsl`, counted from 1, at the author's own line."""
-        if not line:
-            return f"{self.origins[-1]}: {cause}"
-        index = min(line, len(self.origins)) - 1
-        return f"{self.origins[index]}: {cause}: `{self.wgsl.splitlines()[index].strip()}`"
+        """A compiler's complaint about a line of `wgsl`, counted from 1, at the author's own line.
+
+        `cause` may go on with notes about other lines, each of which starts like `note at line 12: `.
+        """
+        error, *notes = re.split(r"\snote at line (\d{1,9}): ", cause)
+        own = [(int(at), note) for at, note in zip(notes[::2], notes[1::2], strict=True)]
+        # Of the notes, those on generated code only say how it calls `main`.
+        own = [(at, note) for at, note in own if not self._origin(at).endswith(GENERATED)]
+        return "; ".join(dict.fromkeys(self._quoted(*each) for each in [(line or 0, error), *own]))
+
+    def _origin(self, line: int) -> str:
+        return self.origins[line - 1 if 0 < line <= len(self.origins) else -1]
+
+    def _quoted(self, line: int, words: str) -> str:
+        lines = self.wgsl.split("\n")
+        quote = f": `{lines[line - 1].strip()}`" if 0 < line <= len(self.origins) else ""
+        return f"{self._origin(line)}: {words}{quote}"
 
 
 @dataclass(frozen=True)
@@ -82,7 +100,9 @@ class Program:
 
     @property
     def hash(self) -> str:
-        return content_hash(json.dumps(self.describe()).encode())
+        """The same under every runtime."""
+        steps = [replace(step, wgsl=step.hashed_wgsl or step.wgsl) for step in self.steps]
+        return content_hash(json.dumps(replace(self, steps=steps).describe()).encode())
 
 
 def bound_bytes(tensor: Tensor, guarded: bool) -> int:

@@ -14,6 +14,8 @@ from farm.ops.loader import KernelError, running
 from farm.ops.source import Source
 
 _MARK = "\x1e"
+_COMMENT = re.compile(r"//[^\n]*|/\*")
+_COMMENT_BRACKET = re.compile(r"/\*|\*/")
 
 
 class _LineMarks(Extension):
@@ -46,7 +48,15 @@ def render(source: Source, shader: str, variables: Mapping[str, Any]) -> tuple[l
 
 
 def without_comments(wgsl: str) -> str:
-    return re.sub(r"//[^\n]*|/\*.*?\*/", "", wgsl, flags=re.DOTALL)
+    """With blanks in their place, so that all else stays where it was. Block comments nest."""
+    kept, position = [], 0
+    while opening := _COMMENT.search(wgsl, position):
+        end, depth = opening.end(), int(opening[0] == "/*")
+        while depth and (bracket := _COMMENT_BRACKET.search(wgsl, end)):
+            end, depth = bracket.end(), depth + (1 if bracket[0] == "/*" else -1)
+        kept += [wgsl[position : opening.start()], re.sub(r"[^\n]", " ", wgsl[opening.start() : end])]
+        position = end
+    return "".join(kept) + wgsl[position:]
 
 
 @lru_cache(maxsize=32)

@@ -19,6 +19,7 @@ from farm.model.adapter import Capabilities
 from farm.model.case import Case
 from farm.model.errors import InputError
 from farm.model.result import FAILED, Result, precedence
+from farm.ops.directives import NOT_FOR_WGPU
 from farm.ops.lowering import build_program
 from farm.ops.operator import Arrays, Invalid
 from farm.ops.plan import Unsupported
@@ -129,6 +130,7 @@ def _plan_files(program: Program, checks: Sequence[Check], result: Result) -> di
     # A fault that passed the first launches may need many to show again.
     launches = _MANY_LAUNCHES if result.mismatch and result.mismatch.check.endswith(WHILE_TIMED) else 2
     plan: dict[str, Any] = {**program.describe(), "guard_bytes": GUARD, "launches": launches, "checks": []}
+    plan["not_for_wgpu"] = NOT_FOR_WGPU
     bundle = {}
     for number, step in enumerate(plan["steps"], 1):
         name = _file_name(f"{number}_{Path(step['shader']).stem}") + ".wgsl"

@@ -4,7 +4,6 @@ Commands are recorded by calling the C library: wgpu-py's wrappers take several 
 thousands of them. wgpu reports their errors when the encoder is finished.
 """
 
-import re
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from farm.model.errors import FarmError
+from farm.ops.directives import for_wgpu
 from farm.ops.program import ENTRY_POINT, GUARD, Program, Step
 from farm.runtimes.runtime import (
     MAX_STAMPED_LAUNCHES,
@@ -44,8 +44,6 @@ _QUERIES = 2 * MAX_STAMPED_LAUNCHES
 # A thread that waits for the device keeps all others from submitting, so most of a burst is slept through.
 _NAP_SHARE = 0.8
 _PAUSE_S = 0.00005
-# wgpu rejects this directive, and enables subgroups without it.
-_ENABLE_SUBGROUPS = re.compile(r"^enable subgroups;", re.MULTILINE)
 
 
 class WgpuDevice:
@@ -280,7 +278,7 @@ class WgpuDevice:
         pipeline = self._native.create_compute_pipeline(
             layout=self._native.create_pipeline_layout(bind_group_layouts=[layout]),
             compute={
-                "module": self._native.create_shader_module(code=_ENABLE_SUBGROUPS.sub("", wgsl)),
+                "module": self._native.create_shader_module(code=for_wgpu(wgsl)),
                 "entry_point": ENTRY_POINT,
             },
         )

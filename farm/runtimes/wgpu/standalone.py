@@ -38,14 +38,14 @@ class Replay:
             name: device.create_buffer(size=self.guard + spec["bytes"], usage=usage)
             for name, spec in self.specs.items()
         }
-        self.dispatches = [self.compile(step, plan["entry_point"]) for step in plan["steps"]]
+        self.dispatches = [self.compile(step, plan) for step in plan["steps"]]
         self.launches = plan["launches"]
         for name, spec in self.specs.items():
             # State starts as zero, and belongs to the shaders from then on.
             if spec["role"] == "state":
                 self.fill(name, POISONS[0], np.zeros(spec["shape"], element_type(spec)))
 
-    def compile(self, step: dict[str, Any], entry_point: str) -> tuple[Any, Any, list[int]]:
+    def compile(self, step: dict[str, Any], plan: dict[str, Any]) -> tuple[Any, Any, list[int]]:
         slots, resources = [], []
         for slot, view in enumerate(step["views"]):
             kind = "storage" if view["writable"] else "read-only-storage"
@@ -53,10 +53,13 @@ class Replay:
             place = {"offset": self.guard + view["offset"], "size": view["size"]}
             resources.append({"binding": slot, "resource": {"buffer": self.buffers[view["buffer"]], **place}})
         layout = self.device.create_bind_group_layout(entries=slots)
-        module = self.device.create_shader_module(code=(HERE / step["wgsl"]).read_text(encoding="utf-8"))
+        # The shaders are standard WGSL, which has a few directives that wgpu rejects and does not need.
+        lines = (HERE / step["wgsl"]).read_text(encoding="utf-8").split("\n")
+        code = "\n".join("" if line in plan["not_for_wgpu"] else line for line in lines)
+        module = self.device.create_shader_module(code=code)
         pipeline = self.device.create_compute_pipeline(
             layout=self.device.create_pipeline_layout(bind_group_layouts=[layout]),
-            compute={"module": module, "entry_point": entry_point},
+            compute={"module": module, "entry_point": plan["entry_point"]},
         )
         return pipeline, self.device.create_bind_group(layout=layout, entries=resources), step["grid"]
 

@@ -148,8 +148,7 @@ export class Device {
       return performance.now() - started;
     } catch (error) {
       const { messages } = await module.getCompilationInfo();
-      const first = Array.from(messages).find((each) => each.type === "error");
-      throw new Failure("shader", first?.message ?? (await refusal)?.message ?? String(error), first?.lineNum);
+      throw shaderFailure(Array.from(messages)) ?? new Failure("shader", (await refusal)?.message ?? String(error));
     }
   }
 
@@ -360,6 +359,19 @@ export class Device {
       resolved: this.#gpu.createBuffer({ size: 8 * QUERIES, usage }),
     });
   }
+}
+
+/**
+ * The first error, and the notes that follow it, which often hold the cause.
+ * @param {GPUCompilationMessage[]} messages
+ */
+function shaderFailure(messages) {
+  const start = messages.findIndex((each) => each.type === "error");
+  if (start < 0) return null;
+  const [first, ...rest] = messages.slice(start);
+  const end = rest.findIndex((each) => each.type !== "info");
+  const notes = rest.slice(0, end < 0 ? undefined : end).map((each) => ` note at line ${each.lineNum}: ${each.message}`);
+  return new Failure("shader", first.message + notes.join(""), first.lineNum);
 }
 
 /**
