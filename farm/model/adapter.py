@@ -79,6 +79,15 @@ class Adapter(Model):
         return self.reported_driver or self.driver
 
     @property
+    def lineage(self) -> tuple[str, str, str, str]:
+        """What stays the same when its driver is updated. A host's software drivers differ only by vendor."""
+        return self.card, self.runtime, self.backend, self.vendor
+
+    def with_runtime(self, name: str) -> str:
+        """A name for it, which says what runtime it has unless that is wgpu."""
+        return name if self.runtime == "wgpu" else f"{name} under {self.runtime}"
+
+    @property
     def tag(self) -> str | None:
         """What sets the id of a further build apart from the first one's."""
         rest, _, tag = self.id.rpartition("-")

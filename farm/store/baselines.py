@@ -57,7 +57,7 @@ def list_baselines(store: Store, *, replaced: bool = False) -> list[Baseline]:
 def baselines_for(store: Store, results: Iterable[Result]) -> dict[tuple[str, str, str], Result]:
     """Baselines by these results' adapter id, operator and case.
 
-    An adapter with none of its own inherits the newest from the same card, back end and vendor,
+    An adapter with none of its own inherits the newest from the same card, runtime, back end and vendor,
     so that a new driver is held to the old one's times.
     """
     own, inherited = {}, {}
@@ -74,4 +74,6 @@ def _own_key(result: Result) -> tuple[str, str, str]:
 
 
 def _inherited_key(result: Result) -> tuple[str, str, str, str, str]:
-    return result.adapter.card, result.adapter.backend, result.adapter.vendor, result.op, result.case
+    # The `backend` column names the runtime too, as `latest_readings` expects.
+    adapter = result.adapter
+    return adapter.card, adapter.with_runtime(adapter.backend), adapter.vendor, result.op, result.case

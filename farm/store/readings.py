@@ -69,7 +69,9 @@ def latest_readings(store: Store, limit: int) -> list[Reading]:
                 (
                     SELECT result FROM baselines
                     WHERE card = results.card AND op = latest.op AND case_name = latest.case_name
-                        AND backend = json_extract(results.document, '$.adapter.backend')
+                        AND backend = json_extract(results.document, '$.adapter.backend') || coalesce(
+                            ' under ' || nullif(json_extract(results.document, '$.adapter.runtime'), 'wgpu'), ''
+                        )
                         AND vendor = json_extract(results.document, '$.adapter.vendor')
                     ORDER BY id DESC LIMIT 1
                 )
