@@ -83,6 +83,7 @@ class Measurements:
                 "op": result.op,
                 "case": result.case,
                 "adapter": result.adapter.id,
+                "runtime": result.adapter.runtime,
                 "software": result.adapter.software,
                 "variant": result.variant,
                 **{f"tunables.{name}": value for name, value in result.tunables.items()},

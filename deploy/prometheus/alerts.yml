@@ -10,20 +10,20 @@ groups:
         annotations:
           summary: >-
             {{ $labels.op }} {{ $labels.case }} takes {{ $value | printf "%.2f" }} times its baseline
-            on {{ $labels.host }} ({{ $labels.device }}, {{ $labels.driver }})
+            on {{ $labels.host }} ({{ $labels.device }}, {{ $labels.driver }}{{ with $labels.runtime }}, {{ . }}{{ end }})
 
       - alert: FarmWrongOutput
         # After a day it is no longer news. The dashboards list it until it is fixed.
         expr: >-
           time() - farm_case_wrong_since_timestamp_seconds < 24 * 3600
-          and on (card, device, driver, backend) (farm_adapter_current == 1)
+          and on (card, device, driver, backend, runtime) (farm_adapter_current == 1)
         keep_firing_for: 10m
         labels:
           severity: critical
         annotations:
           summary: >-
             {{ $labels.op }} {{ $labels.case }} has a wrong output
-            on {{ $labels.host }} ({{ $labels.device }}, {{ $labels.driver }})
+            on {{ $labels.host }} ({{ $labels.device }}, {{ $labels.driver }}{{ with $labels.runtime }}, {{ . }}{{ end }})
 
       - alert: FarmSweepMissed
         # A sweep has an hour to start or be made up for, and twelve to finish.
@@ -54,7 +54,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.device }} ({{ $labels.driver }}) on {{ $labels.host }} as a whole
+            {{ $labels.device }} ({{ $labels.driver }}{{ with $labels.runtime }}, {{ . }}{{ end }}) on {{ $labels.host }} as a whole
             takes {{ $value | printf "%.2f" }} times its baselines
 
       - alert: FarmAdapterQuarantined
@@ -64,7 +64,7 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.device }} ({{ $labels.driver }}) on {{ $labels.host }} keeps failing and is quarantined
+            {{ $labels.device }} ({{ $labels.driver }}{{ with $labels.runtime }}, {{ . }}{{ end }}) on {{ $labels.host }} keeps failing and is quarantined
 
       - alert: FarmHeadDown
         # The other alerts have no data while this one fires.

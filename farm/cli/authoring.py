@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from farm.cli import case_files, options
+from farm.model.errors import InputError
 
 app = typer.Typer()
 app.add_typer(case_files.app)
@@ -55,6 +56,7 @@ def shader(
     tunables: Annotated[
         list[str] | None, typer.Option("--tunable", metavar="NAME=VALUE", help="Set a tunable. Repeatable.")
     ] = None,
+    step: Annotated[int | None, typer.Option(metavar="N", min=1, help="Print only this step's shader.")] = None,
     timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
@@ -70,8 +72,13 @@ def shader(
         prepared = options.read_files(request, child=child)
         offer, *_ = best_offers(child, request.adapters, runtimes or [], icds or [])
         rendering = isolated(render_first_job, prepared, offer, variant, tunables or [], timeout_s=timeout, child=child)
+    steps = rendering.program.steps
+    if step is not None and (as_json or step > len(steps)):
+        raise InputError(f"--step {step}: " + ("--json has every step" if as_json else f"the plan has {len(steps)}"))
     if as_json:
         print_json(rendering.describe())
+    elif step is not None:
+        typer.echo(steps[step - 1].wgsl, nl=False)
     else:
         typer.echo("\n".join(rendering.lines()))
     if (count := len({job.case_hash for job in prepared.submission.jobs})) > 1:

@@ -32,7 +32,7 @@ Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for 
 @app.command()
 def compare(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="BASE NEW, one run, or with --by any number.")],
-    by: Annotated[str | None, typer.Option(metavar="vendor|driver|backend|adapter", help="Rank these.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="vendor|driver|backend|runtime|adapter", help="Rank these.")] = None,
     base: Annotated[str | None, typer.Option(metavar="SELECTOR", help="In one run: the adapter to judge by.")] = None,
     new: Annotated[str | None, typer.Option(metavar="SELECTOR", help="In one run: the adapter to judge.")] = None,
     min_effect: MinEffect = None,

@@ -104,7 +104,10 @@ def _features(offer: "Offer") -> list[str]:
         f"vendor {offer.adapter.vendor}",
         "f16" if gpu.f16 else "no f16",
         f"subgroups of {offer.subgroup_size}" if offer.subgroup_size else "no subgroups",
-        *(f"{each.component} matrices of {each.m}×{each.n}×{each.k} into {each.result}" for each in gpu.subgroup_matrices),
+        *(
+            f"{each.component} matrices of {each.m}×{each.n}×{each.k} into {each.result}"
+            for each in gpu.subgroup_matrices
+        ),
         "timestamps" if gpu.timestamps else "no timestamps",
         f"bindings to {round(gpu.max_binding_bytes / 2**20)} MiB",
         *(f"{key}={value}" for key, value in offer.adapter.labels.items()),

@@ -14,7 +14,9 @@ _IDENTITY = ("op", "case", "variant", "side")
 _ADAPTER = ("card", "host", "vendor", "device", "driver", "backend", "software")
 _OUTCOME = ("status", "reason", "cache", "timer", "median_us", "hot_us", "gbps", "gflops", "roof_us", "roof_share")
 _ORIGIN = ("traffic_bytes", "case_hash", "kernel_hash")
-_HEADER = ("run", *_IDENTITY, "tunables", "adapter", *_ADAPTER, *_OUTCOME, "roof_drifted", *_ORIGIN, "measured_at")
+# New columns go last, for readers that count them.
+_LAST = ("measured_at", "runtime")
+_HEADER = ("run", *_IDENTITY, "tunables", "adapter", *_ADAPTER, *_OUTCOME, "roof_drifted", *_ORIGIN, *_LAST)
 
 
 def export_csv(store: Store, references: Iterable[str]) -> bytes:
@@ -30,6 +32,7 @@ def export_csv(store: Store, references: Iterable[str]) -> bytes:
                 "tunables": json.dumps(result.tunables),
                 "adapter": result.adapter.id,
                 "driver": result.adapter.distinct_driver,
+                "runtime": result.adapter.runtime,
                 "roof_drifted": roof_drifted(result),
                 "measured_at": result.measured_at.isoformat(),
             }

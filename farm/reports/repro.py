@@ -26,6 +26,7 @@ from farm.ops.plan import Unsupported
 from farm.ops.program import GUARD, Program
 from farm.ops.source import Source
 from farm.reports.output_file import write_whole
+from farm.reports.replay.page import render_page
 from farm.verdicts.differences import configuration
 from farm.verdicts.pairing import by_case
 
@@ -38,6 +39,7 @@ _README = """\
 
 - Adapter: {adapter.vendor}, {adapter.device}
 - Driver: {adapter.driver}, through {adapter.backend}
+- Runtime: {adapter.runtime} {runtime_version}
 - Kernel: {variant}, {configuration}
 - Versions: {versions}
 {warnings}
@@ -45,12 +47,15 @@ _README = """\
     python run.py
 
 `run.py` exits with 1 if an output is wrong, and names the first wrong element. `--adapter TEXT` picks an adapter.
-
+{page}
 - `*.wgsl`: the shaders as they were compiled, in the order of their dispatch
 - `plan.json`: buffers, bindings and dispatch sizes
 - `inputs*.npz`, `expected*.npz`: the inputs, and the outputs that NumPy gives for them
 - `bounds*.npz`: how far each element may be off; an output with no bound must match bit for bit
 - `result.json`: what was measured, and the adapter's details and limits
+"""
+_PAGE = """\
+It runs under wgpu. To run the same in a browser, open `index.html`, which needs no other file and no network.
 """
 
 
@@ -131,15 +136,18 @@ def _plan_files(program: Program, checks: Sequence[Check], result: Result) -> di
     launches = _MANY_LAUNCHES if result.mismatch and result.mismatch.check.endswith(WHILE_TIMED) else 2
     plan: dict[str, Any] = {**program.describe(), "guard_bytes": GUARD, "launches": launches, "checks": []}
     plan["not_for_wgpu"] = NOT_FOR_WGPU
+    bounded = [(check, _bounds(check)) for check in checks]
     bundle = {}
     for number, step in enumerate(plan["steps"], 1):
         name = _file_name(f"{number}_{Path(step['shader']).stem}") + ".wgsl"
         bundle[name], step["wgsl"] = step["wgsl"].encode(), name
-    for number, check in enumerate(checks, 1):
-        parts = {"inputs": check.inputs, "expected": check.expected, "bounds": _bounds(check)}
+    for number, (check, bounds) in enumerate(bounded, 1):
+        parts = {"inputs": check.inputs, "expected": check.expected, "bounds": bounds}
         names = {part: f"{part}{f'_{number}' if number > 1 else ''}.npz" for part in parts}
         bundle |= {names[part]: _npz(arrays) for part, arrays in parts.items()}
         plan["checks"].append({"name": check.name, **names})
+    if result.adapter.runtime != "wgpu":
+        bundle["index.html"] = render_page(result, program, plan, bounded)
     return {**bundle, "plan.json": json.dumps(plan, indent=2).encode()}
 
 
@@ -177,6 +185,8 @@ def _readme(result: Result, program: Program, warnings: Sequence[str]) -> str:
         result=result,
         adapter=result.adapter,
         finding=f"    {' '.join(result.reason.split())}" if result.reason else timing,
+        runtime_version=result.versions.get(result.adapter.runtime, "(version not recorded)"),
+        page=_PAGE * (result.adapter.runtime != "wgpu"),
         variant=program.variant,
         configuration=configuration(result),
         versions=", ".join(f"{name} {version}" for name, version in result.versions.items()) or "not recorded",

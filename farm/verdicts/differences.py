@@ -43,6 +43,7 @@ def _conditions(result: Result) -> dict[str, str | None]:
         "host": adapter.host,
         "card": adapter.card,
         "device": adapter.device,
+        "runtime": adapter.runtime,
         "backend": adapter.backend,
         "driver": adapter.distinct_driver,
         "driver library": adapter.build,

@@ -45,7 +45,7 @@ class HistoryStep(Model):
 class History(Model):
     op: str
     case: str
-    # The latest; the history runs on through earlier drivers of the same card and back end.
+    # The latest; the history runs on through earlier drivers of the same card, runtime and back end.
     adapter: Adapter
     points: list[Point]
     steps: list[HistoryStep]
@@ -100,7 +100,7 @@ def _lines(entries: Sequence[Entry], adapters: Mapping[str, Adapter]) -> list[li
 def _continues(own: Sequence[Entry], adapter: Adapter, line: Sequence[Entry], adapters: Mapping[str, Adapter]) -> bool:
     first = adapters[line[0].adapter]
     side_by_side = {entry.run for entry in own} & {entry.run for entry in line}
-    if side_by_side or (first.backend, first.vendor) != (adapter.backend, adapter.vendor):
+    if side_by_side or first.lineage != adapter.lineage:
         return False
     other_builds = [entry for entry in line if adapters[entry.adapter].plain_driver == adapter.plain_driver]
     if has_version(adapter.plain_driver):

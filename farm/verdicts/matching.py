@@ -7,8 +7,8 @@ from farm.model.adapter import Adapter
 # From the surest likeness to the loosest. A host's software drivers share a card, so the vendor is tried first.
 _LIKENESSES: tuple[Callable[[Adapter], Hashable], ...] = (
     lambda adapter: adapter.id,
-    lambda adapter: (adapter.card, adapter.backend, adapter.vendor),
-    lambda adapter: (adapter.card, adapter.backend),
+    lambda adapter: adapter.lineage,
+    lambda adapter: (adapter.card, adapter.runtime, adapter.backend),
 )
 
 

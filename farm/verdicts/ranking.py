@@ -1,4 +1,4 @@
-"""Ranks vendors, drivers, back ends or adapters over the cases that they all ran, and finds the cliffs."""
+"""Ranks vendors, drivers, back ends, runtimes or adapters over the cases that they all ran, and finds the cliffs."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from farm.store.database import Store
 from farm.store.results import settled_results
 from farm.verdicts.pairing import by_case
 
-By = Literal["vendor", "driver", "backend", "adapter"]
+By = Literal["vendor", "driver", "backend", "runtime", "adapter"]
 _Case = tuple[str, str, str]
 # Below a third of the roof is far below it, and a third of the others' share is a cliff.
 _FAR = 3
@@ -26,7 +26,7 @@ class Cliff(Model):
     case: str
     adapter: str
     roof_share: float
-    # The median over the other adapters.
+    # The median over the adapters that it is held against.
     others_share: float
 
 
@@ -67,6 +67,10 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     if any(result.side for result in results):
         raise InputError("an `ab` run cannot be ranked; `farm compare RUN` gives its verdicts")
     timed = [result for result in headlines(results) if result.median_us]
+    cliffs, unlike = _cliffs(timed), list[str]()
+    if by == "runtime":
+        left_out, unlike = _unlike_adapters([result.adapter for result in timed])
+        results, timed = ([each for each in some if each.adapter.id not in left_out] for some in (results, timed))
     side_of = _side_names([result.adapter for result in results], by)
     sides: dict[str, dict[_Case, list[Result]]] = {side_of[result.adapter.id]: {} for result in results}
     for result in timed:
@@ -101,16 +105,34 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
         cases=len({(result.op, result.case) for result in results}),
         shared_cases=len(shared),
         standings=sorted(standings, key=lambda each: (each.time_us is None, each.time_us, each.name)),
-        cliffs=_cliffs(timed),
-        warnings=_warnings(timed, bool(shared)),
+        cliffs=cliffs,
+        warnings=[*unlike, *_warnings(timed, bool(shared))],
     )
 
 
 def _side_names(adapters: Sequence[Adapter], by: By) -> dict[str, str]:
-    """By adapter id."""
-    if by == "driver":
-        return driver_names(adapters)
-    return {each.id: each.id if by == "adapter" else str(getattr(each, by)) or each.device for each in adapters}
+    """By adapter id. No side has two runtimes, or its time would depend on which runtimes its machines offer."""
+    if by in ("adapter", "runtime"):
+        return {each.id: each.id if by == "adapter" else each.runtime for each in adapters}
+    names = driver_names(adapters) if by == "driver" else {each.id: getattr(each, by) for each in adapters}
+    return {each.id: each.with_runtime(names[each.id] or each.device) for each in adapters}
+
+
+def _unlike_adapters(adapters: Sequence[Adapter]) -> tuple[set[str], list[str]]:
+    """The ids to leave out so that all runtimes are ranked on the same cards and drivers, and a warning."""
+    setups: dict[str, set[tuple[str, ...]]] = {}
+    for adapter in adapters:
+        setups.setdefault(adapter.runtime, set()).add(_setup(adapter))
+    if len(setups) < 2:
+        return set(), []
+    if not (common := set.intersection(*setups.values())):
+        return set(), ["No card and driver ran under every runtime, so this ranks cards and drivers too."]
+    ids = {adapter.id for adapter in adapters if _setup(adapter) not in common}
+    return ids, [f"Left out, since not every runtime ran on its card and driver: {name}." for name in sorted(ids)]
+
+
+def _setup(adapter: Adapter) -> tuple[str, ...]:
+    return adapter.card, adapter.backend, adapter.lasting_driver
 
 
 def latest_results(runs: Iterable[Sequence[Result]]) -> list[Result]:
@@ -162,15 +184,25 @@ def _warnings(timed: Sequence[Result], any_shared: bool) -> list[str]:
 
 def _cliffs(timed: Iterable[Result]) -> list[Cliff]:
     """Steepest first."""
-    shares: dict[_Case, dict[str, float]] = {}
+    shares: dict[_Case, list[tuple[Adapter, float]]] = {}
     for result in timed:
         if result.roof_share:
-            shares.setdefault((result.op, result.case, result.case_hash), {})[result.adapter.id] = result.roof_share
+            shares.setdefault((result.op, result.case, result.case_hash), []).append(
+                (result.adapter, result.roof_share)
+            )
     cliffs = []
-    for (op, case, _), by_adapter in shares.items():
-        for adapter, share in by_adapter.items():
-            if share < 1 / _FAR and len(by_adapter) > 1:
-                others = statistics.median(value for name, value in by_adapter.items() if name != adapter)
+    for (op, case, _), of_case in shares.items():
+        for adapter, share in of_case:
+            if share < 1 / _FAR and len(of_case) > 1:
+                others = _others_share(adapter, [each for each in of_case if each[0].id != adapter.id])
                 if others >= max(1 / _FAR, _FAR * share):
-                    cliffs.append(Cliff(op=op, case=case, adapter=adapter, roof_share=share, others_share=others))
+                    cliffs.append(Cliff(op=op, case=case, adapter=adapter.id, roof_share=share, others_share=others))
     return sorted(cliffs, key=lambda cliff: cliff.roof_share / cliff.others_share)
+
+
+def _others_share(adapter: Adapter, others: Sequence[tuple[Adapter, float]]) -> float:
+    """A driver's slow path shows among the adapters of one runtime, and a runtime's among those of one driver."""
+    same_runtime = [share for other, share in others if other.runtime == adapter.runtime]
+    same_driver = [share for other, share in others if _setup(other) == _setup(adapter)]
+    groups = list(filter(None, [same_runtime, same_driver])) or [[share for _, share in others]]
+    return max(map(statistics.median, groups))

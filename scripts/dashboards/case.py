@@ -1,7 +1,20 @@
-from scripts.dashboards.parts import ADAPTER, CHANGE, ROOF, SOURCE, Column, dashboard, lines, table, variable, words
+from scripts.dashboards.parts import (
+    ADAPTER,
+    CHANGE,
+    ROOF,
+    RUNTIME,
+    SOURCE,
+    Column,
+    dashboard,
+    lines,
+    table,
+    variable,
+    words,
+)
 
 CHOSEN = '{op="$op", case="$case", host=~"$host", device=~"$device"}'
-LEGEND = "{{host}} {{device}} {{driver}} {{backend}}"
+LEGEND = "{{host}} {{device}} {{driver}} {{backend}} {{runtime}}"
+LINEAGE = "card, vendor, backend, runtime"
 FIRST = 'farm_adapter_first_measured_timestamp_seconds{host=~"$host"}'
 
 
@@ -16,7 +29,7 @@ DRIVER_CHANGES = {
     "datasource": SOURCE,
     "enable": True,
     "iconColor": "purple",
-    "expr": f"1000 * ({FIRST} > on (card, vendor, backend) group_left () min by (card, vendor, backend) ({FIRST}))",
+    "expr": f"1000 * ({FIRST} > on ({LINEAGE}) group_left () min by ({LINEAGE}) ({FIRST}))",
     "useValueForTime": True,
     "titleFormat": "New driver on {{host}}",
     "textFormat": "{{device}}: {{driver}}",
@@ -31,6 +44,7 @@ DASHBOARD = dashboard(
         variable("case", "Case", 'farm_case_measured_timestamp_seconds{op="$op"}'),
         variable("host", "Host", 'farm_case_measured_timestamp_seconds{op="$op", case="$case"}', many=True),
         variable("device", "Device", 'farm_case_measured_timestamp_seconds{op="$op", case="$case"}', many=True),
+        RUNTIME,
     ],
     [
         lines(

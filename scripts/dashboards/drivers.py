@@ -1,18 +1,30 @@
-from scripts.dashboards.parts import BAD_IF_ANY, CHANGE, Column, bars, colours, dashboard, stat, table, variable, words
+from scripts.dashboards.parts import (
+    BAD_IF_ANY,
+    CHANGE,
+    RUNTIME,
+    Column,
+    bars,
+    colours,
+    dashboard,
+    stat,
+    table,
+    variable,
+    words,
+)
 
 MEASURED = "farm_adapter_first_measured_timestamp_seconds"
 DEVICE = 'device="$device", backend="$backend"'
 
 
 def _log_time(driver: str) -> str:
-    # Matching on `cache` and `timer` keeps apart times that were measured differently.
-    return f'avg by (op, case, cache, timer) (ln(farm_case_duration_seconds{{{DEVICE}, driver="${driver}"}}))'
+    # Matching on `runtime`, `cache` and `timer` keeps apart times that were measured differently.
+    return f'avg by (op, case, runtime, cache, timer) (ln(farm_case_duration_seconds{{{DEVICE}, driver="${driver}"}}))'
 
 
 def _right(driver: str) -> str:
     correct = f'farm_case_correct{{{DEVICE}, driver="${driver}"}}'
     failed = f'0 * farm_case_unverified{{{DEVICE}, driver="${driver}", status!="skipped"}}'
-    return f"min by (op, case) ({correct} or {failed})"
+    return f"min by (op, case, runtime) ({correct} or {failed})"
 
 
 LOG_RATIO = f"{_log_time('new')} - {_log_time('base')}"
@@ -28,6 +40,7 @@ DASHBOARD = dashboard(
         variable("backend", "Back end", MEASURED + '{device="$device"}'),
         variable("base", "Base driver", f"{MEASURED}{{{DEVICE}}}", "driver"),
         variable("new", "New driver", f'{MEASURED}{{{DEVICE}, driver!="$base"}}', "driver"),
+        RUNTIME,
     ],
     [
         stat(
@@ -50,7 +63,7 @@ DASHBOARD = dashboard(
         table(
             "Each case's change, worst first",
             "Latest times under each driver. Cards of the same device are merged by geometric mean.",
-            "op, case",
+            "op, case, runtime",
             [
                 Column("New over base", RATIO, "suffix:×", CHANGE),
                 Column("Base", f"exp({_log_time('base')})", "s"),
@@ -74,7 +87,7 @@ DASHBOARD = dashboard(
         table(
             "Correctness",
             "Whether each case's latest output was right under each driver, with the new driver's faults first.",
-            "op, case",
+            "op, case, runtime",
             [Column("New", _right("new"), "none", RIGHT), Column("Base", _right("base"), "none", RIGHT)],
             descending=False,
             width=12,

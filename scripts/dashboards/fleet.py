@@ -2,6 +2,7 @@ from scripts.dashboards.parts import (
     ADAPTER,
     BAD_IF_ANY,
     INSTALLED,
+    RUNTIME,
     SERIES,
     Column,
     colours,
@@ -23,7 +24,7 @@ DASHBOARD = dashboard(
     "farm-fleet",
     "Fleet",
     "Is the farm healthy, and are its numbers complete and fresh?",
-    [variable("host", "Host", "farm_adapter_current", many=True)],
+    [variable("host", "Host", "farm_adapter_current", many=True), RUNTIME],
     [
         stat("Adapters up", "Adapters whose machine is connected to the head.", f"sum(farm_adapter_up{HOST})"),
         stat(

@@ -1,5 +1,6 @@
 """Grafana's standard panels and variables, with the settings that all our dashboards share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,9 +11,13 @@ GRID_COLUMNS = 24
 REDUCE = {"calcs": ["lastNotNull"], "fields": "", "values": False}
 
 # The labels that name an adapter, and one case on it.
-ADAPTER = "host, card, device, driver, backend"
+ADAPTER = "host, card, device, driver, backend, runtime"
 SERIES = f"op, case, {ADAPTER}"
 INSTALLED = f"and on ({ADAPTER}) (farm_adapter_current == 1)"
+RUNTIMES = "farm_runtime_adapters"
+
+_SELECTOR = r"farm_(?:case|adapter)_\w+(?:\{[^}]*\})?"
+_OF_ADAPTERS = re.compile(rf"last_over_time\({_SELECTOR}\[[^]]*\]\)|{_SELECTOR}")
 
 
 def colours(first: str, *steps: tuple[float, str]) -> Json:
@@ -135,6 +140,9 @@ def variable(name: str, title: str, selector: str, label: str | None = None, *, 
     return {**model, **everything} if many else model
 
 
+RUNTIME = variable("runtime", "Runtime", RUNTIMES, many=True)
+
+
 def choice(name: str, title: str, values: Mapping[str, str]) -> Json:
     """A fixed choice. `values` maps what is shown to what goes into queries; the first is the default."""
     options = [{"text": text, "value": value, "selected": False} for text, value in values.items()]
@@ -152,6 +160,11 @@ def dashboard(
     annotations: Sequence[Json] = (),
     since: str = "now-7d",
 ) -> Json:
+
+    def with_runtimes(query: Json) -> Json:
+        return {**query, "expr": _with_runtimes(query["expr"], filtered=RUNTIME in variables)}
+
+    panels = [{**panel, "targets": list(map(with_runtimes, panel["targets"]))} for panel in panels]
     link = {
         "type": "dashboards",
         "title": "Farm",
@@ -175,9 +188,20 @@ def dashboard(
         "time": {"from": since, "to": "now"},
         "links": [link],
         "templating": {"list": list(variables)},
-        "annotations": {"list": list(annotations)},
+        "annotations": {"list": list(map(with_runtimes, annotations))},
         "panels": _laid_out(panels),
     }
+
+
+def _with_runtimes(query: str, *, filtered: bool) -> str:
+    """Gives wgpu's series the `runtime` label that they lack, and drops the runtimes that were not chosen."""
+
+    def labelled(selector: re.Match[str]) -> str:
+        series = f'label_replace({selector[0]}, "runtime", "wgpu", "runtime", "")'
+        # Backfilled history has no list of runtimes, so the latest one is used.
+        return f'({series} unless on (runtime) {RUNTIMES}{{runtime!~"$runtime"}} @ end())' if filtered else series
+
+    return _OF_ADAPTERS.sub(labelled, query)
 
 
 def _laid_out(panels: Sequence[Json]) -> list[Json]:

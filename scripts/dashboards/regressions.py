@@ -2,6 +2,7 @@ from scripts.dashboards.parts import (
     BAD_IF_ANY,
     CHANGE,
     INSTALLED,
+    RUNTIME,
     SERIES,
     Column,
     dashboard,
@@ -23,6 +24,7 @@ DASHBOARD = dashboard(
     [
         variable("op", "Operator", "farm_case_measured_timestamp_seconds", many=True),
         variable("host", "Host", "farm_case_measured_timestamp_seconds", many=True),
+        RUNTIME,
     ],
     [
         stat(

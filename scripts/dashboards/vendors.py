@@ -1,6 +1,7 @@
 from scripts.dashboards.parts import (
     ADAPTER,
     ROOF,
+    RUNTIME,
     Column,
     bars,
     choice,
@@ -20,25 +21,26 @@ def _chosen(metric: str) -> str:
 
 
 def _logs(metric: str, side: str) -> str:
-    return f"avg by ({side}, op, case) (ln({_chosen(metric)}))"
+    """By `side`, which is a label's value, with the runtime unless that is wgpu."""
+    joined = f'label_join({_chosen(metric)}, "side", " under ", "{side}", "runtime")'
+    named = f'label_replace({joined}, "side", "$1", "side", "(.*) under wgpu")'
+    return f"avg by (side, op, case) (ln({named}))"
 
 
 def _shared(side: str) -> str:
     """The cases that every side has timed."""
     timed = _logs("duration_seconds", side)
-    return f"(count by (op, case) ({timed}) == scalar(count(count by ({side}) ({timed}))))"
+    return f"(count by (op, case) ({timed}) == scalar(count(count by (side) ({timed}))))"
 
 
-def _mean(metric: str, side: str = "$by", per: str = "$by") -> str:
+def _mean(metric: str, side: str = "$by", per: str = "side") -> str:
     """As `farm compare --by` does: over a side's adapters for each case, then over the shared cases."""
     return f"exp(avg by ({per}) ({_logs(metric, side)} and on (op, case) {_shared(side)}))"
 
 
 TIME = _mean("duration_seconds")
-TIMED = f"count by ($by) ({_logs('duration_seconds', '$by')})"
+TIMED = f"count by (side) ({_logs('duration_seconds', '$by')})"
 ALL_CASES = f"count(count by (op, case) ({_chosen('measured_timestamp_seconds')}))"
-# A legend cannot hold a variable as a label's name, so the chosen label is copied to a fixed one.
-NAMED = 'label_replace({}, "side", "$1", "$by", "(.*)")'
 SLOWDOWN = colours("green", (1.25, "yellow"), (2, "orange"), (4, "red"))
 
 DASHBOARD = dashboard(
@@ -50,6 +52,7 @@ DASHBOARD = dashboard(
         choice("drivers", "Drivers", {"installed": "1", "replaced too": "0"}),
         variable("op", "Operator", "farm_case_duration_seconds", many=True),
         variable("vendor", "Vendor", "farm_case_duration_seconds", many=True),
+        RUNTIME,
     ],
     [
         stat(
@@ -69,7 +72,7 @@ DASHBOARD = dashboard(
         bars(
             "Time against the fastest",
             "Geometric mean time over the shared cases, over the fastest side's. Shorter is better.",
-            f"sort({NAMED.format(TIME)} / scalar(min({TIME})))",
+            f"sort({TIME} / scalar(min({TIME})))",
             "{{side}}",
             "suffix:×",
             {**SLOWDOWN, "decimals": 2},
@@ -77,7 +80,7 @@ DASHBOARD = dashboard(
         bars(
             "Share of the roof",
             "How close each side comes to its own plain copy, as a geometric mean. Longer is better.",
-            f"sort_desc({NAMED.format(_mean('roof_ratio'))})",
+            f"sort_desc({_mean('roof_ratio')})",
             "{{side}}",
             "percentunit",
             ROOF,
@@ -87,11 +90,11 @@ DASHBOARD = dashboard(
             "Geometric means over the shared cases. Coverage is the share of known cases that the side has timed.",
             "side",
             [
-                Column("Mean time", NAMED.format(TIME), "s"),
-                Column("Share of roof", NAMED.format(_mean("roof_ratio")), "percentunit", ROOF),
+                Column("Mean time", TIME, "s"),
+                Column("Share of roof", _mean("roof_ratio"), "percentunit", ROOF),
                 Column(
                     "Coverage",
-                    f"{NAMED.format(TIMED)} / scalar({ALL_CASES})",
+                    f"{TIMED} / scalar({ALL_CASES})",
                     "percentunit",
                     colours("orange", (1, "green")),
                 ),
@@ -101,9 +104,9 @@ DASHBOARD = dashboard(
         matrix(
             "Operator by device",
             "Share of the roof, as a geometric mean over the operator's cases that every device has timed.",
-            _mean("roof_ratio", "device", "op, device"),
+            _mean("roof_ratio", "device", "op, side"),
             "op",
-            "device",
+            "side",
             "percentunit",
             ROOF,
         ),

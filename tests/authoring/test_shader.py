@@ -14,6 +14,11 @@ def test_the_plan_and_each_pass_are_printed():
     assert "first of 4 cases" in done.stderr
 
 
+def test_one_step_is_a_module_by_itself():
+    assert farm("shader", "--kernels", SOFTMAX, "--step", "2").stdout.count("@compute") == 1
+    assert "the plan has 2" in farm("shader", "--kernels", SOFTMAX, "--step", "3", expect=2).stderr
+
+
 def test_json_has_the_same():
     rendering = farm_json("shader", "--kernels", MATMUL, "--case", "projection*")
     assert (rendering["variant"], rendering["tunables"]["TILE"]) == ("tiled", 64)

@@ -116,8 +116,9 @@ def test_what_the_head_serves_is_clean(story):
     assert farm("metrics", env=story.env).stdout == served
 
 
+# test_runtimes.py has a farm with more than one runtime.
 @pytest.mark.parametrize("listed", [False, True])
-@pytest.mark.parametrize("name", DASHBOARDS)
+@pytest.mark.parametrize("name", sorted(DASHBOARDS.keys() - {"runtimes"}))
 def test_every_query_returns_data(story, name, listed):
     dashboard = DASHBOARDS[name]
     values = choose(story.prometheus, dashboard, listed=listed, op="Steady", case="picky (f16)", device="llvmpipe")
@@ -169,4 +170,5 @@ def test_the_drivers_dashboard_divides_the_new_time_by_the_base(story):
     times = {result.adapter.driver: result.median_us for result in results if result.op == "Slowed"}
     ratios, *_ = panel_answers(story.prometheus, dashboard, "Each case's change, worst first", values)
     assert len(ratios) == 3
-    assert ({"op": "Slowed", "case": "small"}, pytest.approx(times[values["new"]] / times[values["base"]])) in ratios
+    slowed = {"op": "Slowed", "case": "small", "runtime": "wgpu"}
+    assert (slowed, pytest.approx(times[values["new"]] / times[values["base"]])) in ratios

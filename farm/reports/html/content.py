@@ -56,7 +56,7 @@ def _labels(adapters: Iterable[Adapter]) -> dict[str, str]:
 def _short_name(adapter: Adapter) -> str:
     names = adapter.device, adapter.distinct_driver
     device, driver = (re.sub(r" \(.*\)| (Device|driver)\b", "", name) for name in names)
-    return driver if driver.startswith(device) else f"{device}, {driver or adapter.backend}"
+    return adapter.with_runtime(driver if driver.startswith(device) else f"{device}, {driver or adapter.backend}")
 
 
 def _row(result: Result, headline: bool) -> dict[str, Any]:

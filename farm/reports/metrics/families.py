@@ -23,6 +23,8 @@ def adapter_labels(adapter: Adapter) -> Labels:
         "device": _VERSIONS.sub("", adapter.device),
         "driver": adapter.lasting_driver,
         "backend": adapter.backend,
+        # A further label would end the series that wgpu's adapters had before there were other runtimes.
+        **({} if adapter.runtime == "wgpu" else {"runtime": adapter.runtime}),
     }
 
 

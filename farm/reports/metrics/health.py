@@ -1,5 +1,6 @@
 """The metrics of the farm itself: adapters, queue, schedules and the webhook."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import get_args
@@ -19,24 +20,20 @@ from farm.store.schedules import last_sweep, list_schedules, sweep_counts
 
 def replaced_adapters(measured: Sequence[MeasuredAdapter], fleet: Sequence[AdapterHealth]) -> set[str]:
     """Those that no machine offers, and whose place a driver has taken that is offered or came later."""
-
-    def place(adapter: Adapter) -> tuple[str, ...]:
-        return adapter.card, adapter.backend, adapter.vendor
-
     offered = {health.offer.adapter.id for health in fleet}
-    taken = {place(health.offer.adapter) for health in fleet}
-    newest = {place(each.adapter): each.adapter.id for each in sorted(measured, key=lambda each: each.last_at)}
+    taken = {health.offer.adapter.lineage for health in fleet}
+    newest = {each.adapter.lineage: each.adapter.id for each in sorted(measured, key=lambda each: each.last_at)}
     return {
         adapter.id
         for adapter, _, _ in measured
-        if adapter.id not in offered and (place(adapter) in taken or newest[place(adapter)] != adapter.id)
+        if adapter.id not in offered and (adapter.lineage in taken or newest[adapter.lineage] != adapter.id)
     }
 
 
 def adapter_metrics(
     measured: Sequence[MeasuredAdapter], fleet: Sequence[AdapterHealth], replaced: set[str]
 ) -> Iterator[Metric]:
-    offered = [health.offer.adapter for health in fleet]
+    known = [*(each.adapter for each in measured), *(health.offer.adapter for health in fleet)]
     yield gauge(
         "farm_adapter_up",
         "1 if the adapter's machine is connected to the head. Absent for an unusable adapter.",
@@ -55,12 +52,18 @@ def adapter_metrics(
     yield gauge(
         "farm_adapter_current",
         "0 if another driver has replaced this one on its card, else 1.",
-        _by_adapter((each, each.id not in replaced) for each in [*(each.adapter for each in measured), *offered]),
+        _by_adapter((each, each.id not in replaced) for each in known),
     )
     yield gauge(
         "farm_adapter_first_measured_timestamp_seconds",
         "When the card gave its first result with this driver.",
         _by_adapter((each.adapter, each.first_at) for each in measured),
+    )
+    current = {each.id: each.runtime for each in known if each.id not in replaced}
+    yield gauge(
+        "farm_runtime_adapters",
+        "How many current adapters have this runtime. It names wgpu too, whose other series have no runtime label.",
+        (({"runtime": runtime}, count) for runtime, count in Counter(current.values()).items()),
     )
 
 

@@ -1,6 +1,6 @@
 """Runs the compute shaders of plan.json and checks their outputs. It needs only `pip install wgpu numpy`.
 
-Exit code: 0 if every output is right, 1 if one is wrong, 2 if there is no such adapter.
+Exit code: 0 if every output is right, 1 if one is wrong or a shader is refused, 2 if there is no such adapter.
 """
 
 import argparse
@@ -145,7 +145,11 @@ def main() -> int:
     print(f"Reported on: {', '.join(reported[key] for key in ('vendor', 'device', 'driver', 'backend'))}")
     print(f"Running on:  {describe(adapter)}", flush=True)
 
-    replay = Replay(adapter, plan)
+    try:
+        replay = Replay(adapter, plan)
+    except wgpu.GPUValidationError as error:
+        print(f"REFUSED by wgpu: {error}")
+        return 1
     for check in plan["checks"]:
         for poison in POISONS:
             if fault := replay.fault(check, poison):

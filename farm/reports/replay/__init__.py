@@ -1,0 +1,1 @@
+"""A bug bundle's web page, which runs its shaders in a browser."""
