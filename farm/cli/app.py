@@ -10,6 +10,7 @@ from farm import __version__
 from farm.cli import (
     authoring,
     comparing,
+    guests,
     history,
     machines,
     measuring,
@@ -28,7 +29,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (submitting, serving, machines, measuring, stored, comparing, history, sharing, authoring, monitoring):
+for commands in (
+    submitting,
+    serving,
+    machines,
+    guests,
+    measuring,
+    stored,
+    comparing,
+    history,
+    sharing,
+    authoring,
+    monitoring,
+):
     app.add_typer(commands.app)
 
 

@@ -51,6 +51,7 @@ def accept(
     token_file: o.TokenFile = None,
 ) -> None:
     """Make a run's verified times the baselines. Earlier baselines and all results are kept."""
+    from farm.cli.terminal import warn
     from farm.client.messages import Acceptance
 
     with using(address, token_file) as farm:
@@ -58,6 +59,7 @@ def accept(
             Acceptance(run=run, ops=op or [], cases=case or [], adapters=adapter or [], note=note)
         )
     typer.echo(f"Accepted {accepted.baselines} baseline(s) from run {accepted.run}.")
+    warn(accepted.warnings)
 
 
 @baseline.command("list")

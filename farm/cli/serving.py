@@ -59,6 +59,9 @@ def serve(
     ] = 8470,
     ray_ports: RayPorts = None,
     token_file: options.TokenFile = None,
+    tls: Annotated[
+        bool, typer.Option("--tls", help="Serve HTTPS, which guests need, with a certificate that the head makes.")
+    ] = False,
     tls_cert: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM certificate, followed by its chain.")
     ] = None,
@@ -95,6 +98,7 @@ def serve(
             ray_ports=port_range(ray_ports),
             token_file=token_path(token_file),
             tls=Tls.load(tls_cert, tls_key) if tls_cert and tls_key else None,
+            own_certificate=tls,
             machine=None if no_adapters else ThisMachine(name, icds or [], labels or [], runtimes or []),
             policy=Policy(wait_s=wait, offline_after_s=offline_after),
             monitoring=MonitoringOptions(webhook, keep_samples_days),

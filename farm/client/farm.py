@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     )
     from farm.model.filters import RunFilter
     from farm.model.fleet import AdapterHealth, Progress
+    from farm.model.guest import Guest, GuestList, IssuedInvitation, NewInvitation
     from farm.model.job import Job, Submission
     from farm.model.result import Result
     from farm.model.run import Run
@@ -61,6 +62,19 @@ class Farm(Protocol):
     def adapters(self) -> list[AdapterHealth]: ...
 
     def forget(self, machine: str) -> None: ...
+
+    # Guests
+
+    def invite(self, new: NewInvitation) -> IssuedInvitation:
+        """Its link is `url` followed by `guest_page` of its secret."""
+
+    def guests(self) -> GuestList: ...
+
+    def revoke(self, invitation: str) -> None: ...
+
+    def trust(self, guest: str, *, trusted: bool = True) -> Guest: ...
+
+    def forget_guest(self, guest: str) -> Guest: ...
 
     # Stored runs
 

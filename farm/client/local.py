@@ -17,11 +17,22 @@ from farm.engine.tensors import discard_tensors, move_tensors
 from farm.model.base import content_hash
 from farm.model.defaults import RUNTIMES
 from farm.model.errors import FarmError, InputError
+from farm.model.filters import CaseFilter
 from farm.model.fleet import AdapterHealth
+from farm.model.guest import GuestList
 from farm.store.baselines import accept_baselines, list_baselines
 from farm.store.blobs import add_blobs, load_blob
 from farm.store.claims import abandoned_runs, refuse_if_live
 from farm.store.findings import settle_adapters
+from farm.store.guests import (
+    add_invitation,
+    forget_guest,
+    list_guests,
+    list_invitations,
+    revoke_invitation,
+    set_trust,
+    trust_in,
+)
 from farm.store.results import load_results
 from farm.store.runs import find_run, pending_job_ids, run_adapters
 from farm.store.schedules import remove_schedule
@@ -41,6 +52,7 @@ if TYPE_CHECKING:
     from farm.model.adapter import Offer
     from farm.model.filters import RunFilter
     from farm.model.fleet import Progress
+    from farm.model.guest import Guest, IssuedInvitation, NewInvitation
     from farm.model.job import Job, Submission
     from farm.model.result import Result
     from farm.model.run import Run
@@ -144,6 +156,25 @@ class LocalFarm:
             raise FarmError(f"only a running head can forget {machine}: start `farm serve`, or give --address")
         self.coordinator.fleet.forget(machine)
 
+    def invite(self, new: NewInvitation) -> IssuedInvitation:
+        return add_invitation(self.store, new)
+
+    def guests(self) -> GuestList:
+        with self.store.snapshot() as store:
+            return GuestList(invitations=list_invitations(store), guests=list_guests(store))
+
+    def revoke(self, invitation: str) -> None:
+        revoke_invitation(self.store, invitation)
+
+    def trust(self, guest: str, *, trusted: bool = True) -> Guest:
+        return set_trust(self.store, guest, trusted)
+
+    def forget_guest(self, guest: str) -> Guest:
+        forgotten = forget_guest(self.store, guest)
+        if self.coordinator:
+            self.coordinator.fleet.forget_guest(forgotten.id)
+        return forgotten
+
     def runs(self, wanted: RunFilter) -> list[RunSummary]:
         with self.store.snapshot() as store:
             return summarize_runs(store, wanted)
@@ -197,9 +228,15 @@ class LocalFarm:
             accepted = accept_baselines(self.store, run, acceptance.wants_result, acceptance.note)
             if not (acceptance.ops or acceptance.cases):
                 settle_adapters(self.store, {result.adapter.id for result in accepted})
+        is_trusted, chosen = trust_in(self.store), CaseFilter(adapters=acceptance.adapters)
+        untrusted = [
+            each for each in run_adapters(self.store, run) if not is_trusted(each) and chosen.wants(each, "", "")
+        ]
+        warnings = [f"{each.host} is left out until `farm guests trust {each.host}`" for each in untrusted]
         if not accepted:
-            raise InputError(f"run {run} has no such verified and timed result; an `ab` run cannot be a baseline")
-        return Accepted(run=run, baselines=len(accepted))
+            cause = "; ".join(warnings) or "an `ab` run cannot be a baseline"
+            raise InputError(f"run {run} has no such verified and timed result; {cause}")
+        return Accepted(run=run, baselines=len(accepted), warnings=warnings)
 
     def baselines(self, *, replaced: bool = False) -> list[Baseline]:
         with self.store.snapshot() as store:

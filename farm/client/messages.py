@@ -50,6 +50,7 @@ class Acceptance(CaseFilter):
 class Accepted(Model):
     run: str
     baselines: int
+    warnings: list[str] = []
 
 
 class Imported(Model):

@@ -11,6 +11,7 @@ from farm.model.errors import InputError
 from farm.model.job import MIN_EFFECT, Job
 
 PREFIX = "/api/v1"
+GUEST_PAGE = "/guest"
 DEFAULT_PORT = 8470
 MAX_REQUEST_BYTES = 64 << 20
 # An import is all or nothing, so it travels as one request.
@@ -40,6 +41,11 @@ def head_url(address: str) -> str:
 def run_page(run: str) -> str:
     """The path of a run's report, to follow the head's URL."""
     return f"/runs/{quote(run, safe='')}"
+
+
+def guest_page(secret: str) -> str:
+    """The path of an invitation, to follow the head's URL. Browsers keep a fragment out of their requests."""
+    return f"{GUEST_PAGE}#{secret}"
 
 
 def comparison_page(

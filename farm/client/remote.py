@@ -53,6 +53,7 @@ if TYPE_CHECKING:
         ScheduleStatus,
     )
     from farm.model.filters import RunFilter
+    from farm.model.guest import Guest, GuestList, IssuedInvitation, NewInvitation
     from farm.model.job import Job, Submission
     from farm.store.baselines import Baseline
     from farm.store.summaries import RunSummary
@@ -153,6 +154,31 @@ class RemoteFarm:
 
     def forget(self, machine: str) -> None:
         self._send("DELETE", "/machines", params={"name": machine})
+
+    # Guests
+
+    def invite(self, new: NewInvitation) -> IssuedInvitation:
+        from farm.model.guest import IssuedInvitation
+
+        return self._call(IssuedInvitation, "POST", "/invitations", new)
+
+    def guests(self) -> GuestList:
+        from farm.model.guest import GuestList
+
+        return self._call(GuestList, "GET", "/guests")
+
+    def revoke(self, invitation: str) -> None:
+        self._send("DELETE", "/invitations", params={"id": invitation})
+
+    def trust(self, guest: str, *, trusted: bool = True) -> Guest:
+        from farm.model.guest import Guest
+
+        return self._call(Guest, "POST", "/guests/trust", params={"id": guest, "trusted": trusted})
+
+    def forget_guest(self, guest: str) -> Guest:
+        from farm.model.guest import Guest
+
+        return self._call(Guest, "DELETE", "/guests", params={"id": guest})
 
     # Stored runs
 

@@ -10,11 +10,15 @@ from farm.model.errors import FarmError
 from farm.model.filters import matches
 from farm.model.job import Job, Submission
 from farm.store.database import Store
+from farm.store.guests import trust_in
 
 _MODERN_BACKENDS = ("Vulkan", "Metal", "D3D12")
 
 
 def assign(store: Store, submission: Submission, offers: Sequence[Offer]) -> list[tuple[Adapter, list[Job]]]:
+    if submission.schedule:
+        is_trusted = trust_in(store)
+        offers = [offer for offer in offers if is_trusted(offer.adapter)]
     adapters = [offer.adapter for offer in choose_offers(offers, submission.adapters, submission.runtimes)]
     work = []
     for adapter in adapters:
@@ -66,8 +70,10 @@ def runtimes_to_start(selectors: Sequence[str], runtimes: Sequence[str]) -> Sequ
 
 
 def _each_card_once(offers: Sequence[Offer]) -> list[Offer]:
-    """Software counts only where there is no hardware."""
-    pool = [offer for offer in offers if not offer.adapter.software] or offers
+    """Software counts only where there is no hardware. Guests come on top, and take nobody's place."""
+    own = [offer for offer in offers if not offer.adapter.guest]
+    pool = [offer for offer in own if not offer.adapter.software] or own
+    pool += [offer for offer in offers if offer.adapter.guest]
     best: dict[str, Adapter] = {}
     for offer in sorted(pool, key=preference):
         best.setdefault(offer.adapter.card, offer.adapter)
@@ -105,6 +111,9 @@ def _share(jobs: Sequence[Job], adapter: Adapter, adapters: Sequence[Adapter]) -
     """This adapter's part of the cases. A case's configurations stay together, so that they compete on one card."""
 
     def model(each: Adapter) -> tuple[str, ...]:
+        # A browser hides too much for a guest to be known as the same as any other adapter.
+        if each.guest:
+            return (each.id,)
         return each.vendor, each.device, each.driver, each.build or "", each.backend, each.runtime
 
     identical = sorted(each.id for each in adapters if model(each) == model(adapter))

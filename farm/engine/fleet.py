@@ -48,12 +48,13 @@ class Fleet:
         for health in known:
             host = health.offer.adapter.host
             if health.state != "offline":
-                self._expected.add(host)
+                # Nothing waits for a guest.
+                self._expected.update([] if health.offer.adapter.guest else [host])
                 health = health.model_copy(update={"state": "offline", "reason": "it has not rejoined this head yet"})
             self._offline.setdefault(host, []).append(health)
 
     def admit(self, machine: Machine, *, local: bool = False) -> None:
-        """Take a heartbeat. The machine that the coordinator runs on is `local` and needs only one."""
+        """Take a heartbeat. A `local` machine has its workers on the coordinator's node, and needs only one."""
         with self._lock:
             online = self._online.get(machine.name)
             if online and online.machine.instance != machine.instance:
@@ -70,11 +71,11 @@ class Fleet:
             if not local:
                 online.expires_at = time.monotonic() + self._offline_after_s
 
-    def leave(self, machine: Machine) -> None:
+    def leave(self, machine: Machine, reason: str = "it left the farm") -> None:
         with self._lock:
             online = self._online.get(machine.name)
             if online and online.machine.node == machine.node:
-                self._drop(machine.name, "it left the farm")
+                self._drop(machine.name, reason)
 
     def has_quarantine(self, name: str) -> bool:
         """Whether the machine should look for its adapters again. A card that none of them can open counts."""
@@ -90,6 +91,12 @@ class Fleet:
             if not self._offline.pop(name, None):
                 raise InputError(f"no machine is named {name!r}; `farm adapters` lists them")
             self._expected.discard(name)
+
+    def forget_guest(self, name: str) -> None:
+        with self._lock:
+            if name in self._online:
+                self._drop(name, "the farm's owner has removed this guest")
+            self._offline.pop(name, None)
 
     def drop_silent_machines(self) -> None:
         with self._lock:
@@ -135,7 +142,8 @@ class Fleet:
         online = self._online.pop(name)
         for lane in online.lanes:
             lane.stop()
-        self._given_up[name] = online.machine.node
+        if online.expires_at < math.inf:
+            self._given_up[name] = online.machine.node
         self._offline[name] = [h.model_copy(update={"state": "offline", "reason": reason}) for h in _health(online)]
 
 

@@ -9,6 +9,7 @@ from farm.model.schedule import Finding, FindingKind, gravest_first
 from farm.store.baselines import accept_baselines
 from farm.store.database import Store
 from farm.store.findings import open_findings
+from farm.store.guests import trust_in
 from farm.store.results import load_results
 from farm.store.runs import unfinished_cases
 from farm.verdicts.compare import compare_with_baselines
@@ -48,7 +49,9 @@ def outcomes_of(store: Store, run: str) -> dict[Key, Assessment]:
     for whole in verdicts.adapters:
         finding = Finding(kind="slower", op="", case="", adapter=whole.adapter, ratio=whole.ratio)
         outcomes[key_of(finding)] = Assessment(whole, finding if whole.verdict == "slower" else None, True)
-    return outcomes
+    # A guest may have lost its trust since the sweep began.
+    is_trusted = trust_in(store)
+    return {key: outcome for key, outcome in outcomes.items() if is_trusted(outcome.comparison.adapter)}
 
 
 def suspects_among(outcomes: Mapping[Key, Assessment], held: Iterable[Finding]) -> list[Finding]:

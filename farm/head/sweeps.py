@@ -24,8 +24,9 @@ from farm.store.announcements import add_announcement
 from farm.store.database import Store, StoreError
 from farm.store.findings import open_findings, replace_findings
 from farm.store.fleet import list_fleet
+from farm.store.guests import trust_in
 from farm.store.results import status_counts
-from farm.store.runs import find_run
+from farm.store.runs import find_run, pending_job_ids, run_adapters
 from farm.store.schedules import cases_of_run, find_schedule, last_sweep, run_titled, save_sweep, update_schedule
 
 log = logging.getLogger(__name__)
@@ -88,17 +89,17 @@ class Sweeper:
         return prepared.submission
 
     def _offers(self) -> list[Offer]:
-        return [health.offer for health in self.farm.adapters() if health.state != "offline"]
+        is_trusted = trust_in(self.store)
+        online = [health.offer for health in self.farm.adapters() if health.state != "offline"]
+        return [offer for offer in online if is_trusted(offer.adapter)]
 
     def _has_machines(self) -> bool:
         return bool(self.farm.coordinator and self.farm.coordinator.fleet.settled() and self._offers())
 
     def _chosen(self, request: Request) -> set[str]:
         try:
-            return {
-                offer.adapter.id
-                for offer in choose_offers(self._offers(), self._in_reach(request.adapters), request.runtimes)
-            }
+            wanted = self._in_reach(request.adapters), self._runtimes_in_reach(request.runtimes)
+            return {offer.adapter.id for offer in choose_offers(self._offers(), *wanted)}
         except FarmError:
             # Submitting fails with the same explanation, which the sweep then keeps.
             return set()
@@ -113,18 +114,29 @@ class Sweeper:
             if any(matches(each, selector) for each in online) or not any(matches(each, selector) for each in known)
         ] or selectors
 
+    def _runtimes_in_reach(self, runtimes: Sequence[str]) -> list[str]:
+        return [each.removeprefix("runtime=") for each in self._in_reach([f"runtime={name}" for name in runtimes])]
+
     def _submit(self, sweep: Sweep, now: datetime) -> None:
         if sweep.submission is None:
             return self._end(sweep, now, sweep.error)
         # The head may have died between submitting the run and noting its id. The title is the sweep's alone.
         run = run_titled(self.store, sweep.submission.title)
-        submission = sweep.submission.model_copy(update={"adapters": self._in_reach(sweep.submission.adapters)})
+        adapters, runtimes = (
+            self._in_reach(sweep.submission.adapters),
+            self._runtimes_in_reach(sweep.submission.runtimes),
+        )
+        submission = sweep.submission.model_copy(update={"adapters": adapters, "runtimes": runtimes})
         try:
             run = run or self.farm.submit(submission).run
         except StoreError:
             raise
         except FarmError as error:
-            return self._conclude(sweep, now, str(error)) if sweep.run else self._end(sweep, now, str(error))
+            if not sweep.run:
+                return self._end(sweep, now, str(error))
+            own = [each for each in run_adapters(self.store, sweep.run) if not each.guest]
+            concerns_own = any(matches(each, selector) for each in own for selector in sweep.submission.adapters)
+            return self._conclude(sweep, now, str(error) if concerns_own else None)
         return save_sweep(self.store, sweep.model_copy(update={"confirmation" if sweep.run else "run": run}))
 
     def _review(self, sweep: Sweep, run: Run, now: datetime) -> None:
@@ -163,11 +175,16 @@ class Sweeper:
 
     def _shortfall(self, first: str, second: str | None) -> str | None:
         for run in filter(None, (first, second)):
-            if (state := find_run(self.store, run).state) != "done":
+            state = find_run(self.store, run).state
+            if state != "done" and not (state == "incomplete" and self._only_guests_owe(run)):
                 return f"run {run} is {state}"
         if not {"ok", "wrong"} & status_counts(self.store, first).keys():
             return f"every job of run {first} was skipped or failed"
         return None
+
+    def _only_guests_owe(self, run: str) -> bool:
+        owing = {adapter for _, adapter in pending_job_ids(self.store, run)}
+        return all(adapter.guest for adapter in run_adapters(self.store, run) if adapter.id in owing)
 
     def _end(self, sweep: Sweep, now: datetime, error: str | None) -> None:
         ending = {"state": "failed" if error else "succeeded", "error": error, "finished_at": now, "submission": None}

@@ -65,6 +65,8 @@ class Adapter(Model):
     build: str | None = None
     # What the driver says of itself, where the farm has added a version or a tag to that in `driver`.
     reported_driver: str | None = None
+    # For a browser that joined by a link: the name that was typed there. `host` is then the guest's id.
+    guest: str | None = None
 
     def tagged(self, tag: str) -> Self:
         """As a further build of its driver's version."""
@@ -111,6 +113,8 @@ class Offer(Model):
     library: str | None = None
     # How a web runtime describes it, which has to be the same when it is opened.
     signature: str | None = None
+    # For a guest: the Unix socket on the head that leads to its tab.
+    relay: str | None = None
     # A card with memory of its own, as against one that is part of the processor.
     discrete: bool = False
     # Names the card's lock. Unlike `adapter.card` it does not depend on the name given to the host.

@@ -18,4 +18,8 @@ def start_runtime(icd: str | None, opengl: bool, name: str, /) -> Runtime:
 
 
 def open_device(offer: Offer) -> Device:
+    if offer.relay:
+        from farm.runtimes.web.guest import open_guest
+
+        return open_guest(offer, offer.relay)
     return start_runtime(offer.icd, offer.adapter.backend == "OpenGL", offer.adapter.runtime).open(offer)

@@ -8,6 +8,7 @@ from farm.model.base import Model
 from farm.model.moments import moment_at
 from farm.model.result import Result, headlines
 from farm.store.database import Store
+from farm.store.guests import trust_in
 from farm.store.history import load_result
 from farm.store.runs import unfinished_cases
 
@@ -24,13 +25,17 @@ def accept_baselines(
 ) -> list[Result]:
     """Make the run's verified and timed headlines the baselines of their cases, and return them.
 
-    A half-run case is left out: the best of its first configurations would flatter every later run.
+    A half-run case is left out: the best of its first configurations would flatter every later run. So is a
+    guest that is not trusted.
     """
     unfinished = unfinished_cases(store, run_id)
     rows = store.query("SELECT id, document FROM results WHERE run = ? ORDER BY id", [run_id])
     stored = [(row, store.parse(Result, document, "results", run_id)) for row, document in rows]
     row_of = {id(result): row for row, result in stored}
-    best = headlines(result for _, result in stored if _own_key(result) not in unfinished)
+    is_trusted = trust_in(store)
+    best = headlines(
+        result for _, result in stored if _own_key(result) not in unfinished and is_trusted(result.adapter)
+    )
     accepted = [result for result in best if result.median_us and not result.side and wanted(result)]
     now = time.time()
     store.execute_many(

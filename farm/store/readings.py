@@ -12,6 +12,7 @@ from farm.model.moments import usable_timestamp
 from farm.model.result import Microseconds, Rate
 from farm.store.claims import abandoned_runs
 from farm.store.database import POSSIBLE_TIME, Store
+from farm.store.guests import trust_in
 
 _READING = (
     "results.run, results.adapter, results.op, results.case_name, status, measured_at, median_us,"
@@ -115,11 +116,14 @@ def _extracted() -> TypeAdapter[_Extracted]:
 
 
 def measured_adapters(store: Store) -> list[MeasuredAdapter]:
+    """Without the guests that are not trusted, who so have no metrics."""
+    is_trusted = trust_in(store)
     rows = store.query("SELECT document, first_at, last_at FROM measured_adapters ORDER BY adapter")
     return [
         MeasuredAdapter(adapter, *times)
         for document, *times in rows
         for adapter in store.parse_readable(Adapter, [[document]], "measured_adapters")
+        if is_trusted(adapter)
     ]
 
 

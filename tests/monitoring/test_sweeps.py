@@ -21,14 +21,16 @@ from farm.store import announcements
 from farm.store.baselines import accept_baselines, list_baselines
 from farm.store.findings import open_findings
 from farm.store.fleet import save_fleet
+from farm.store.guests import set_trust
 from farm.store.results import record_results
 from farm.store.runs import create_run, list_runs, pending_jobs, set_state
 from farm.store.schedules import find_schedule, last_sweep, remove_schedule
 from farm.verdicts.compare import compare_with_baselines
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.guests import stored_guest
 from tests.support.prometheus import samples_in
-from tests.support.results import adapter, result
+from tests.support.results import adapter, result, store_run
 
 START = datetime(2020, 1, 1, 12, tzinfo=UTC)
 
@@ -384,3 +386,53 @@ def test_the_commands(night, tmp_path):
         assert message in farm("schedule", "add", *arguments, cwd=tmp_path, expect=2).stderr
     farm("schedule", "remove", "n")
     assert "no schedule" in farm("schedule", "pause", "n", expect=2).stderr
+
+
+def test_a_guest_is_swept_and_has_baselines_findings_and_metrics_only_while_it_is_trusted(night):
+    def hosts(name):
+        return {sample.labels["host"] for sample in samples_in(exposition(night.store).decode(), name)}
+
+    guest = stored_guest(night.store).adapter
+    night.connect(adapter(), guest)
+    store_run(night.store, "visit", [result("good", on=guest), result("bad", on=guest, status="wrong")])
+    assert f"farm guests trust {guest.host}" in farm("baseline", "accept", "visit", expect=2).stderr
+    night.add()
+    night.sweep()
+    assert {each.result.adapter.host for each in list_baselines(night.store)} == {"host"}
+    assert guest.host not in exposition(night.store).decode()
+
+    set_trust(night.store, guest.host, True)
+    night.sweep(b="wrong")
+    assert {each.result.adapter.host for each in list_baselines(night.store)} == {"host", guest.host}
+    assert {each.adapter.host for each in open_findings(night.store)} == {"host", guest.host}
+    assert guest.host in hosts("farm_case_wrong_since_timestamp_seconds") - hosts("farm_adapter_up")
+
+    night.step(days=1)
+    set_trust(night.store, guest.host, False)
+    night.finish(b="wrong")
+    assert {each.result.adapter.host for each in list_baselines(night.store)} == {"host"}
+    assert {each.adapter.host for each in open_findings(night.store)} == {"host"}
+    assert guest.host not in exposition(night.store).decode()
+
+
+def test_a_guest_that_goes_away_fails_no_sweep(night):
+    guest = stored_guest(night.store).adapter
+    set_trust(night.store, guest.host, True)
+    night.connect(adapter(), guest)
+    night.add(runtimes=["wgpu", "chromium"])
+    night.step(days=1)
+    night.finish("incomplete", jobs=4)
+    assert night.error is None and len(list_baselines(night.store)) == 2
+    night.sweep()
+
+    night.step(days=1)
+    [run] = list_runs(night.store, 1)
+    for stored in pending_jobs(night.store, run.run):
+        on, us = (guest, 30) if stored.adapter == guest.id else (adapter(), 10)
+        identity = {"tunables": stored.job.candidates[0].tunables, "case_hash": stored.job.case_hash}
+        record_results(night.store, stored.id, [result(stored.job.case, us, on=on, **identity)])
+    night.connect(adapter(), offline=[guest])
+    night.finish()
+    assert night.error is None and not open_findings(night.store)
+    night.sweep()
+    assert night.error is None and night.metric("farm_schedule_sweeps_total") == [4, 0]

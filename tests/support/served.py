@@ -3,6 +3,7 @@
 import gzip
 import socket
 import subprocess
+import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from farm.client.protocol import HeadInfo, Versions
 from farm.client.token import read_only_token
 from farm.engine.coordinator import Coordinator
 from farm.engine.policy import Policy
+from farm.head.guests.reception import Reception
 from farm.head.http.access import Keys
 from farm.head.http.app import create_app
 from farm.head.http.connections import Limits
@@ -44,13 +46,18 @@ class Served:
 
 
 @contextmanager
-def served(path, *, token=TOKEN, port=0, tls=None, limits=Limits(connections=100)):  # noqa: B008
+def served(path, *, token=TOKEN, port=0, tls=None, limits=Limits(connections=100), offline_after_s=20):  # noqa: B008
     listening = socket.create_server(("127.0.0.1", port))
     port = listening.getsockname()[1]
     info = HeadInfo(versions=Versions.here(), ray_address="127.0.0.1:1", session=SESSION, offline_after_s=20)
-    with Store(path) as store, Coordinator(store, Policy(), RayLink, head=True) as coordinator:
+    with (
+        Store(path) as store,
+        Coordinator(store, Policy(), RayLink, head=True) as coordinator,
+        tempfile.TemporaryDirectory(dir="/tmp") as sockets,
+    ):
+        reception = Reception(store, coordinator.fleet, "0" * 56, Path(sockets), offline_after_s)
         farm, keys = LocalFarm(store, coordinator), Keys(token)
-        with answering(create_app(farm, coordinator.fleet, info, keys), listening, keys.access, tls, limits):
+        with answering(create_app(farm, coordinator.fleet, info, keys, reception), listening, keys.access, tls, limits):
             yield Served(farm, port, f"{'https' if tls else 'http'}://127.0.0.1:{port}")
 
 

@@ -15,6 +15,8 @@ from farm import __version__
 from farm.client.local import LocalFarm
 from farm.client.protocol import ERROR_HEADER, PREFIX, UNKNOWN_RUN, VERSION_HEADER, HeadInfo
 from farm.engine.fleet import Fleet, MustRejoin, NameTaken
+from farm.head.guests.reception import Reception
+from farm.head.guests.routes import add_guest_routes
 from farm.head.http.access import Access, Keys
 from farm.head.http.api import JSON, Api
 from farm.head.http.bodies import check_length, is_api
@@ -31,7 +33,7 @@ _STATUS_CODES: dict[type[FarmError], int] = {InputError: 400, NameTaken: 409, Mu
 _HEADERS = [(VERSION_HEADER.encode(), __version__.encode()), (b"X-Content-Type-Options", b"nosniff")]
 
 
-def create_app(farm: LocalFarm, fleet: Fleet, info: HeadInfo, keys: Keys) -> ASGIApp:
+def create_app(farm: LocalFarm, fleet: Fleet, info: HeadInfo, keys: Keys, reception: Reception) -> ASGIApp:
     app = FastAPI(
         # FastAPI's own document comes with pages that load scripts from the internet.
         openapi_url=None,
@@ -43,6 +45,7 @@ def create_app(farm: LocalFarm, fleet: Fleet, info: HeadInfo, keys: Keys) -> ASG
     api = Api(app, pools)
     add_routes(api, farm, fleet, info)
     add_pages(app, farm, keys, pools)
+    add_guest_routes(app, reception)
     scrape, document = SharedScrape(farm.metrics), cache(api.document)
 
     @app.get("/healthz")

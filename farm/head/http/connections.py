@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from starlette.datastructures import Headers
@@ -47,6 +48,8 @@ class Connection(socket.socket):
         self.host = peer[0]
         self.ends = (self.getsockname(), peer)
         self.access = Access.NONE
+        # One that has been let in. Their number has a bound of its own, so strangers cannot crowd them out.
+        self.is_guest = False
         # Since when the head has waited for the peer; None while the peer waits for the head.
         self.waiting_since: float | None = time.monotonic()
         self.answer_bytes = 0
@@ -119,16 +122,24 @@ class AcceptingSocket(socket.socket):
             if scope["type"] == "http":
                 exchange = _Exchange(connection, receive, send, self._turn_to_send)
                 receive, send = exchange.receive, exchange.send
+            else:
+                send = partial(self._send_to_guest, connection, send)
             try:
                 await app(scope, receive, send)
             finally:
                 connection.waiting_since, connection.answer_bytes = time.monotonic(), 0
+                connection.is_guest = False
 
         return watched
 
+    @staticmethod
+    async def _send_to_guest(connection: Connection, send: Send, message: Message) -> None:
+        connection.is_guest |= message["type"] == "websocket.send"
+        await send(message)
+
     def _admit(self, connection: Connection) -> bool:
         """Whether another had to go: the stalest of the host that has most."""
-        alike = [each for each in self._open.values() if each.access == connection.access]
+        alike = [each for each in self._open.values() if each.access == connection.access and not each.is_guest]
         full = len(alike) >= self._limits.connections
         if full:
             [(host, _)] = Counter(each.host for each in alike).most_common(1)

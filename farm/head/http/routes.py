@@ -34,6 +34,7 @@ from farm.head.pages.overview import OpenFinding, open_findings
 from farm.model.base import Hash
 from farm.model.filters import RunFilter
 from farm.model.fleet import AdapterHealth, Machine, Progress
+from farm.model.guest import Guest, GuestList, IssuedInvitation, NewInvitation
 from farm.model.job import Submission
 from farm.model.result import Result
 from farm.model.run import Run
@@ -49,6 +50,7 @@ from farm.workers.reply import is_tensor_name
 BYTES = "application/octet-stream"
 OPENMETRICS = "application/openmetrics-text"
 Runs = Annotated[list[str], Query(alias="run", default_factory=list, description="Repeat it for each run.")]
+Id = Annotated[str, Query(alias="id")]
 
 
 class RunQuery(RunFilter):
@@ -66,7 +68,7 @@ class RunQuery(RunFilter):
 
 
 def add_routes(api: Api, farm: LocalFarm, fleet: Fleet, info: HeadInfo) -> None:
-    for add in (_measuring, _tensors, _stored_runs, _verdicts, _schedules, _files):
+    for add in (_measuring, _tensors, _stored_runs, _verdicts, _schedules, _guests, _files):
         add(api, farm)
     _machines(api, farm, fleet, info)
 
@@ -215,6 +217,32 @@ def _schedules(api: Api, farm: LocalFarm) -> None:
     def list_findings() -> list[OpenFinding]:
         """What the sweeps of all schedules hold open."""
         return open_findings(farm)
+
+
+def _guests(api: Api, farm: LocalFarm) -> None:
+    @api.route("POST", "/invitations", status=201)
+    def invite(body: NewInvitation = NewInvitation()) -> IssuedInvitation:  # noqa: B008
+        """Its link is the head's address, `/guest#` and the secret."""
+        return farm.invite(body)
+
+    @api.route("DELETE", "/invitations")
+    def revoke_invitation(invitation: Id) -> None:
+        """The tabs that joined by it are dropped."""
+        farm.revoke(invitation)
+
+    @api.route("GET", "/guests")
+    def list_guests() -> GuestList:
+        return farm.guests()
+
+    @api.route("POST", "/guests/trust")
+    def trust_guest(guest: Id, trusted: bool = True) -> Guest:
+        """Taking trust back deletes the guest's baselines and findings."""
+        return farm.trust(guest, trusted=trusted)
+
+    @api.route("DELETE", "/guests")
+    def forget_guest(guest: Id) -> Guest:
+        """Its results are kept."""
+        return farm.forget_guest(guest)
 
 
 def _files(api: Api, farm: LocalFarm) -> None:

@@ -17,7 +17,9 @@ from starlette.types import ASGIApp, Scope
 
 from farm.head.http.access import Access
 from farm.head.http.connections import AcceptingSocket, Limits
+from farm.head.http.websockets import BoundedWebSocket
 from farm.model.errors import InputError
+from farm.runtimes.web.channel import MAX_FRAME_BYTES
 
 MAX_CONNECTIONS = 512
 MAX_HEADER_BYTES = 80 << 10
@@ -69,7 +71,12 @@ def answering(
         listener.watching(app, access),
         interface="asgi3",
         http=listener.protocol(),
-        ws="websockets-sansio",
+        ws=BoundedWebSocket,
+        ws_max_size=MAX_FRAME_BYTES,
+        # Test data hardly shrinks, and a message that does could unpack to a thousand times its size.
+        ws_per_message_deflate=False,
+        # A ping may wait long behind frames on a slow link. Guests have a sign of life of their own.
+        ws_ping_interval=None,
         lifespan="off",
         ssl_context_factory=(lambda *_: tls.context) if tls else None,
         h11_max_incomplete_event_size=MAX_HEADER_BYTES,

@@ -53,7 +53,7 @@ def add_pages(app: FastAPI, farm: LocalFarm, keys: Keys, pools: Pools) -> None:
     async def sign_in(request: Request) -> Response:
         form = parse_qs((await read_body(request)).decode(errors="replace"))
         if not keys.access_of(form.get("token", [""])[0].strip()):
-            return _page(request, "sign_in.html", 401, refused=True)
+            return render_page(request, "sign_in.html", 401, refused=True)
         query = request.scope["query_string"].decode("latin-1")
         response = _redirect(request, quote(request.scope["path"]) + f"?{query}" * bool(query))
         secure = "https" in (request.scope["scheme"], request.headers.get("X-Forwarded-Proto"))
@@ -72,7 +72,7 @@ def add_pages(app: FastAPI, farm: LocalFarm, keys: Keys, pools: Pools) -> None:
     def add(path: str, make: Callable[[LocalFarm, Request], Response], pool: Pool) -> None:
         async def show(request: Request) -> Response:
             if not keys.access(request.scope):
-                return _page(request, "sign_in.html", 401, refused=False)
+                return render_page(request, "sign_in.html", 401, refused=False)
             return await pool.run(request, lambda: make(farm, request))
 
         app.add_api_route(path, show)
@@ -84,7 +84,7 @@ def add_pages(app: FastAPI, farm: LocalFarm, keys: Keys, pools: Pools) -> None:
 
 
 def error_page(request: HTTPConnection, status: int, message: str) -> Response:
-    return _page(request, "error.html", status, message=message)
+    return render_page(request, "error.html", status, message=message)
 
 
 def _front_page(farm: LocalFarm, request: Request) -> Response:
@@ -95,7 +95,7 @@ def _front_page(farm: LocalFarm, request: Request) -> Response:
     shown = overview(farm, wanted.model_copy(update={"limit": limit}))
     more = len(shown.runs.rows) == limit < MAX_RUNS_SHOWN
     older = request.url.include_query_params(limit=limit * 4).query if more else None
-    return _page(request, "overview.html", farm=shown, wanted=wanted, older=older, now=datetime.now(UTC))
+    return render_page(request, "overview.html", farm=shown, wanted=wanted, older=older, now=datetime.now(UTC))
 
 
 def _report(farm: LocalFarm, request: Request) -> Response:
@@ -120,9 +120,9 @@ def _comparison(farm: LocalFarm, request: Request) -> Response:
     with farm.store.snapshot() as store:
         about = {"query": query, "run": run, "base": base, "adapters": run_adapters(store, run.run)}
     try:
-        return _page(request, "comparison.html", 200, **about, judgement=farm.compare(query), problem=None)
+        return render_page(request, "comparison.html", 200, **about, judgement=farm.compare(query), problem=None)
     except InputError as error:
-        return _page(request, "comparison.html", 400, **about, judgement=None, problem=str(error))
+        return render_page(request, "comparison.html", 400, **about, judgement=None, problem=str(error))
 
 
 def _valid(kind: type[M], **fields: Any) -> M:
@@ -133,7 +133,7 @@ def _valid(kind: type[M], **fields: Any) -> M:
         raise InputError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
 
 
-def _page(request: HTTPConnection, template: str, status: int = 200, **values: Any) -> Response:
+def render_page(request: HTTPConnection, template: str, status: int = 200, **values: Any) -> Response:
     html = _TEMPLATES.get_template(template).render(root=_root(request), **values)
     return HTMLResponse(html.encode(errors="replace"), status, {**_PRIVATE, "Content-Security-Policy": _POLICY})
 

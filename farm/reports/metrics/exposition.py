@@ -11,6 +11,7 @@ from farm.reports.metrics.health import (
 )
 from farm.store.database import Store
 from farm.store.fleet import list_fleet
+from farm.store.guests import trust_in
 from farm.store.readings import latest_count, latest_readings, measured_adapters
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -21,7 +22,8 @@ MAX_PAIRS = 25_000
 def exposition(store: Store) -> bytes:
     # Readings come first: their adapters are then sure to be among those read after them.
     readings = latest_readings(store, MAX_PAIRS)
-    measured, fleet = measured_adapters(store), list_fleet(store)
+    measured, is_trusted = measured_adapters(store), trust_in(store)
+    fleet = [health for health in list_fleet(store) if is_trusted(health.offer.adapter)]
     replaced = replaced_adapters(measured, fleet)
     labels = {each.adapter.id: adapter_labels(each.adapter) for each in measured}
     omitted = max(0, latest_count(store) - MAX_PAIRS)

@@ -39,8 +39,12 @@ def adapter_metrics(
     offered = [health.offer.adapter for health in fleet]
     yield gauge(
         "farm_adapter_up",
-        "1 if the adapter's machine is connected to the head. Absent for an unusable adapter.",
-        _by_adapter((health.offer.adapter, health.state != "offline") for health in fleet if not health.offer.unusable),
+        "1 if the adapter's machine is connected to the head. Absent for an unusable adapter, and for a guest.",
+        _by_adapter(
+            (health.offer.adapter, health.state != "offline")
+            for health in fleet
+            if not (health.offer.unusable or health.offer.adapter.guest)
+        ),
     )
     yield gauge(
         "farm_adapter_unusable",

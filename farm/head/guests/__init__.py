@@ -1,0 +1,1 @@
+"""Browser tabs that join by a link."""
