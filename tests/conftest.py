@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from farm.store.database import Store
-from tests.support.drivers import mesa22
+from tests.support.drivers import ROOT, mesa22
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -12,6 +12,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # The tests measure on a software driver, also on a machine that has a GPU, unless told otherwise.
 if "FARM_TEST_ON_GPU" not in os.environ and "VK_DRIVER_FILES" not in os.environ and mesa22().exists():
     os.environ["VK_DRIVER_FILES"] = str(mesa22())
+# Where ./check installs it.
+os.environ.setdefault("FARM_DAWN", str(ROOT / ".tools/dawn"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.drivers import swiftshader
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -59,6 +61,8 @@ def test_the_package_carries_what_it_needs(installed, tmp_path):
     for folder in ("kernels", "cases"):
         wanted = {p.relative_to(ROOT) for p in (ROOT / folder).rglob("*") if p.suffix in (".py", ".wgsl", ".json")}
         assert wanted <= {path.relative_to(package / "data") for path in (package / "data").rglob("*")}
+    scripts = {path.relative_to(ROOT / "farm") for path in (ROOT / "farm").rglob("*.js")}
+    assert scripts <= {path.relative_to(package) for path in package.rglob("*.js")}
 
     run(farm, "new", "Mine", cwd=work)
     cases = ["--case", "odd_33x77_f16", "--case", "rank3_end_past_dim"]
@@ -66,6 +70,10 @@ def test_the_package_carries_what_it_needs(installed, tmp_path):
     results = json.loads(run(*command, cwd=work))["results"]
     assert {(each["op"], each["status"]) for each in results} == {("Mine", "ok"), ("Slice", "ok")}
     assert all(each["median_us"] > 0 for each in results)
+
+    command = [farm, "run", *cases, "--runtime", "dawn", "--icd", swiftshader(), "--check-only", "--json"]
+    results = json.loads(run(*command, cwd=work))["results"]
+    assert {(each["adapter"]["runtime"], each["status"]) for each in results} == {("dawn", "ok")}
 
     lacking = subprocess.run([farm, "cases", "from-model", "m.onnx"], cwd=work, capture_output=True, text=True)
     assert (lacking.returncode, "`onnx` extra" in lacking.stderr) == (3, True)

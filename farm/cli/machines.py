@@ -7,13 +7,16 @@ import typer
 
 from farm.cli import options
 from farm.cli.farms import using
-from farm.model.errors import FarmError
+from farm.model.defaults import RUNTIMES
+from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
     from farm.model.adapter import Offer
     from farm.model.fleet import AdapterHealth
 
 app = typer.Typer()
+runtimes_app = typer.Typer(name="runtimes")
+app.add_typer(runtimes_app)
 
 
 @app.command()
@@ -51,25 +54,72 @@ def adapters(
 
 
 @app.command()
-def doctor(as_json: options.Json = False) -> None:
-    """Say why this machine has no usable GPU, and what to do."""
+def doctor(runtimes: options.Runtimes = None, icds: options.Icds = None, as_json: options.Json = False) -> None:
+    """Say why this machine has no usable GPU or runtime, and what to do."""
     from farm.cli.result_view import describe_adapter
     from farm.cli.terminal import out, print_json, printable
-    from farm.workers.diagnosis import check_machine
+    from farm.workers.diagnosis import absent_runtimes, check_machine
 
-    offers, findings = check_machine()
+    wanted = runtimes or RUNTIMES[:1]
+    offers, findings = check_machine(wanted, icds or [])
+    optional = absent_runtimes([each for each in RUNTIMES if each not in wanted])
     if as_json:
-        found = [offer.adapter.model_dump() for offer in offers]
-        print_json({"adapters": found, "findings": [finding.model_dump() for finding in findings]})
+        print_json(
+            {
+                "adapters": [offer.adapter.model_dump() for offer in offers],
+                "findings": [finding.model_dump() for finding in findings],
+                "optional": [{"runtime": k, "missing": v.problem, "remedy": v.remedy} for k, v in optional.items()],
+            }
+        )
     else:
         for offer in offers:
             out.print(f"found: {describe_adapter(offer.adapter)}", soft_wrap=True)
+        for runtime, absence in optional.items():
+            line = f"optional, for --runtime {runtime}: {absence.problem}; {absence.remedy}"
+            out.print(printable(line), style="dim", soft_wrap=True)
         for finding in findings:
             out.print(printable(f"problem: {finding.problem}"), style="yellow", soft_wrap=True)
             out.print(printable(f"  to do: {finding.remedy}"), soft_wrap=True)
         if not findings:
             out.print("Nothing is wrong.")
-    raise typer.Exit(0 if offers else FarmError.exit_code)
+    raise typer.Exit(0 if {offer.adapter.runtime for offer in offers} == set(wanted) else FarmError.exit_code)
+
+
+@runtimes_app.callback(invoke_without_command=True)
+def list_runtimes(context: typer.Context, icds: options.Icds = None, as_json: options.Json = False) -> None:
+    """Try each runtime on this machine, and say how to get those that are missing."""
+    if context.invoked_subcommand:
+        return
+    from farm.cli.terminal import out, print_json, printable, table
+    from farm.workers.diagnosis import runtime_state
+
+    states = [runtime_state(runtime, icds or []) for runtime in RUNTIMES]
+    if as_json:
+        print_json([state.model_dump() for state in states])
+        return
+    rows = table("runtime", "usable", "version", "what is missing", "how to get it")
+    for state in states:
+        texts = (printable(text or "") for text in (state.version, state.missing, state.remedy))
+        rows.add_row(state.runtime, "yes" if state.usable else "no", *texts)
+    out.print(rows)
+
+
+@runtimes_app.command()
+def install(
+    runtime: Annotated[str, typer.Argument(metavar="RUNTIME", help="Only dawn.", autocompletion=lambda: ["dawn"])],
+    as_json: options.Json = False,
+) -> None:
+    """Fetch the pinned Dawn package into FARM_HOME, with the npm on PATH."""
+    from farm.cli.terminal import out, print_json, printable
+    from farm.runtimes.web.installation import DAWN_VERSION, dawn_folder, install_dawn
+
+    if runtime != "dawn":
+        raise InputError(f"the farm installs only dawn, not {runtime!r}; `farm runtimes` says how to get the others")
+    fetched, folder = install_dawn(), dawn_folder()
+    if as_json:
+        print_json({"runtime": runtime, "version": DAWN_VERSION, "folder": str(folder), "fetched": fetched})
+    else:
+        out.print(printable(f"Dawn {DAWN_VERSION} is {'now' if fetched else 'already'} in {folder}"), soft_wrap=True)
 
 
 def _document(health: "AdapterHealth", default: bool) -> dict[str, object]:

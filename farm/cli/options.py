@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from farm.model.defaults import RUNTIMES, SUITES
+from farm.model.defaults import ALL_RUNTIMES, RUNTIMES, SUITES
 from farm.model.errors import InputError
 
 if TYPE_CHECKING:
     from farm.model.request import Prepared, Request
+
+
+def _known_runtimes(names: list[str] | None) -> list[str] | None:
+    for name in names or []:
+        if name not in ALL_RUNTIMES:
+            raise InputError(f"--runtime: {name!r} is not one of {', '.join(ALL_RUNTIMES)}")
+    return names
 
 
 Paths = Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Case files, or folders of them.")]
@@ -51,6 +58,7 @@ Runtimes = Annotated[
         metavar="NAME",
         help=f"One of {', '.join(RUNTIMES)}. Repeatable.  [default: wgpu]",
         autocompletion=lambda: RUNTIMES,
+        callback=_known_runtimes,
     ),
 ]
 RunReference = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix, `latest` or `latest~N`.")]

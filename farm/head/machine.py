@@ -11,6 +11,7 @@ from pathlib import Path
 from farm.model.adapter import Offer
 from farm.model.errors import FarmError, InputError
 from farm.model.fleet import Machine
+from farm.runtimes.web.installation import require_runtimes
 from farm.workers.discovery import discover
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ class ThisMachine:
         self.offers: list[Offer] = []
         self._icds = [icd.absolute() for icd in icds]
         self._labels = dict(map(_label, labels))
-        self._runtimes = runtimes
+        self._runtimes = require_runtimes(runtimes)
         self._instance = secrets.token_hex(8)
         self._found_at = 0.0
 

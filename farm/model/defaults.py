@@ -4,6 +4,8 @@ SUITES = ("all", "smoke", "edge", "stress", "primary", "conformance")
 
 # Those that a machine can start itself. The first is the default.
 RUNTIMES = ("wgpu", "dawn", "chromium", "firefox")
+# Those that can be chosen. Only a guest has one of the last two.
+ALL_RUNTIMES = (*RUNTIMES, "safari", "browser")
 
 # The longest that an `ab` job keeps sampling for a clear verdict.
 AB_BUDGET_S = 3.0

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from farm.model.base import Model
+from farm.model.defaults import ALL_RUNTIMES
 from farm.model.errors import InputError
 from farm.model.job import Origin, Settings, Submission
 
@@ -29,6 +30,13 @@ class Request(Model):
     settings: Settings = Settings()
     title: str = ""
     tags: dict[str, str] = {}
+
+    @field_validator("runtimes")
+    @classmethod
+    def _are_known(cls, names: list[str]) -> list[str]:
+        if unknown := [name for name in names if name not in ALL_RUNTIMES]:
+            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(ALL_RUNTIMES)}")
+        return names
 
     @property
     def names_files(self) -> bool:

@@ -1,6 +1,6 @@
 """Picks this process's runtime. Only a process that may load a driver imports this."""
 
-from functools import cache
+from functools import cache, partial
 
 from farm.model.adapter import Offer
 from farm.runtimes.runtime import Device, Runtime
@@ -12,9 +12,14 @@ def start_runtime(icd: str | None, opengl: bool, name: str, /) -> Runtime:
     """With the driver of one ICD file, or else the machine's own. A process can choose its drivers only once."""
     if name == "wgpu":
         return WgpuRuntime(icd, opengl)
-    from farm.runtimes.web.dawn import DawnRuntime
+    native = partial(start_runtime, icd, opengl, "wgpu")
+    if name == "dawn":
+        from farm.runtimes.web.dawn import DawnRuntime
 
-    return DawnRuntime(icd, lambda: start_runtime(icd, opengl, "wgpu"))
+        return DawnRuntime(icd, native)
+    from farm.runtimes.web.browser import BrowserRuntime
+
+    return BrowserRuntime(name, icd, native)
 
 
 def open_device(offer: Offer) -> Device:

@@ -1,4 +1,4 @@
-"""Why a machine has no usable GPU, and what to do about it."""
+"""Why a machine has no usable GPU or runtime, and what to do about it."""
 
 import ctypes
 import os
@@ -8,7 +8,8 @@ from pathlib import Path
 
 from farm.model.adapter import Offer
 from farm.model.base import Model
-from farm.model.errors import FarmError
+from farm.model.errors import FarmError, InputError
+from farm.runtimes.web.installation import Missing, installed_version, startable
 from farm.workers.discovery import discover
 
 _LOADER = "libvulkan.so.1"
@@ -16,6 +17,7 @@ _DRIVER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
 _PCI_VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
 _PCI_DISPLAY_CLASS = "0x03"
 _INSTALL_MESA = "install Mesa's Vulkan drivers (Debian: `apt install mesa-vulkan-drivers`)"
+_INSTALL_A_DRIVER = f"install the GPU's driver; to measure on the CPU, {_INSTALL_MESA}"
 _INSTALL_NVIDIA = (
     "install NVIDIA's driver with its Vulkan part; in a container, set NVIDIA_DRIVER_CAPABILITIES=graphics,utility"
     " and install libegl1 and libxext6"
@@ -27,18 +29,75 @@ class Trouble(Model):
     remedy: str
 
 
-def check_machine() -> tuple[list[Offer], list[Trouble]]:
+class RuntimeState(Model):
+    runtime: str
+    installed: bool
+    # It is installed, and a device can be opened through it.
+    usable: bool
+    version: str | None = None
+    missing: str | None = None
+    remedy: str | None = None
+
+
+def runtime_state(runtime: str, icds: Sequence[Path] = ()) -> RuntimeState:
     try:
-        offers = discover()
+        version = installed_version(runtime)
+    except Missing as error:
+        return RuntimeState(runtime=runtime, installed=False, usable=False, missing=error.what, remedy=error.remedy)
+    state = RuntimeState(runtime=runtime, installed=True, usable=True, version=version)
+    usable, troubles = _check_runtime(runtime, icds)
+    if usable:
+        return state
+    return state.model_copy(update={"usable": False, "missing": troubles[0].problem, "remedy": troubles[0].remedy})
+
+
+def absent_runtimes(runtimes: Sequence[str]) -> dict[str, Trouble]:
+    """Starts none of them."""
+    absent = {}
+    for runtime in runtimes:
+        try:
+            installed_version(runtime)
+        except Missing as error:
+            absent[runtime] = Trouble(problem=error.what, remedy=error.remedy)
+    return absent
+
+
+def check_machine(runtimes: Sequence[str] = (), icds: Sequence[Path] = ()) -> tuple[list[Offer], list[Trouble]]:
+    """The usable adapters of these runtimes, and what is wrong."""
+    offers, troubles = [], []
+    for runtime in startable(runtimes):
+        usable, found = _check_runtime(runtime, icds)
+        offers += usable
+        troubles += found
+    # The drivers are not to blame for what a runtime refuses.
+    native = offers if "wgpu" in startable(runtimes) else _check_runtime("wgpu", icds)[0]
+    return offers, [*troubles, *diagnose(native)]
+
+
+def _check_runtime(runtime: str, icds: Sequence[Path]) -> tuple[list[Offer], list[Trouble]]:
+    try:
+        offers = discover(icds, runtimes=[runtime])
+    except InputError:
+        raise
+    except Missing as error:
+        return [], [Trouble(problem=error.what, remedy=error.remedy)]
     except FarmError as error:
         remedy = "a driver is broken: reinstall it, or name the others' ICD files in VK_DRIVER_FILES"
-        return [], [Trouble(problem=f"looking for adapters failed: {error}", remedy=remedy), *diagnose([])]
+        return [], [Trouble(problem=f"looking for adapters failed: {error}", remedy=remedy)]
+    if not offers:
+        return [], [Trouble(problem=f"{runtime} finds no driver that it can use", remedy=_INSTALL_A_DRIVER)]
     usable = [offer for offer in offers if not offer.unusable]
     # A card's OpenGL adapter is no loss where its Vulkan one works.
     lost = [offer for offer in offers if offer.adapter.card not in {each.adapter.card for each in usable}]
-    remedy = "update its driver, or end the programs that fill its memory"
-    troubles = [Trouble(problem=f"{offer.adapter.id} is unusable: {offer.unusable}", remedy=remedy) for offer in lost]
-    return usable, [*troubles, *diagnose(usable)]
+    return usable, [_unusable(offer) for offer in lost]
+
+
+def _unusable(offer: Offer) -> Trouble:
+    # A web runtime's reason may end with a remedy of its own.
+    cause, _, remedy = str(offer.unusable).rpartition("; ")
+    if not cause or offer.adapter.runtime == "wgpu":
+        cause, remedy = str(offer.unusable), "update its driver, or end the programs that fill its memory"
+    return Trouble(problem=f"{offer.adapter.id} is unusable: {cause}", remedy=remedy)
 
 
 def diagnose(offers: Sequence[Offer], root: Path = Path("/")) -> list[Trouble]:
@@ -50,8 +109,8 @@ def diagnose(offers: Sequence[Offer], root: Path = Path("/")) -> list[Trouble]:
         working = " ".join(f"{a.vendor} {a.device}" for a in hardware if a.backend == "Vulkan").lower()
         troubles += [_no_driver(vendor, root) for vendor in _gpu_vendors(root) if vendor.lower() not in working]
     if not offers:
-        remedy = f"install the GPU's driver; to measure on the CPU, {_INSTALL_MESA}"
-        troubles.append(Trouble(problem="no adapter was found, so nothing can be measured here", remedy=remedy))
+        problem = "no adapter was found, so nothing can be measured here"
+        troubles.append(Trouble(problem=problem, remedy=_INSTALL_A_DRIVER))
     elif not hardware:
         problem = "there are only software adapters, which check kernels but whose times describe the CPU"
         remedy = "if this machine has a GPU, install its driver; a container also needs `--gpus all` or /dev/dri"

@@ -9,6 +9,7 @@ from farm.model.adapter import Offer
 from farm.model.defaults import RUNTIMES
 from farm.model.errors import FarmError, InputError
 from farm.runtimes.builds import is_known, name_builds
+from farm.runtimes.web.installation import require_runtimes
 from farm.workers.child import Child
 
 _TIMEOUT_S = 120
@@ -21,10 +22,10 @@ def discover(
     runtimes: Sequence[str] = (),
 ) -> list[Offer]:
     """Under each runtime: the machine's own adapters, and those of the Vulkan drivers with these ICD files."""
-    offers = []
+    offers, runtimes = [], require_runtimes(runtimes)
     for path in [None, *dict.fromkeys(map(_icd_path, icds))]:
         with Child() as child:
-            for runtime in _checked(runtimes):
+            for runtime in runtimes:
                 listed = _listed(child, path, runtime, host, labels, opengl=True)
                 offers += [offer if offer.unusable else _tried_out(child, offer) for offer in listed]
     return name_builds(offers)
@@ -36,20 +37,13 @@ def quick_offers(child: Child, icd: Path | None, runtime: str = RUNTIMES[0]) -> 
     No device is opened, and OpenGL is left out, since looking for it takes about a second.
     """
     path = _icd_path(icd) if icd else None
-    [runtime] = _checked([runtime])
+    require_runtimes([runtime])
     offers = _listed(child, path, runtime)
     if path and not all(map(is_known, offers)):
         # The machine's own build has the first claim to a version's id. If its drivers are broken, it has none.
         with suppress(FarmError), Child() as other:
             offers = [*_listed(other, None, runtime), *offers]
     return [offer for offer in name_builds(offers) if offer.icd == path]
-
-
-def _checked(runtimes: Sequence[str]) -> list[str]:
-    for name in runtimes:
-        if name not in RUNTIMES:
-            raise InputError(f"--runtime: {name!r} is not one of {', '.join(RUNTIMES)}")
-    return list(dict.fromkeys(runtimes or RUNTIMES[:1]))
 
 
 def _icd_path(icd: Path) -> str:

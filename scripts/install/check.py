@@ -17,6 +17,7 @@ _DEBIAN_PACKAGES = [
     # The browser opens reports, and brings SwiftShader.
     "chromium",
     "chromium-common",
+    "firefox-esr",
     "fonts-dejavu-core",
     # Separate hosts on one machine, and a record of whom they contact.
     "iproute2",
@@ -28,7 +29,8 @@ _DEBIAN_PACKAGES = [
 ]
 # These often come from elsewhere, so they are looked for by command.
 _DEBIAN_COMMANDS = {"git": "git", "node": "nodejs", "npm": "npm"}
-_LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+_JAVASCRIPT = ["--prefix", "scripts/javascript"]
+_LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"], ["npm", "test", *_JAVASCRIPT])
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -59,5 +61,7 @@ def _install() -> None:
         run(*as_root("disabling prometheus"), "systemctl", "--quiet", "disable", "prometheus.service")
     sync_environment(development=True)
     conda_lavapipe()
+    run(VENV / "bin/farm", "runtimes", "install", "dawn", env={**os.environ, "FARM_DAWN": str(TOOLS / "dawn")})
     conda_prefix("checkers", "docker-compose", "actionlint")
     run("bash", "scripts/install-deploy-checkers.sh")
+    run("npm", "install", "--silent", "--prefer-offline", *_JAVASCRIPT)

@@ -22,6 +22,8 @@ const LIMITS = /** @type {const} */ ([
 const PATTERN_BYTES = 4 << 20;
 // Queries are used in rotation, so a stale one is far older than the stamps of the latest submission.
 const QUERIES = 1024;
+const IS_FIREFOX = /Firefox\//.test(globalThis.navigator?.userAgent ?? "");
+const POLL_MS = 2;
 
 export class Failure extends Error {
   /**
@@ -275,7 +277,17 @@ export class Device {
   }
 
   #idle() {
-    return this.#gpu.queue.onSubmittedWorkDone();
+    return this.#promptly(this.#gpu.queue.onSubmittedWorkDone());
+  }
+
+  /**
+   * Firefox looks for finished work only every 100 ms, and at each submission.
+   * @param {Promise<unknown>} work
+   */
+  #promptly(work) {
+    if (!IS_FIREFOX) return work;
+    const polling = setInterval(() => this.#gpu.queue.submit([]), POLL_MS);
+    return work.finally(() => clearInterval(polling));
   }
 
   /**
@@ -290,7 +302,8 @@ export class Device {
     }
     const staging = this.#staging;
     this.#gpu.queue.submit([this.#encode((encoder) => encoder.copyBufferToBuffer(source, offset, staging, 0, size))]);
-    const [mapped, checked] = await Promise.allSettled([staging.mapAsync(GPUMapMode.READ, 0, size), this.#reportErrors()]);
+    const mapping = this.#promptly(staging.mapAsync(GPUMapMode.READ, 0, size));
+    const [mapped, checked] = await Promise.allSettled([mapping, this.#reportErrors()]);
     if (mapped.status === "rejected") throw new Failure("lost", String(mapped.reason));
     const content = new Uint8Array(staging.getMappedRange(0, size).slice(0));
     staging.unmap();
