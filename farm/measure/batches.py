@@ -132,7 +132,7 @@ class WallClock:
         parts = math.ceil(size * launch_us / SUBMISSION_US)
         batch = Repeat(_one(launch), size, parts)
         dry = [Repeat([*launch.before, *launch.dry_after], size, parts)] if launch.dry_after else []
-        timed = [[each] for each in (*dry, *[batch] * count, *dry)]
+        timed: list[Sequence[Command]] = [[each] for each in (*dry, *[batch] * count, *dry)]
         _, *seconds, _ = self._device.time_submissions([launch.setup, *timed, [*_one(launch), *launch.teardown]])
         spans_us = [each * 1e6 for each in seconds]
         return Spans(spans_us[1:-1], [spans_us[0], spans_us[-1]]) if dry else Spans(spans_us, [])

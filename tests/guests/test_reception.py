@@ -130,7 +130,9 @@ def test_a_name_is_text_and_passes_for_nobody(door):
 def test_a_tab_sees_only_its_own_results(door):
     (tab, guest), (_, other) = door.join(), door.join()
     adapters = {name: door.health(name).offer.adapter for name in (guest, other)}
-    store_run(door.farm.store, "run", [result(name, on=each) for name, each in adapters.items()] + [result("the farm's")])
+    store_run(
+        door.farm.store, "run", [result(name, on=each) for name, each in adapters.items()] + [result("the farm's")]
+    )
     assert [each["case"] for each in wait_for(lambda: json.loads(tab.recv(30))["results"], 30)] == [guest]
 
 

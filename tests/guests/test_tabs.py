@@ -85,7 +85,9 @@ class Lab:
 
     def wait_until(self, state):
         def guest():
-            return next((each for each in list_fleet(self.store) if each.offer.adapter.guest and each.state == state), None)
+            return next(
+                (each for each in list_fleet(self.store) if each.offer.adapter.guest and each.state == state), None
+            )
 
         return wait_for(guest, explain=lambda: self.head.log + self.page.inner_text("body"))
 

@@ -9,13 +9,8 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 
 
 @contextmanager
-<<<<<<< HEAD
-def browsing(allowed, width=1400, height=1000, **options):
+def browsing(allowed, width=1400, height=1000, webgpu=False, **options):
     """Gives a blank page, and fails if it raised an error or asked for an address that starts with none `allowed`."""
-=======
-def opened(path, width=1400, height=1000, webgpu=False):
-    """Gives the page, and fails if it raised an error or asked for anything but itself."""
->>>>>>> 2b48704 (wip)
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "these tests need chromium on PATH"
     problems = []
@@ -26,14 +21,8 @@ def opened(path, width=1400, height=1000, webgpu=False):
             problems.append(message.text)
 
     with sync_playwright() as playwright:
-<<<<<<< HEAD
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET + ["--enable-unsafe-webgpu"] * webgpu)
         page = browser.new_page(viewport={"width": width, "height": height}, **options)
-=======
-        graphics = "--enable-unsafe-webgpu" if webgpu else "--disable-gpu"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[graphics, *QUIET])
-        page = browser.new_page(viewport={"width": width, "height": height}, offline=True)
->>>>>>> 2b48704 (wip)
         page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("console", note)
@@ -44,7 +33,7 @@ def opened(path, width=1400, height=1000, webgpu=False):
 
 
 @contextmanager
-def opened(path, width=1400, height=1000):
-    with browsing(["file:"], width, height, offline=True) as page:
+def opened(path, width=1400, height=1000, webgpu=False):
+    with browsing(["file:"], width, height, webgpu, offline=True) as page:
         page.goto(path.resolve().as_uri())
         yield page

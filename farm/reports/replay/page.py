@@ -54,5 +54,5 @@ def render_page(
     # A page that is opened from disk can import nothing, so the two modules become one.
     replay = re.sub(r"(?m)^import .*", "", own.joinpath("replay.js").read_text(encoding="utf-8"))
     device = files("farm.runtimes.web").joinpath("js/device.js").read_text(encoding="utf-8")
-    page = jinja2.Template(own.joinpath("page.html").read_text(encoding="utf-8"), autoescape=True)
+    page: jinja2.Template = jinja2.Template(own.joinpath("page.html").read_text(encoding="utf-8"), autoescape=True)
     return page.render(result=result, plan=embedded, pieces=pieces, script=device + replay).encode()

@@ -89,7 +89,9 @@ class BrowserRuntime:
         return [Offer(adapter=adapter, capabilities=capabilities, signature=described.signature, lock="cpu")]
 
 
-def identified(runtime: str, described: Description | str, native: Offer, in_reach: Sequence[Offer]) -> Description | str:
+def identified(
+    runtime: str, described: Description | str, native: Offer, in_reach: Sequence[Offer]
+) -> Description | str:
     """The description if it can only be of this adapter, of all that the browser could reach. Otherwise, why not."""
     if isinstance(described, str):
         return described

@@ -27,7 +27,12 @@ _VERSION_S = 60
 _BROWSERS = {
     "chromium": (
         "chromium",
-        ["chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"],
+        [
+            "chromium",
+            "chromium-browser",
+            "google-chrome",
+            "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+        ],
     ),
     "firefox": ("firefox-esr", ["firefox", "firefox-esr", "/Applications/Firefox.app/Contents/MacOS/firefox"]),
 }
