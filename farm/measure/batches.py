@@ -17,7 +17,8 @@ _HEADROOM = 1.3
 _SHORTEST_SPAN_US = 5000
 # It ends the search where noise hides the launches.
 _LARGEST_BATCH = 25_000
-_LONGEST_WALL_SPAN_US = 1_500_000
+# A job takes some seventy batches, which have to fit in its timeout.
+_LONGEST_WALL_SPAN_US = 1_000_000
 # A long batch is an average already, so a round gets only as many as fit in this.
 _ROUND_US = 40_000
 
@@ -127,7 +128,11 @@ class WallClock:
 
     def spans(self, launch: Launch, size: int, count: int, launch_us: float) -> Spans:
         if size == 1:
-            once = [[*launch.setup, *launch.before], [launch.timed], [*launch.after, *launch.teardown]]
+            once: list[Sequence[Command]] = [
+                [*launch.setup, *launch.before],
+                [launch.timed],
+                [*launch.after, *launch.teardown],
+            ]
             return Spans([self._device.time_submissions(once)[1] * 1e6], [])
         parts = math.ceil(size * launch_us / SUBMISSION_US)
         batch = Repeat(_one(launch), size, parts)

@@ -34,7 +34,7 @@ class Door:
         return self._stack.enter_context(connect(url, proxy=None, max_size=None, close_timeout=0.2))
 
     def knock(self, **fields):
-        hello = {"secret": self.invitation.secret, "key": secrets.token_hex(16), "name": "Ana", "adapter": DESCRIPTION}
+        hello = {"secret": self.invitation.secret, "key": secrets.token_hex(16), "name": "Tablet", "adapter": DESCRIPTION}
         tab = self.open()
         tab.send(json.dumps({**hello, "scripts": self._scripts, **fields}))
         return tab
@@ -75,9 +75,9 @@ def test_the_commands_from_another_machine(door, tmp_path):
     tab, guest = door.join(secret=secret)
     assert "as many guests" in ending(door.knock(secret=secret))[1]
 
-    assert guest in farm("guests", "trust", "Ana", env=env, expect=2).stderr
+    assert guest in farm("guests", "trust", "Tablet", env=env, expect=2).stderr
     farm("guests", "trust", guest, env=env)
-    assert re.search(rf"{guest} +Ana +yes", farm("guests", "list", env=env).stdout)
+    assert re.search(rf"{guest} +Tablet +yes", farm("guests", "list", env=env).stdout)
     farm("guests", "revoke", made["id"], env=env)
     assert ending(tab) == (DISMISSED, "the invitation was revoked")
     assert door.reason_offline(guest) == "the invitation was revoked"

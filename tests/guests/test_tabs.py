@@ -26,7 +26,8 @@ SPY = """
 const seen = (window.seen = {devices: [], writes: [], wakeLocks: 0, triggers: {}});
 const request = GPUAdapter.prototype.requestDevice;
 GPUAdapter.prototype.requestDevice = async function (...given) {
-  return (seen.devices[seen.devices.length] = await request.apply(this, given));
+  seen.devices.push(Object.assign(await request.apply(this, given), {madeAt: Date.now()}));
+  return seen.devices.at(-1);
 };
 const lock = WakeLock.prototype.request;
 WakeLock.prototype.request = function (kind) { seen.wakeLocks++; return lock.call(this, kind); };
@@ -45,7 +46,7 @@ window.WebSocket = class extends WebSocket {
   }
 };
 """
-ONE_CASE = ("--op", "Slice", "--case", "rank3_end_past_dim", "--adapter", "guest=yes", "--budget", 0.05)
+ON_THE_GUEST = ("--op", "Slice", "--adapter", "guest=yes", "--budget", 0.01)
 
 
 class Lab:
@@ -64,7 +65,7 @@ class Lab:
             page.goto(self.invitation["link"])
         page.click("#details-button")
         page.click("#proceed-link")
-        page.get_by_label("A name for this device").fill("Ana's <phone>")
+        page.get_by_label("A name for this device").fill("It's a <phone>")
         page.get_by_role("button", name="Start").click()
         self.page = page
         self.wait_until("up")
@@ -94,7 +95,7 @@ class Lab:
     def open_again(self):
         self.page = self.browser.new_page()
         self.page.goto(self.invitation["link"])
-        expect(self.page.get_by_label("A name for this device")).to_have_value("Ana's <phone>")
+        expect(self.page.get_by_label("A name for this device")).to_have_value("It's a <phone>")
         self.page.get_by_role("button", name="Start").click()
 
 
@@ -110,7 +111,7 @@ def test_one_submission_runs_on_wgpu_dawn_and_a_tab_that_is_closed_and_reopened(
     assert lab.invitation["warnings"] == [] and lab.page.evaluate("seen.wakeLocks")
     before = lab.wait_until("up").offer.adapter
     runtimes = ("--runtime", "wgpu", "--runtime", "dawn", "--runtime", "chromium")
-    run = lab.submit("--suite", "smoke", "--check-only", *runtimes)
+    run = lab.submit("--suite", "conformance", "--op", "Slice", "--check-only", *runtimes)
     lab.page.wait_for_function("() => seen.writes.length")
     lab.browser.new_page()
     lab.page.close()
@@ -121,7 +122,41 @@ def test_one_submission_runs_on_wgpu_dawn_and_a_tab_that_is_closed_and_reopened(
     results = lab.results(run)
     assert {each.status for each in results} <= {"ok", "skipped"}
     counts = Counter((each.adapter.runtime, each.adapter.guest) for each in results)
-    assert counts == dict.fromkeys([("wgpu", None), ("dawn", None), ("chromium", "Ana's <phone>")], len(results) // 3)
+    assert counts == dict.fromkeys([("wgpu", None), ("dawn", None), ("chromium", "It's a <phone>")], len(results) // 3)
     assert {each.adapter for each in results if each.adapter.guest and each.status == "ok"} == {before}
     expect(lab.page.get_by_role("listitem")).to_have_count(len(results) // 3)
     assert lab.page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_inputs_cross_the_link_once_and_the_result_is_labelled(lab):
+    lab.page.evaluate("seen.writes.length = 0")
+    results = lab.results(lab.submit("--suite", "conformance", "--case", "strided_rows_65537", *ON_THE_GUEST))
+    assert {(each.status, each.adapter.labels["guest"]) for each in results} == {("ok", "yes")}
+    named = [(name, size) for name, size in lab.page.evaluate("seen.writes") if name]
+    sent = Counter(name for name, size in named if size)
+    assert set(sent.values()) == {1} and len(named) > len(sent)
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        "seen.devices.at(-1).destroy()",
+        "Object.defineProperty(document, 'hidden', {value: true, configurable: true});"
+        " setTimeout(() => { delete document.hidden; document.dispatchEvent(new Event('visibilitychange')); }, 1500)",
+        "for (const until = Date.now() + 3500; Date.now() < until; );",
+        "location.reload()",
+    ],
+    ids=["lost device", "hidden", "frozen", "reloaded"],
+)
+def test_a_mishap_while_timing_costs_that_job_and_nothing_of_it_is_kept(lab, mishap):
+    before = lab.wait_until("up").offer.adapter
+    lab.page.evaluate(f"seen.triggers.endTiming = () => {{ sessionStorage.struck = Date.now(); {mishap} }}; 0")
+    [result] = lab.results(lab.submit("--suite", "conformance", "--case", "step_larger_than_span", *ON_THE_GUEST))
+    assert (result.status, result.adapter) == ("ok", before) and result.median_us
+    assert lab.page.evaluate("seen.devices.at(-1).madeAt > sessionStorage.struck")
+
+
+def test_stop_ends_the_visit(lab):
+    lab.page.get_by_role("button", name="Stop").click()
+    assert "Stop" in lab.wait_until("offline").reason
+    expect(lab.page.get_by_role("button", name="Start")).to_be_visible()

@@ -37,6 +37,8 @@ def run_edited(op, path, old, new, case, variant=None):
     source = built_in()[op]
     assert source.files[path].count(old) == 1
     [sound] = measurer().run(make_job(source, case, variant, check_only=True))
+    if sound.status == "skipped" and not measurer().gpu.f16:
+        pytest.skip(sound.reason)
     assert sound.status == "ok"
     edited = Source(op, {**source.files, path: source.files[path].replace(old, new)})
     [result] = measurer().run(make_job(edited, case, variant))

@@ -59,7 +59,8 @@ class Scripted:
     def time_submissions(self, submissions):
         seconds = []
         for commands in submissions:
-            self.now_us += self.rng.uniform(0, self.step_us)
+            # Where the end of work is polled for, the next submission follows soon after a poll.
+            self.now_us = self.reading_us() + self.step_us * (1 + self.rng.uniform(0, 0.2 if self.polled else 1))
             started = self.now_us if self.polled else self.reading_us()
             for part in in_parts(commands):
                 began = self.now_us
@@ -155,6 +156,7 @@ def test_fine_timestamps_stay_in_use_beside_a_wall_clock_that_reads_zero():
 
 
 @pytest.mark.parametrize("stamp", [lambda ns: 0, lambda ns: 7], ids=["zero", "stuck"])
-def test_timestamps_that_say_nothing_give_way_to_a_rounded_wall_clock(stamp):
+def test_timestamps_that_say_nothing_give_way_to_a_rounded_wall_clock(stamp, monkeypatch):
+    monkeypatch.setattr(WallClock, "longest_span_us", 50_000)
     [result] = measurer_on(Reclocked(stamp, lambda seconds: round(seconds, 4))).run(job_of(COPY))
     assert (result.status, result.timer) == ("ok", "wall") and result.timer_step_us >= 100

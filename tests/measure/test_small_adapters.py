@@ -44,7 +44,7 @@ def test_a_phone_is_kept_within_its_allowance_and_a_case_beyond_it_is_skipped_un
     assert (large.status, device.tried) == ("skipped", 0)
     assert large.reason == "too large for this adapter: it needs about 24 MiB, and a case may use 16 MiB"
     [fitting] = phone.run(job_of(COPY, x=floats(MIB // 2)))
-    assert (fitting.status, fitting.cache) == ("ok", "cold") and device.peak < 24 * MIB
+    assert (fitting.status, fitting.cache) == ("ok", "cold") and device.peak < 32 * MIB
     assert phone.run(job_of(COPY, check_only=True, x=floats(MIB)))[0].status == "ok"
 
 

@@ -10,7 +10,7 @@ from tests.reports.test_repro import run_script
 from tests.support.browser import opened
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
-from tests.support.drivers import mesa26
+from tests.support.drivers import mesa26, swiftshader
 
 FAULTS = {
     "Wrong": "y[i] = select(x[i], 7.0, i % 500u == 77u);",
@@ -33,8 +33,11 @@ def bundles(tmp_path_factory):
     env = {"FARM_HOME": str(folder / "home"), "VK_DRIVER_FILES": str(mesa26())}
     options = ("--kernels", folder / "kernels", "--runtime", "dawn", "--check-only")
     farm_json("run", folder / "kernels", folder / "scan.json", *options, env=env, expect=1)
-    for op in (*FAULTS, "CumSum"):
+    for op in FAULTS:
         assert "warning" not in farm("repro", "--op", op, "-o", folder / op, env=env).stderr
+    farm("repro", "--op", "CumSum", "-o", folder / "with-f16", env=env)
+    farm("run", folder / "scan.json", *options, env={**env, "VK_DRIVER_FILES": str(swiftshader())})
+    farm("repro", "--op", "CumSum", "-o", folder / "CumSum", env=env)
     return folder
 
 
@@ -67,3 +70,7 @@ def test_a_shader_that_chrome_refuses_shows_the_compilers_error(bundles):
 def test_a_right_kernel_passes_within_its_tolerance(bundles):
     assert outcome(bundles / "CumSum").startswith("OK")
     assert "OK;" in run_script(bundles / "CumSum", expect=0)
+
+
+def test_a_feature_that_the_browser_lacks_is_no_fault_of_the_kernel(bundles):
+    assert outcome(bundles / "with-f16") == "COULD NOT RUN: this browser's adapter lacks shader-f16"

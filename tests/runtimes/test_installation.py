@@ -35,7 +35,7 @@ def test_dawn_is_installed_once_and_then_runs(no_dawn, farm_home):
     assert [path.name for path in package.parents[1].iterdir()] == ["node_modules"]
     assert not (package / Path(__file__).name).exists()
     assert not farm_json("runtimes", "install", "dawn")["fetched"]
-    [result] = farm_json("run", *CASE, "--runtime", "dawn", "--icd", swiftshader())["results"]
+    [result, *_] = farm_json("run", *CASE, "--runtime", "dawn", "--icd", swiftshader())["results"]
     assert (result["status"], result["versions"]["dawn"]) == ("ok", DAWN_VERSION)
 
     (package / "package.json").write_text(json.dumps({"version": "0.3.0"}))

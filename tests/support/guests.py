@@ -36,7 +36,7 @@ _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compon
 
 def stored_guest(store, **described):
     """The offer of a new guest."""
-    guest = admit_guest(store, add_invitation(store, NewInvitation()).secret, secrets.token_hex(16), "Ana")
+    guest = admit_guest(store, add_invitation(store, NewInvitation()).secret, secrets.token_hex(16), "A phone")
     return guest_offer(guest, Description(**{**DESCRIPTION, **described}), "socket")
 
 

@@ -15,6 +15,11 @@ import { Device, Failure, describeAdapter } from "../../runtimes/web/js/device.j
 
 // Memory that the shaders should overwrite, or leave alone, starts as NaN and then as a huge negative number.
 const POISONS = [0x7fdb7fdb, 0xfb5afb5a];
+const FEATURE_OF_EXTENSION = {
+  f16: "shader-f16",
+  subgroups: "subgroups",
+  chromium_experimental_subgroup_matrix: "chromium-experimental-subgroup-matrix",
+};
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -181,6 +186,10 @@ async function replay() {
   if (!adapter) throw new Error("this browser offers no WebGPU adapter");
   const { vendor, architecture, description, agent } = describeAdapter(adapter);
   byId("adapter").textContent = [vendor, architecture, description, agent].filter(Boolean).join(", ");
+  for (const [extension, feature] of Object.entries(FEATURE_OF_EXTENSION)) {
+    const needed = plan.steps.some(({ code }) => code.includes(`enable ${extension};`));
+    if (needed && !adapter.features.has(feature)) throw new Error(`this browser's adapter lacks ${feature}`);
+  }
   const device = await Device.open(adapter);
   const refusal = await load(device);
   if (refusal) return refusal;

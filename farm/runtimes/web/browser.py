@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
 from farm.model.adapter import Adapter, Offer, driver_slug
+from farm.model.base import content_hash
 from farm.model.errors import FarmError
 from farm.runtimes.runtime import Device, Runtime
 from farm.runtimes.web.browser_channel import BrowserChannel, Drivers
@@ -14,6 +15,7 @@ from farm.runtimes.web.installation import find_browser, program_version
 
 _BACKENDS = ("Vulkan", "Metal")
 _REMEDY = "update the driver or the browser, or name another driver with --icd"
+_NO_OTHER_SOFTWARE = "Chromium takes no software driver but its own SwiftShader; leave out --icd to use that"
 _OWN_SWIFTSHADER = "SwiftShader of Chromium"
 
 
@@ -30,6 +32,24 @@ class BrowserRuntime:
 
     def offers(self, host: str, labels: Mapping[str, str]) -> list[Offer]:
         natives = [each for each in self._native().offers(host, labels) if each.adapter.backend in _BACKENDS]
+        if self._name != "chromium":
+            return self._through(natives)
+        # Chromium takes no software driver but its own SwiftShader, and hangs on some.
+        software = [each for each in natives if each.adapter.software]
+        offers = self._through([each for each in natives if each not in software])
+        if self._icd and not any("swiftshader" in each.adapter.device.lower() for each in software):
+            return [*offers, *(under_runtime(each, self._name, _NO_OTHER_SOFTWARE) for each in software)]
+        return offers + (self._own_swiftshader(host, labels) if all(offer.unusable for offer in offers) else [])
+
+    def open(self, offer: Offer) -> Device:
+        with ExitStack() as on_failure:
+            channel = self._browser(_drivers(offer))
+            on_failure.callback(channel.close)
+            device = WebDevice(channel, offer, {self._name: self._version})
+            on_failure.pop_all()
+        return device
+
+    def _through(self, natives: Sequence[Offer]) -> list[Offer]:
         offers = []
         for drivers in dict.fromkeys(map(_drivers, natives)):
             # Where a library is unknown, no other driver can be kept from the browser.
@@ -40,17 +60,7 @@ class BrowserRuntime:
                 for each in natives
                 if _drivers(each) == drivers
             ]
-        if self._name == "chromium" and not self._icd and all(offer.unusable for offer in offers):
-            offers += self._own_swiftshader(host, labels)
         return offers
-
-    def open(self, offer: Offer) -> Device:
-        with ExitStack() as on_failure:
-            channel = self._browser(_drivers(offer))
-            on_failure.callback(channel.close)
-            device = WebDevice(channel, offer, {self._name: self._version})
-            on_failure.pop_all()
-        return device
 
     def _browser(self, drivers: Drivers) -> BrowserChannel:
         waiting = self._waiting.pop(drivers, None)
@@ -84,9 +94,11 @@ class BrowserRuntime:
             runtime=self._name,
             software=True,
             labels=dict(labels),
+            build=content_hash(driver.encode()),
         )
         capabilities = described.capabilities(software=True)
-        return [Offer(adapter=adapter, capabilities=capabilities, signature=described.signature, lock="cpu")]
+        offer = Offer(adapter=adapter, capabilities=capabilities, signature=described.signature, lock="cpu")
+        return [offer.model_copy(update={"icd": self._icd})]
 
 
 def identified(
@@ -112,4 +124,6 @@ def identified(
 
 
 def _drivers(offer: Offer) -> Drivers:
-    return Drivers(offer.icd, offer.library, offer.adapter.driver.startswith(_OWN_SWIFTSHADER))
+    if offer.adapter.driver.startswith(_OWN_SWIFTSHADER):
+        return Drivers(own_swiftshader=True)
+    return Drivers(offer.icd, offer.library)

@@ -5,6 +5,8 @@ import { Device, Failure, describeAdapter } from "./device.js";
 import { decodeFrame, encodeFrame } from "./frames.js";
 
 const ADAPTER_TRIES = 5;
+// On a driver that it cannot start, Chromium never answers.
+const ADAPTER_WAIT_MS = 30_000;
 
 export class Executor {
   /** @type {Device | null} */
@@ -92,9 +94,18 @@ export class Executor {
   async #adapter() {
     // A browser that has just started may not have found its adapters yet.
     for (let tries = 1; ; tries++) {
-      const adapter = await this.#gpu?.requestAdapter({ powerPreference: "high-performance" });
-      if (adapter || !this.#gpu || tries === ADAPTER_TRIES) return adapter ?? null;
-      await new Promise((resolve) => setTimeout(resolve, 50 * tries));
+      const request = this.#gpu?.requestAdapter({ powerPreference: "high-performance" });
+      const adapter = await Promise.race([request, pause(ADAPTER_WAIT_MS)]);
+      if (adapter !== null || tries === ADAPTER_TRIES) return adapter ?? null;
+      await pause(50 * tries);
     }
   }
+}
+
+/**
+ * @param {number} milliseconds
+ * @returns {Promise<undefined>}
+ */
+function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
