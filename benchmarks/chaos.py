@@ -149,6 +149,8 @@ def sweep(folder: Path, stack: contextlib.ExitStack, faults: int, cases: int, se
     print(f"faults: {struck.total()} ({', '.join(f'{n} {name}' for name, n in struck.most_common())})")
     print(f"run: {find_run(store, run).state} after {time.monotonic() - started:.0f} s")
     print(f"results: {len(results)} of {len(wanted)}, {dict(Counter(result.status for result in results))}")
+    for reason, count in Counter(result.reason for result in results if result.reason).items():
+        print(f"{count} × {reason}")
     print(f"lost or altered: {lost}\ndoubled: {doubled}")
     return not lost and not doubled and len({adapter.host for adapter in adapters}) == len(hosts)
 

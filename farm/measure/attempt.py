@@ -168,7 +168,7 @@ class Attempt:
         round_us = [statistics.median(times) for times in samples.rounds]
         roof_round_us = [statistics.median(times) for times in samples.roof]
         median_us = statistics.median(round_us)
-        require_plausible(median_us, roof_round_us, self._measurer.gpu)
+        require_plausible(median_us, roof_round_us, sum(self._traffic), self._measurer.gpu)
         work = declared_work(self._checks.operator, self._checks.case)
         stopwatch = self._measurer.stopwatch
         return {

@@ -26,12 +26,14 @@ _RACE_SAMPLES = {"hardware": 9, "software": 3}
 _LARGE_BYTES, _LARGE_STEPS, _LARGE_ROUNDS = 16 << 20, 8, 2
 # How many times faster than the roof no kernel can be. A software adapter's copy is bound by its processor.
 _IMPLAUSIBLE = {"hardware": 2, "software": 6}
+# Under this, a software adapter's time is the wait for its threads, which a busy machine stretches at random.
+_LEAST_TELLING_BYTES = {"hardware": 0, "software": 64 << 10}
 
 
-def require_plausible(median_us: float, roof_round_us: Sequence[float], gpu: Capabilities) -> None:
+def require_plausible(median_us: float, roof_round_us: Sequence[float], traffic_bytes: int, gpu: Capabilities) -> None:
     """Against the roof's best round, so that a disturbed roof blames no kernel."""
     roof_us = min(roof_round_us, default=0.0)
-    if median_us * _IMPLAUSIBLE[gpu.kind] < roof_us:
+    if traffic_bytes >= _LEAST_TELLING_BYTES[gpu.kind] and median_us * _IMPLAUSIBLE[gpu.kind] < roof_us:
         raise FarmError(
             f"implausible time: {roof_us / median_us:.1f} times as fast as plainly moving the same bytes; either the"
             " kernel skips work, or it need not touch them all, and @op.traffic should say so"

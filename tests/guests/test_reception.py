@@ -34,7 +34,12 @@ class Door:
         return self._stack.enter_context(connect(url, proxy=None, max_size=None, close_timeout=0.2))
 
     def knock(self, **fields):
-        hello = {"secret": self.invitation.secret, "key": secrets.token_hex(16), "name": "Tablet", "adapter": DESCRIPTION}
+        hello = {
+            "secret": self.invitation.secret,
+            "key": secrets.token_hex(16),
+            "name": "Tablet",
+            "adapter": DESCRIPTION,
+        }
         tab = self.open()
         tab.send(json.dumps({**hello, "scripts": self._scripts, **fields}))
         return tab

@@ -46,7 +46,7 @@ window.WebSocket = class extends WebSocket {
   }
 };
 """
-ON_THE_GUEST = ("--op", "Slice", "--adapter", "guest=yes", "--budget", 0.01)
+ON_THE_GUEST = ("--adapter", "guest=yes", "--budget", 0.01)
 
 
 class Lab:
@@ -123,14 +123,21 @@ def test_one_submission_runs_on_wgpu_dawn_and_a_tab_that_is_closed_and_reopened(
     assert {each.status for each in results} <= {"ok", "skipped"}
     counts = Counter((each.adapter.runtime, each.adapter.guest) for each in results)
     assert counts == dict.fromkeys([("wgpu", None), ("dawn", None), ("chromium", "It's a <phone>")], len(results) // 3)
-    assert {each.adapter for each in results if each.adapter.guest and each.status == "ok"} == {before}
+    assert all(each.adapter == before for each in results if each.adapter.guest)
     expect(lab.page.get_by_role("listitem")).to_have_count(len(results) // 3)
     assert lab.page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_inputs_cross_the_link_once_and_the_result_is_labelled(lab):
+def case_file(folder, **space):
+    tensor = {"dtype": "float32", "shape": [8, 300]}
+    case = {"name": "rows", "attrs": {"axis": 1}, "inputs": {"x": tensor}, "outputs": {"y": tensor}}
+    (folder / "scan.json").write_text(json.dumps({"op": "CumSum", "tunableSpace": space, "cases": [case]}))
+    return folder / "scan.json"
+
+
+def test_inputs_cross_the_link_once_and_the_result_is_labelled(lab, tmp_path):
     lab.page.evaluate("seen.writes.length = 0")
-    results = lab.results(lab.submit("--suite", "conformance", "--case", "strided_rows_65537", *ON_THE_GUEST))
+    results = lab.results(lab.submit(case_file(tmp_path, WORKGROUP_SIZE=[64, 128]), "--check-only", *ON_THE_GUEST))
     assert {(each.status, each.adapter.labels["guest"]) for each in results} == {("ok", "yes")}
     named = [(name, size) for name, size in lab.page.evaluate("seen.writes") if name]
     sent = Counter(name for name, size in named if size)
@@ -148,10 +155,10 @@ def test_inputs_cross_the_link_once_and_the_result_is_labelled(lab):
     ],
     ids=["lost device", "hidden", "frozen", "reloaded"],
 )
-def test_a_mishap_while_timing_costs_that_job_and_nothing_of_it_is_kept(lab, mishap):
+def test_a_mishap_while_timing_costs_that_job_and_nothing_of_it_is_kept(lab, mishap, tmp_path):
     before = lab.wait_until("up").offer.adapter
     lab.page.evaluate(f"seen.triggers.endTiming = () => {{ sessionStorage.struck = Date.now(); {mishap} }}; 0")
-    [result] = lab.results(lab.submit("--suite", "conformance", "--case", "step_larger_than_span", *ON_THE_GUEST))
+    [result] = lab.results(lab.submit(case_file(tmp_path), *ON_THE_GUEST))
     assert (result.status, result.adapter) == ("ok", before) and result.median_us
     assert lab.page.evaluate("seen.devices.at(-1).madeAt > sessionStorage.struck")
 

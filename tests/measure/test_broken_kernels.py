@@ -73,13 +73,13 @@ def test_write_past_the_end(past):
 
 def test_write_before_the_start(monkeypatch):
     """No binding reaches there, so only a faulty driver could do it. A write from the host stands in for one."""
-    launch = Loaded.launch
+    read = Loaded.read
 
-    def launch_and_stray(loaded):
-        launch(loaded)
+    def stray_and_read(loaded, name):
         loaded.device.write(loaded.buffers["y"], GUARD - 4, np.zeros(4, np.uint8))
+        return read(loaded, name)
 
-    monkeypatch.setattr(Loaded, "launch", launch_and_stray)
+    monkeypatch.setattr(Loaded, "read", stray_and_read)
     assert_wrong(run_copy("if i < COUNT { y[i] = x[i]; }"), "y was written before the start, at word -1")
 
 

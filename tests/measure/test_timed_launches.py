@@ -5,6 +5,8 @@ import pytest
 from farm.measure import stopwatch
 from farm.measure.measurer import Measurer
 from farm.measure.placement import Placements
+from farm.measure.roof import require_plausible
+from farm.model.errors import FarmError
 from tests.support.bench import BLOBS, measurer, offer
 from tests.support.operators import floats, job_of, measure, operator
 
@@ -109,3 +111,10 @@ def test_a_card_with_no_room_for_a_second_placement_still_checks_each_launch(mon
     body = "launches[i] += 1u; y[i] = select(x[i], 7.0, launches[i] == {}u);"
     [right], [wrong] = (tight.run(job_of(operator(body.format(launch), state=COUNTER))) for launch in (0, 9))
     assert (right.status, right.placements, wrong.status) == ("ok", 1, "wrong")
+
+
+def test_a_slow_roof_of_a_few_bytes_blames_no_kernel_on_software():
+    software = offer().capabilities.model_copy(update={"software": True})
+    require_plausible(30, [900] * 5, 800, software)
+    with pytest.raises(FarmError, match="implausible"):
+        require_plausible(30, [900] * 5, 1 << 20, software)

@@ -23,12 +23,12 @@ class Host:
         """Put before a command to run it on this host."""
         return ["nsenter", f"--net=/run/netns/{self.namespace}"]
 
-    def unroutable_attempts(self) -> int:
+    def unroutable_attempts(self, ipv6: bool = True) -> int:
         """How often anything on it has tried an address beyond the switch, by the kernel's own counters."""
         read = [*self.prefix, "cat", "/proc/net/snmp", "/proc/net/snmp6"]
         rows = [line.split() for line in subprocess.run(read, capture_output=True, text=True).stdout.splitlines()]
         ipv4 = dict(zip(rows[0], rows[1], strict=True))["OutNoRoutes"]
-        return int(ipv4) + sum(int(row[1]) for row in rows if row[0] == "Ip6OutNoRoutes")
+        return int(ipv4) + sum(int(row[1]) for row in rows if ipv6 and row[0] == "Ip6OutNoRoutes")
 
     def cut(self) -> None:
         """Drop its packets silently: its own link stays up, as when a switch further on fails."""
