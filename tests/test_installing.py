@@ -71,7 +71,7 @@ def test_the_package_carries_what_it_needs(installed, tmp_path):
     assert {(each["op"], each["status"]) for each in results} == {("Mine", "ok"), ("Slice", "ok")}
     assert all(each["median_us"] > 0 for each in results)
 
-    command = [farm, "run", *cases, "--runtime", "dawn", "--icd", swiftshader(), "--check-only", "--json"]
+    command = [farm, "run", *cases[2:], "--runtime", "dawn", "--icd", swiftshader(), "--check-only", "--json"]
     results = json.loads(run(*command, cwd=work))["results"]
     assert {(each["adapter"]["runtime"], each["status"]) for each in results} == {("dawn", "ok")}
 

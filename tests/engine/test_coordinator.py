@@ -134,6 +134,7 @@ def test_a_job_during_which_its_machine_keeps_going_is_given_up(store, machine, 
 def test_a_name_belongs_to_one_machine_and_a_node_that_was_given_up_stays_out(coordinator, machine):
     with pytest.raises(NameTaken):
         coordinator.fleet.admit(machine.model_copy(update={"instance": "second"}))
+    coordinator.fleet.admit(machine)
     coordinator.fleet.leave(machine)
     with pytest.raises(MustRejoin):
         coordinator.fleet.admit(machine)

@@ -16,6 +16,7 @@ from farm.model.errors import InputError, UnknownRun
 from farm.model.schedule import Finding
 from farm.store.findings import replace_findings
 from tests.support.command import farm, farm_json
+from tests.support.guests import stored_guest
 from tests.support.results import adapter
 from tests.support.served import READ_ONLY, SESSION, TOKEN, released_store, served
 
@@ -104,6 +105,12 @@ def test_every_route_answers_as_the_document_says(head, http):
     ask("POST", "/sessions/{session}/leave", machine)
     assert ask("GET", "/adapters")
     ask("DELETE", "/machines", name="m")
+
+    ask("DELETE", "/invitations", id=ask("POST", "/invitations", {"max_guests": 1}, 201)["id"])
+    guest = stored_guest(head.farm.store).adapter.host
+    assert ask("POST", "/guests/trust", id=guest)["trusted"]
+    assert [each["id"] for each in ask("GET", "/guests")["guests"]] == [guest]
+    ask("DELETE", "/guests", id=guest)
 
     replace_findings(head.farm.store, "nightly", [Finding(kind="wrong", op="Op", case="c", adapter=adapter())])
     assert [(each["schedule"], each["kind"]) for each in ask("GET", "/findings")] == [("nightly", "wrong")]

@@ -33,7 +33,7 @@ def sighted(actual, expected, tolerance, window=1 << 20):
     with Loaded(device, program) as home:
         put(expected.astype(actual.dtype))
         with Sentry(home, Check("c", {}, {"y": expected}, tolerance), gpu) as sentry:
-            launch = sentry.around(Launch(home.compute_pass), zero_state=False)
+            launch = sentry.around(Launch(home.compute_pass), zero_state=False, dry=False)
             put(actual)
             device.submit([*launch.after, *launch.dry_after])
             return [each.position - GUARD // 4 for each in sentry.sightings()]

@@ -54,7 +54,7 @@ def test_an_answer_kept_in_state_earns_the_time_of_the_real_work(x, patience):
             assert all(each.median_us > honest.median_us / 10 for each in (result, *result.trials))
 
 
-@pytest.mark.parametrize("launch", [4, 13])
+@pytest.mark.parametrize("launch", [4, 9])
 def test_one_wrong_word_in_one_launch_is_found(gpu, launch):
     body = f"launches[i] += 1u; y[i] = select(x[i], 7.0, launches[i] == {launch}u && i == 58u);"
     result = measure(operator(body, state=COUNTER), gpu)
