@@ -15,7 +15,7 @@ from typing import Any
 
 from farm.cases.selection import select_cases
 from farm.model import limits
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 
 REPEATS = 5
 SERIAL = itertools.count()

@@ -18,7 +18,7 @@ from farm.measure.measurer import Measurer
 from farm.model.base import content_hash
 from farm.model.job import Candidate, Job
 from farm.model.result import Result
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 from farm.runtimes.choice import open_device, start_runtime
 from farm.runtimes.runtime import ComputePass, Device, Launch, Repeat, Timestamps
 from farm.workers.card_lock import hold_card

@@ -17,10 +17,10 @@ import typer
 
 from farm.cases.selection import Selected, select_cases
 from farm.model.case import Case
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from farm.ops.operator import Operator
 from farm.ops.problem import output_tensors, pose
-from farm.ops.source import find_sources
 
 
 def moved(length: int, rng: random.Random) -> int:

@@ -28,7 +28,7 @@ from farm.model.defaults import AB_BUDGET_S
 from farm.model.job import Settings
 from farm.model.request import Prepared, Request
 from farm.model.result import Result, headlines
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 from farm.store.database import Store
 from farm.store.results import load_results
 from farm.verdicts.compare import compare_results, compare_runs, compare_sides

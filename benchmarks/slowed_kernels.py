@@ -7,9 +7,9 @@ from pathlib import Path
 from farm.cases.selection import Selected
 from farm.model.request import Request
 from farm.ops import Problem
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from farm.ops.problem import pose
-from farm.ops.source import find_sources
 
 _CALIBRATION_STEPS = 7
 _CLOSE_ENOUGH = 0.005

@@ -22,7 +22,7 @@ from farm.client.running import run_locally
 from farm.engine.preparing import prepare
 from farm.model.request import Request
 from farm.model.result import Result, headlines
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 from farm.store.database import Store
 from farm.store.results import load_results
 

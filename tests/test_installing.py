@@ -75,9 +75,6 @@ def test_the_package_carries_what_it_needs(installed, tmp_path):
     results = json.loads(run(*command, cwd=work))["results"]
     assert {(each["adapter"]["runtime"], each["status"]) for each in results} == {("dawn", "ok")}
 
-    lacking = subprocess.run([farm, "cases", "from-model", "m.onnx"], cwd=work, capture_output=True, text=True)
-    assert (lacking.returncode, "`onnx` extra" in lacking.stderr) == (3, True)
-
 
 def test_bootstrap_installs_and_leaves_stdout_to_farm(tmp_path):
     copy_checkout(tmp_path / "clone")

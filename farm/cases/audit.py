@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from farm.cases.flaws import Flaw, raise_errors, warning_lines
-from farm.cases.selection import read_case_files
+from farm.cases.gathering import read_case_files
 from farm.model.errors import InputError
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 
 
 class SoundFile(NamedTuple):
@@ -39,7 +39,7 @@ class Audit:
 
 
 def audit_files(paths: Sequence[Path], ops: Sequence[str], kernels: Path | None) -> Audit:
-    read_files, flaws = read_case_files(find_sources(kernels), paths, ops=ops, kernels=[kernels] if kernels else [])
+    read_files, flaws, _ = read_case_files(find_sources(kernels), paths, ops=ops, kernels=[kernels] if kernels else [])
     if not read_files and not flaws:
         raise InputError(f"there is no case file for {', '.join(ops)}")
     faulty = {flaw.file for flaw in flaws if not flaw.warning}

@@ -7,8 +7,9 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from farm.model.base import Model
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
-from farm.ops.source import Source, find_sources
+from farm.ops.source import Source
 
 
 class Listing(Model):
@@ -17,6 +18,10 @@ class Listing(Model):
     folder: str | None
     inputs: list[str]
     outputs: list[str]
+    # Of those: the ones that a case may leave out, that stand for any number of tensors, and that are packed.
+    optional: list[str]
+    variadic: list[str]
+    packed: list[str]
     # Optional inputs whose values shape the plan.
     parameters: list[str]
     # Each attribute's default, or None where it has none.
@@ -25,13 +30,17 @@ class Listing(Model):
     tunables: dict[str, list[JsonValue]]
 
     def lines(self) -> Iterator[str]:
-        inputs = [*self.inputs, *(f"[{name}]" for name in self.parameters)]
-        yield f"{self.op}({', '.join(inputs)}) -> {', '.join(self.outputs)}"
+        def spelt(names: list[str]) -> list[str]:
+            return [name + "?" * (name in self.optional) + "*" * (name in self.variadic) for name in names]
+
+        inputs = [*spelt(self.inputs), *(f"[{name}]" for name in self.parameters)]
+        yield f"{self.op}({', '.join(inputs)}) -> {', '.join(spelt(self.outputs))}"
         facts = {
             "folder": [self.folder] if self.folder else [],
             "attributes": [
                 name + f"={json.dumps(value)}" * (value is not None) for name, value in self.attributes.items()
             ],
+            "packed": self.packed,
             "variants": self.variants,
             "tunables": [f"{name}={json.dumps(values)}" for name, values in self.tunables.items()],
         }
@@ -46,9 +55,12 @@ def _listing(source: Source) -> Listing:
     operator = load_operator(source)
     return Listing(
         op=source.name,
-        folder=source.folder and source.shown(source.name),
+        folder=source.folder and source.shown(source.home),
         inputs=list(operator.inputs),
         outputs=list(operator.outputs),
+        optional=[name for name, mark in operator.signature.marks.items() if mark == "?"],
+        variadic=[name for name, mark in operator.signature.marks.items() if mark == "*"],
+        packed=sorted(operator.signature.packed),
         parameters=list(operator.parameters),
         # A default may be any Python value. Infinities become text too, since JSON has none.
         attributes=json.loads(json.dumps(operator.attrs, default=str), parse_constant=str),

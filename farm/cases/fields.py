@@ -10,7 +10,18 @@ from pydantic import ValidationError
 
 from farm.cases.flaws import Flaw, Location, field_name
 from farm.model.base import Model
-from farm.model.case import Bench, Case, CaseFile, Metric, Provenance, TensorSpec
+from farm.model.case import (
+    DATA_FORMS,
+    Bench,
+    Case,
+    CaseFile,
+    Metric,
+    Pattern,
+    Provenance,
+    Requirements,
+    Skip,
+    TensorSpec,
+)
 from farm.model.spelling import suggestion
 
 M = TypeVar("M", Case, CaseFile)
@@ -27,7 +38,11 @@ _EXPECTED = {
 }
 # A field that takes several types fails once for each, with the type's name added to its location.
 _UNIONS = (
-    (re.compile(r"(?:inputs|outputs)\..*\.(?:value|data\[\d+\])"), 'a number, "NaN", "Infinity" or "-Infinity"'),
+    (
+        re.compile(r"(?:inputs|outputs)\..*\.(?:value|(?:data|values)\[\d+\])"),
+        'a number, "NaN", "Infinity" or "-Infinity"',
+    ),
+    (re.compile(r"(?:inputs|outputs)\..*\.(?:min|max)"), "a number"),
     (re.compile(r"bench\.metrics\[\d+\]\.value"), "a formula or a number"),
     (re.compile(r"tunables\..*|tunableSpace\..*\[\d+\]"), "a number, a boolean or text"),
 )
@@ -39,6 +54,9 @@ def validate(model: type[M], data: Any) -> tuple[M | None, list[Flaw]]:
         return model.model_validate(data), []
     except ValidationError as failure:
         errors = failure.errors(include_url=False)
+    for error in errors:
+        if error["loc"][2:4] in [("data", form) for form in DATA_FORMS]:
+            error["loc"] = error["loc"][:3] + error["loc"][4:]
     unknown: list[Location] = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]
     if not unknown:
         return None, list(dict.fromkeys(map(_explained, errors)))
@@ -56,6 +74,12 @@ def _owner(root: type[Model], location: Location) -> type[Model]:
     match location:
         case ("inputs" | "outputs", _, _):
             return TensorSpec
+        case ("inputs" | "outputs", _, "data", _):
+            return Pattern
+        case ("requires", _):
+            return Requirements
+        case ("skipGpu", _):
+            return Skip
         case ("bench", "metrics", _, _):
             return Metric
         case ("bench", _):

@@ -1,30 +1,36 @@
 """Checks a case against its operator. None of it needs a GPU or allocates a tensor."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from farm.cases.flaws import Flaw
+from farm.cases.metrics import with_defaults
+from farm.model.adapter import LIMITS
 from farm.model.case import Case
 from farm.model.formula import FormulaError, arguments_used, evaluate
 from farm.model.spelling import suggestion
+from farm.ops.given import given_values
 from farm.ops.loader import KernelError, blamed_on
 from farm.ops.operator import Invalid, Operator
 from farm.ops.plan import Unsupported
-from farm.ops.problem import output_tensors, pose, traffic
+from farm.ops.problem import MAX_PARAMETER_VALUES, missing_tensors, output_tensors, pose, specs_of, traffic
+from farm.ops.signature import ROLES
 from farm.ops.source import Source
 
 # Counting a copy's bytes once instead of twice, or taking float16 for float32, is off by 2.
 FAR_OFF = 1.5
 
 
-def check_case(source: Source, operator: Operator, case: Case) -> Iterator[Flaw]:
+def check_case(source: Source, operator: Operator, case: Case, misfits: Collection[str] = ()) -> Iterator[Flaw]:
+    """`misfits` are the tensors whose values are wrong, and so cannot be read."""
     misnamed = list(check_tensor_names(operator, case))
     yield from misnamed
     yield from check_attribute_names(operator, case)
-    yield from _check_given_once(operator, case)
-    yield from check_tunables(operator, {name: [value] for name, value in case.tunables.items()}, "tunables")
+    names = {role: operator.signature.match(role, getattr(case, role)) for role in ROLES}
+    readable = not any(names["inputs"].get(name) in misfits for name in operator.parameters)
+    yield from _check_given_once(operator, case) if readable else ()
     moved = None
-    if not misnamed:
+    if readable and not misnamed:
         try:
             with blamed_on(source):
                 problem = pose(operator, case)
@@ -37,28 +43,27 @@ def check_case(source: Source, operator: Operator, case: Case) -> Iterator[Flaw]
         except KernelError as error:
             yield Flaw("", f"{operator.name} fails on it: {error}")
         else:
-            for name, made in outputs.items():
-                declared = case.outputs[name]
+            for own, name in names["outputs"].items():
+                declared, made = case.outputs[name], outputs[own]
                 if declared.dtype != made.dtype:
                     yield Flaw(f"outputs.{name}.dtype", f"{operator.name} gives {made.dtype}, not {declared.dtype}")
                 if declared.shape != made.shape:
                     shapes = f"{list(made.shape)}, not {list(declared.shape)}"
                     yield Flaw(f"outputs.{name}.shape", f"{operator.name} gives {shapes}")
-    yield from check_metrics(case, moved)
+    yield from check_metrics(with_defaults(operator, case), moved)
 
 
 def check_tensor_names(operator: Operator, case: Case) -> Iterator[Flaw]:
-    for role, given, required, optional in (
-        ("input", case.inputs, operator.inputs, operator.parameters),
-        ("output", case.outputs, operator.outputs, ()),
-    ):
+    for role in ROLES:
+        given = getattr(case, role)
+        matched = operator.signature.match(role, given)
         for name in given:
-            if name not in required and name not in optional:
-                hint = suggestion(name, (*required, *optional))
-                yield Flaw(f"{role}s.{name}", f"{operator.name} has no such {role}; {hint}")
-        for name in required:
-            if name not in given:
-                yield Flaw(f"{role}s.{name}", f"is missing; {operator.name} needs it")
+            if name not in matched.values():
+                hint = suggestion(name, operator.signature.names(role))
+                yield Flaw(f"{role}.{name}", f"{operator.name} has no such {role[:-1]}; {hint}")
+        missing = missing_tensors(operator, role, matched)
+        for name in missing or (operator.outputs[:1] if role == "outputs" and not matched else ()):
+            yield Flaw(f"{role}.{name}", f"is missing; {operator.name} needs it")
 
 
 def check_attribute_names(operator: Operator, case: Case) -> Iterator[Flaw]:
@@ -71,19 +76,10 @@ def check_attribute_names(operator: Operator, case: Case) -> Iterator[Flaw]:
                 yield Flaw(f"{group}.{name}", cause, warning=True)
 
 
-def check_tunables(operator: Operator, values: Mapping[str, Sequence[Any]], group: str) -> Iterator[Flaw]:
-    for name, tried in values.items():
-        field = f"{group}.{name}"
-        if name not in operator.tunables:
-            yield Flaw(field, f"unknown to {operator.name}; {suggestion(name, operator.tunables)}", warning=True)
-            continue
-        usual = operator.tunables[name]
-        kinds = {type(value) for value in usual}
-        # A size is never negative, and is 0 only where the operator gives 0 a meaning.
-        sizes = all(type(value) is int and value >= 0 for value in usual)
-        for value in tried:
-            if type(value) not in kinds or (sizes and value <= 0 and value not in usual):
-                yield Flaw(field, f"{value!r} does not fit; {operator.name} takes values like {list(usual)}")
+def check_requirements(case: Case) -> Iterator[Flaw]:
+    for name in case.requires.limits if case.requires else ():
+        if name not in LIMITS:
+            yield Flaw(f"requires.limits.{name}", f"unknown limit, ignored; {suggestion(name, LIMITS)}", warning=True)
 
 
 def check_metrics(case: Case, moved: int | None) -> Iterator[Flaw]:
@@ -106,10 +102,11 @@ def check_metrics(case: Case, moved: int | None) -> Iterator[Flaw]:
 
 
 def _check_given_once(operator: Operator, case: Case) -> Iterator[Flaw]:
+    specs = specs_of(operator, case, "inputs") if operator.parameters else {}
     for name in (*operator.attrs, *operator.parameters):
         places: dict[str, Any] = {"args": case.args.get(name), "attrs": case.attrs.get(name)}
-        if spec := case.inputs.get(name):
-            places["inputs"] = spec.value if spec.data is None else spec.data
+        if (spec := specs.get(name)) and spec.given and spec.tensor.size <= MAX_PARAMETER_VALUES:
+            places["inputs"] = given_values(spec).ravel().tolist()
         given = [(group, v if isinstance(v, list) else [v]) for group, v in places.items() if v is not None]
         for group, value in given[1:]:
             if value != given[0][1]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from farm.cases.document import Unreadable, read_text
 from farm.cases.flaws import Flaw
@@ -11,6 +12,8 @@ from farm.ops.source import Source
 
 BENCH, TEST = "bench.json", "test.json"
 _JSON = (".json", ".jsonc")
+# Where upstream keeps the files of an operator.
+_BUILT = ("build", "webgpu")
 CASE_SUFFIXES = (*_JSON, ".txt", ".md")
 
 
@@ -18,9 +21,25 @@ def is_conformance(path: Path) -> bool:
     return path.stem.lower() == "test"
 
 
-def named_files(paths: Sequence[Path]) -> tuple[list[Path], list[Flaw]]:
+def upstream_operator(path: Path) -> str | None:
+    """The operator whose folder holds this file, if that is laid out as in the `webgpu-kernels` collection."""
+    folder = path.absolute().parent
+    if folder.parts[-2:] == _BUILT:
+        return folder.parents[1].name
+    return folder.name if folder.name.lower().startswith(("ai.onnx.", "com.microsoft.")) else None
+
+
+class Named(NamedTuple):
+    files: list[Path]
+    # Those from a folder with several of upstream's operators. It is not the user's to mend.
+    collected: set[Path]
+    flaws: list[Flaw]
+
+
+def named_files(paths: Sequence[Path]) -> Named:
     """Each file once: those named, and the case files anywhere under the folders named."""
     files: list[Path] = []
+    collected: set[Path] = set()
     flaws: list[Flaw] = []
     for path in paths:
         try:
@@ -31,24 +50,29 @@ def named_files(paths: Sequence[Path]) -> tuple[list[Path], list[Flaw]]:
         if inside is None:
             files.append(path)
             continue
+        # Upstream keeps manifests beside its cases.
+        inside = [each for each in inside if each.name in (BENCH, TEST) or each.parent.parts[-2:] != _BUILT]
         holding = dict.fromkeys(filter(_holds_cases, inside))
         files += holding
+        if len(set(filter(None, map(upstream_operator, holding)))) > 1:
+            collected.update(holding)
+            continue
         for other in inside:
             if other not in holding and other.suffix.lower() in _JSON:
                 flaws.append(Flaw("", 'has no "cases", so it is left out', warning=True, file=str(other)))
         if not holding:
             flaws.append(Flaw("", "holds no case file", file=str(path)))
-    return list({file.resolve() if file.exists() else file: file for file in files}.values()), flaws
+    return Named(list({file.resolve() if file.exists() else file: file for file in files}.values()), collected, flaws)
 
 
 def operator_folders(sources: Mapping[str, Source], kernels: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-    """The operators that --kernels folders hold, each with its own folder."""
+    """The folders under --kernels that may hold each operator's cases. A family has one for each inside it."""
     for root in kernels:
-        for name in sources:
-            if (root / name).is_dir():
-                yield name, root / name
-            elif name in (root.name, root.resolve().name):
-                yield name, root
+        for name, source in sources.items():
+            for own in dict.fromkeys([source.home, name]):
+                if (root / own).is_dir() or own in (root.name, root.resolve().name):
+                    folder = root / own if (root / own).is_dir() else root
+                    yield from ((name, each) for each in (folder, folder / name) if each.is_dir())
 
 
 def default_files(sources: Mapping[str, Source], kernels: Sequence[Path]) -> list[tuple[str, Path]]:

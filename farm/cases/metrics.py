@@ -15,6 +15,13 @@ class Work(NamedTuple):
 
 def declared_work(operator: Operator, case: Case) -> Work:
     """What the case's formulas give. With no `bandwidth` metric, the bytes are those that it must move."""
-    counts = {metric.type: evaluate(metric.value, case) for metric in reversed(case.bench.metrics)}
+    counts = {
+        metric.type: evaluate(metric.value, with_defaults(operator, case)) for metric in reversed(case.bench.metrics)
+    }
     moved = counts["bandwidth"] if "bandwidth" in counts else sum(traffic(operator, pose(operator, case)))
     return Work(float(moved), counts.get("flops"))
+
+
+def with_defaults(operator: Operator, case: Case) -> Case:
+    """A formula may read an attribute that the case leaves to its operator."""
+    return case.model_copy(update={"attrs": operator.attrs | case.attrs})

@@ -6,19 +6,25 @@ from pathlib import Path
 
 from farm.cases.fit import check_attribute_names, check_case, check_tensor_names
 from farm.cases.flaws import Flaw
+from farm.cases.locations import upstream_operator
 from farm.cases.numbers import conform_case
+from farm.cases.values import misfits_of
 from farm.model.case import Case
 from farm.model.spelling import suggestion
 from farm.ops.loader import load_operator
+from farm.ops.onnx_schemas import onnx_schemas
 from farm.ops.source import Source
 
 # A file's first cases say as much about its operator as all of them.
 _CASES_COMPARED = 50
+_CONTRIB = "com.microsoft."
 
 
 def find_operator(name: str, known: Iterable[str]) -> str | None:
     """The known operator that `name` spells, in any letter case and with or without ONNX's domain."""
-    matches = [each for each in known if _plain(each) == _plain(name)]
+    matches = [each for each in known if _plain(each) in (_plain(name), _plain(name).removeprefix(_CONTRIB))]
+    # ONNX Runtime's own operators are known by their bare names, but some of those are other operators in ONNX.
+    matches = [each for each in matches if _plain(each) == _plain(name) or each not in onnx_schemas()]
     return name if name in matches else next(iter(matches), None)
 
 
@@ -27,14 +33,15 @@ def unknown_operator(name: str, known: Iterable[str]) -> str:
     return f"unknown operator {name!r} (add your own with --kernels DIR); {hint}"
 
 
-def operator_named(path: Path, stated: str | None, known: Iterable[str]) -> str | None:
+def operator_named(path: Path, stated: str | None, known: Mapping[str, Source]) -> str | None:
     """The name that a file's `op`, its folder or its own name gives, whether or not that operator is known."""
     folder = path.absolute().parent
     if stated is not None:
         return stated
-    if (folder / "op.py").is_file() or folder.name.lower().startswith(("ai.onnx.", "com.microsoft.")):
-        return folder.name
-    return find_operator(folder.name, known) or find_operator(path.stem, known)
+    if (folder / "op.py").is_file():
+        at_home = [name for name, source in known.items() if source.home == folder.name] or [folder.name]
+        return at_home[0] if len(at_home) == 1 else find_operator(path.stem, at_home)
+    return upstream_operator(path) or find_operator(folder.name, known) or find_operator(path.stem, known)
 
 
 def infer_operator(
@@ -58,7 +65,7 @@ def _fit(source: Source, cases: Sequence[Case]) -> tuple[int, int, int]:
     return (
         len(named),
         sum(not any(check_attribute_names(operator, case)) for case in named),
-        sum(all(flaw.warning for flaw in check_case(source, operator, case)) for case in named),
+        sum(all(flaw.warning for flaw in check_case(source, operator, case, misfits_of(case))) for case in named),
     )
 
 

@@ -15,6 +15,7 @@ def conform_case(operator: Operator, case: Case) -> Case:
         "args": _conform(case.args, operator.attrs),
         "attrs": _conform(case.attrs, operator.attrs),
         "tunables": _conform(case.tunables, operator.tunables),
+        "tunable_space": _conform(case.tunable_space, operator.tunables),
         "vars": _conform(case.vars, {}),
     }
     return case.model_copy(update=groups)

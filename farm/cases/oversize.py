@@ -1,7 +1,7 @@
 """Quick looks at a file for what is past a limit, so that a large file is refused without being checked in full."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 from farm.cases.document import Unreadable
@@ -15,9 +15,9 @@ _MAX_ELEMENTS = MAX_TENSOR_BYTES // min(ITEM_BYTES.values())
 _LARGE_MATRIX = f"cases times tunableSpace is past the limit of {MAX_MATRIX_JOBS:,} jobs"
 
 
-def configurations(space: TunableSpace, pinned: Container[str]) -> int:
+def configurations(space: Mapping[str, Any]) -> int:
     """How many configurations a case has, or some number past the matrix limit."""
-    counts = [len(values) for name, values in space.items() if len(values) > 1 and name not in pinned]
+    counts = [len(values) for values in space.values() if isinstance(values, list) and len(values) > 1]
     return math.prod(counts[: MAX_MATRIX_JOBS.bit_length()])
 
 
@@ -26,10 +26,16 @@ def refuse_too_many_cases(text: str) -> None:
         raise Unreadable(_LARGE_MATRIX)
 
 
-def refuse_large_matrix(space: TunableSpace, entries: list[Any]) -> None:
-    jobs = 0
+def refuse_large_matrix(space: TunableSpace, entries: list[Any], tunables: Container[str] | None) -> None:
+    """Only the operator's `tunables` count, if it is known."""
+
+    def tried(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: each for name, each in values.items() if tunables is None or name in tunables}
+
+    jobs, shared = 0, tried(space)
     for entry in entries:
-        jobs += configurations(space, _member(entry, "tunables", dict))
+        own = dict.fromkeys(_member(entry, "tunables", dict)) | _member(entry, "tunableSpace", dict)
+        jobs += configurations(shared | tried(own))
         if jobs > MAX_MATRIX_JOBS:
             raise Unreadable(_LARGE_MATRIX)
 

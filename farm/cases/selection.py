@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farm.cases.flaws import Flaw, raise_errors, warning_lines
-from farm.cases.locations import default_files, is_conformance, named_files, operator_folders
-from farm.cases.naming import find_operator, unknown_operator
+from farm.cases.gathering import Gathered, read_case_files
+from farm.cases.locations import operator_folders
 from farm.cases.oversize import configurations
-from farm.cases.reader import ReadFile, read_case_file
+from farm.cases.reader import ReadFile
 from farm.model.case import Case, TunableSpace
 from farm.model.defaults import SUITES
 from farm.model.errors import InputError
@@ -21,6 +21,7 @@ from farm.ops.source import Source
 class Selected(NamedTuple):
     op: str
     case: Case
+    # Of the operator's own tunables, with those that the case pins.
     tunable_space: TunableSpace
 
 
@@ -48,15 +49,21 @@ def select_cases(
     kernels: Sequence[Path] = (),
 ) -> Selection:
     """The checked cases that the arguments ask for. Raises one InputError that lists every problem."""
-    return choose_cases([offer_cases(sources, paths, suite, ops, kernels)], globs)[0]
+    return choose_cases([offer_cases(sources, paths, suite, ops, kernels, globs)], globs)[0]
 
 
 def offer_cases(
-    sources: Mapping[str, Source], paths: Sequence[Path], suite: str | None, ops: Sequence[str], kernels: Sequence[Path]
+    sources: Mapping[str, Source],
+    paths: Sequence[Path],
+    suite: str | None,
+    ops: Sequence[str],
+    kernels: Sequence[Path],
+    globs: Sequence[str],
 ) -> Offered:
     """With no paths, cases come from the shipped files and from those in the `kernels` folders.
 
     A folder's case replaces a shipped one of its name. With neither a suite nor operators, `kernels` picks its own.
+    A case that cannot be read is an error only if the suite and the globs might select it.
     """
     if suite is not None and suite not in SUITES:
         raise InputError(f"--suite: unknown suite {suite!r}; {suggestion(suite, SUITES)}")
@@ -64,13 +71,17 @@ def offer_cases(
         changed = [name for name, source in sources.items() if source.folder]
         ops = [*changed, *(name for name, _ in operator_folders(sources, kernels))]
     suite = suite or (None if paths else "all")
-    read_files, flaws = read_case_files(sources, paths, suite, ops, kernels)
+    gathered = read_case_files(sources, paths, suite, ops, kernels)
+    read_files, flaws = gathered.read_files, _that_matter(gathered, suite, globs)
     raise_errors(flaws)
+    unread = {(flaw.file, flaw.case) for flaw in gathered.flaws if not flaw.warning}
     cases = {
-        (read_file.op, case.name): (read_file, Selected(read_file.op, case, read_file.tunable_space))
+        (read_file.op, case.name): (read_file, Selected(read_file.op, case, read_file.space_of(case)))
         for read_file in read_files
         for case in read_file.cases
-        if read_file.op and _in_suite(case, suite)
+        if read_file.op
+        and _in_suite(case, suite)
+        and unread.isdisjoint((str(read_file.path), n) for n in (case.name, None))
     }
     among = f"suite {suite}" if suite else "the files given"
     return Offered(cases, read_files, flaws, among + (f" for {', '.join(dict.fromkeys(ops))}" if ops else ""))
@@ -80,7 +91,8 @@ def choose_cases(offers: Sequence[Offered], globs: Sequence[str]) -> list[Select
     """What the globs select of each offer. Each glob must match in one of them."""
     names, among = [name for offered in offers for _, name in offered.cases], offers[-1].among
     if not names:
-        raise InputError(f"there is no case in {among}")
+        notes = [str(flaw) for offered in offers for flaw in offered.flaws if not flaw.file]
+        raise InputError("\n  ".join([f"there is no case in {among}", *notes]))
     for glob in globs:
         if not any(_matches(name, glob) for name in names):
             raise InputError(f"--case {glob!r} matches no case in {among}; {suggestion(glob, names)}")
@@ -89,7 +101,7 @@ def choose_cases(offers: Sequence[Offered], globs: Sequence[str]) -> list[Select
 
 def _chosen(offered: Offered, globs: Sequence[str]) -> Selection:
     chosen = [each for (_, name), each in offered.cases.items() if not globs or any(_matches(name, g) for g in globs)]
-    if sum(configurations(each.tunable_space, each.case.tunables) for _, each in chosen) > MAX_MATRIX_JOBS:
+    if sum(configurations(each.tunable_space) for _, each in chosen) > MAX_MATRIX_JOBS:
         raise InputError(f"cases times tunables is past the limit of {MAX_MATRIX_JOBS:,} jobs; select fewer")
 
     # Warnings about cases that will not run would bury the others.
@@ -99,40 +111,17 @@ def _chosen(offered: Offered, globs: Sequence[str]) -> Selection:
     return Selection([each for _, each in chosen], warning_lines(relevant))
 
 
-def read_case_files(
-    sources: Mapping[str, Source],
-    paths: Sequence[Path] = (),
-    suite: str | None = None,
-    ops: Sequence[str] = (),
-    kernels: Sequence[Path] = (),
-) -> tuple[list[ReadFile], list[Flaw]]:
-    """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them."""
-    names = [_known_operator(name, sources) for name in ops]
-    if paths:
-        files, flaws = named_files(paths)
-    else:
-        files, flaws = [path for op, path in default_files(sources, kernels) if not names or op in names], []
-    wanted = [path for path in files if suite is None or is_conformance(path) == (suite == "conformance")]
-    read_files = [read_file for path in wanted if (read_file := read_case_file(path, sources, names))]
-    flaws += [flaw for read_file in read_files for flaw in read_file.flaws]
-    return read_files, flaws + (_shared_names(read_files) if paths else [])
-
-
-def _known_operator(name: str, sources: Mapping[str, Source]) -> str:
-    if known := find_operator(name, sources):
-        return known
-    raise InputError(f"--op: {unknown_operator(name, sources)}")
-
-
-def _shared_names(read_files: Sequence[ReadFile]) -> list[Flaw]:
-    """Results are known by operator and case name, so two files cannot both use one."""
-    homes: dict[tuple[str, str], Path] = {}
-    return [
-        Flaw("name", f"duplicate case name: {home} has it too", case=case.name, file=str(read_file.path))
-        for read_file in read_files
-        for case in read_file.cases
-        if read_file.op and (home := homes.setdefault((read_file.op, case.name), read_file.path)) != read_file.path
-    ]
+def _that_matter(gathered: Gathered, suite: str | None, globs: Sequence[str]) -> list[Flaw]:
+    """Without the errors of unselected cases. In upstream's collection, an error only leaves its case out."""
+    read_files, flaws = {str(each.path): each for each in gathered.read_files}, []
+    for flaw in gathered.flaws:
+        if not flaw.warning and flaw.case is not None:
+            named = not globs or (isinstance(flaw.case, str) and any(_matches(flaw.case, glob) for glob in globs))
+            if not (named and read_files[flaw.file].may_be_in(suite, flaw.case)):
+                continue
+        is_forgiven = not flaw.warning and flaw.file in gathered.collected
+        flaws.append(Flaw("", f"left out: {flaw}", warning=True) if is_forgiven else flaw)
+    return flaws
 
 
 def _in_suite(case: Case, suite: str | None) -> bool:

@@ -12,5 +12,5 @@ def case_file_text(op: str, cases: Sequence[Case]) -> str:
 
 
 def _fields(case: Case) -> str:
-    fields = case.model_dump(mode="json", exclude_defaults=True)
+    fields = case.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     return ",\n".join(f"      {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())

@@ -18,13 +18,19 @@ def new(
     folder: Annotated[
         Path, typer.Argument(metavar="OP", help="The operator's name, or a path that ends in it. A built-in is copied.")
     ],
+    shader: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the folder round this WGSL module, which stays as it is.")
+    ] = None,
+    entry: Annotated[str | None, typer.Option(metavar="NAME", help="Its entry point, if it has several.")] = None,
 ) -> None:
     """Start an operator: a folder with a reference, a shader and cases."""
     from farm.cases.scaffold import create_operator
 
-    folder, files = create_operator(folder)
+    folder, files = create_operator(folder, shader, entry)
     for name in files:
         typer.echo(f"Wrote {folder / name}")
+    if shader:
+        typer.echo("The grid, the bindings and the uniforms in op.py are guessed from the shader's names: check them.")
     typer.echo(f"Next: farm run --kernels {shlex.quote(str(folder))} --watch")
 
 

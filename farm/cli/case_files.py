@@ -64,11 +64,10 @@ def from_model(
     """Write cases with a model's own shapes and attributes."""
     from farm.cases.from_model.derive import NO_OPERATOR, derive_cases
     from farm.model.errors import FarmError
-    from farm.ops.source import find_sources
     from farm.workers.isolation import isolated
 
     folder = output or Path(f"{model.stem}-cases")
-    derive = partial(derive_cases, model, dimensions or [], find_sources(kernels), folder, overwrite=force)
+    derive = partial(derive_cases, model, dimensions or [], kernels, folder, overwrite=force)
     written, uncovered = isolated(derive, timeout_s=timeout)
     if as_json:
         lists = {"written": [each._asdict() for each in written], "uncovered": [each._asdict() for each in uncovered]}

@@ -12,8 +12,9 @@ from farm.model.base import Tunables, content_hash
 from farm.model.errors import InputError
 from farm.model.job import Candidate, Job, Kind, Submission
 from farm.model.request import Prepared, Request
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
-from farm.ops.source import Source, find_sources
+from farm.ops.source import Source
 
 MAX_TUNING_CANDIDATES = 10_000
 
@@ -75,8 +76,7 @@ def _select(request: Request, sources: Mapping[str, Source]) -> Selection:
 
 
 def _configurations(selected: Selected, own: Mapping[str, Sequence[Any]]) -> Iterator[Tunables]:
-    pinned = {name: [value] for name, value in selected.case.tunables.items()}
-    space = {name: list(dict.fromkeys(values)) for name, values in {**own, **selected.tunable_space, **pinned}.items()}
+    space = {name: list(dict.fromkeys(values)) for name, values in {**own, **selected.tunable_space}.items()}
     if math.prod(map(len, space.values())) > MAX_TUNING_CANDIDATES:
         raise InputError(f"{selected.op} {selected.case.name}: more than {MAX_TUNING_CANDIDATES} sets of tunables")
     for values in itertools.product(*space.values()):
@@ -121,9 +121,9 @@ def _prepared(
 def _unused_folders(sides: Sequence[Mapping[str, Source]], ops: set[str]) -> Iterator[str]:
     """A renamed copy of a built-in operator replaces nothing, and its author would take the built-in's times for it."""
     for side in sides:
-        own = {name: source.shown(name) for name, source in side.items() if source.folder}
+        own = {name: source.shown(source.home) for name, source in side.items() if source.folder}
         if own and ops.isdisjoint(own) and not ops.isdisjoint(side):
             yield (
-                f"no selected case uses {', '.join(own.values())}, so the built-in kernels are measured;"
+                f"no selected case uses {', '.join(dict.fromkeys(own.values()))}, so the built-in kernels are measured;"
                 " a folder replaces the operator that it is named after"
             )

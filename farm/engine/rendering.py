@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from farm.cases.fit import check_tunables
 from farm.cases.numbers import conform_space
+from farm.cases.tunables import check_tunables
 from farm.model.adapter import Adapter, Offer
 from farm.model.case import Case
 from farm.model.errors import FarmError, InputError

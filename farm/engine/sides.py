@@ -38,12 +38,12 @@ def cases_of_both(
     """The cases, and warnings. A's cases are among its checks, so B escapes them only if `accept` is set."""
     own = list(dict.fromkeys(name for side in (a, b) for name, source in side.sources.items() if source.folder))
     wanted, known = ops if ops or paths else own, {**a.sources, **b.sources}
-    of_b = offer_cases(known, paths, suite, wanted, [b.path])
-    of_a, unread = ([], {}) if paths else _offers_of_base(a, b, suite, wanted)
+    of_b = offer_cases(known, paths, suite, wanted, [b.path], globs)
+    of_a, unread = ([], {}) if paths else _offers_of_base(a, b, suite, wanted, globs)
     offered = {op for offer in (*of_a, of_b) for op, _ in offer.cases}
     # A new operator must be verified, even if all that it has is its conformance cases.
     untried = [] if suite or ops or paths else [op for op in own if op not in a.sources and op not in offered]
-    of_new = [offer_cases(known, (), "conformance", untried, [b.path])] if untried else []
+    of_new = [offer_cases(known, (), "conformance", untried, [b.path], globs)] if untried else []
     selections = choose_cases([*of_a, *of_new, of_b], globs)
     old, new = _by_name(selections[: len(of_a)]), _by_name(selections[len(of_a) :])
     either = old | new
@@ -74,13 +74,13 @@ def cases_of_both(
 
 
 def _offers_of_base(
-    a: Folder, b: Folder, suite: str | None, ops: Sequence[str]
+    a: Folder, b: Folder, suite: str | None, ops: Sequence[str], globs: Sequence[str]
 ) -> tuple[list[Offered], dict[str, str]]:
     """One operator at a time, with the reason for each whose cases cannot be read: B may be what repairs it."""
     offers, unread = [], {}
     for op in filter(None, dict.fromkeys(find_operator(name, a.sources) for name in ops)):
         try:
-            offers.append(offer_cases(a.sources, (), suite, [op], [a.path]))
+            offers.append(offer_cases(a.sources, (), suite, [op], [a.path], globs))
         except InputError as error:
             if op not in b.sources:
                 raise

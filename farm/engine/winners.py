@@ -9,7 +9,7 @@ from farm.model.adapter import Adapter
 from farm.model.job import Candidate, Job
 from farm.model.result import Result, Trial
 from farm.store.database import Store
-from farm.store.winners import find_winner, tuned_adapters
+from farm.store.winners import find_winner, has_any_winner, tuned_adapters
 
 
 def untuned_jobs(store: Store, adapter: Adapter, jobs: Sequence[Job]) -> list[Job]:
@@ -31,6 +31,9 @@ def with_winners(store: Store, adapter: Adapter, jobs: Sequence[Job]) -> list[Jo
         if winner := find_winner(store, adapter.id, job):
             candidate = job.candidates[0].model_copy(update={"variant": winner.variant, "tunables": winner.tunables})
             job = job.model_copy(update={"candidates": (candidate,)})
+        elif has_any_winner(store, adapter.id, job):
+            stale = f"{job.op}: a tuning winner is stale, because the operator's files have changed"
+            job = job.model_copy(update={"warnings": (f"{stale}; its case runs untuned until `farm tune`",)})
         chosen[job.key] = job
     return list(chosen.values())
 

@@ -1,7 +1,8 @@
-"""Keeps from an adapter the cases that are too large or too slow for it. Each check raises Unsupported."""
+"""Keeps from an adapter the cases that are not for it, or too large or too slow. Each check raises Unsupported."""
 
 from farm.measure.stopwatch import Stopwatch
-from farm.model.adapter import Capabilities
+from farm.model.adapter import FEATURES, LIMITS, Capabilities
+from farm.model.case import Case
 from farm.model.job import Settings
 from farm.ops.plan import require
 from farm.ops.program import Program
@@ -15,6 +16,16 @@ _LONGEST_LAUNCH_US = 1e6
 _LAUNCHES = {True: 4, False: 30}
 # A kernel is seldom as quick as a plain copy or plain arithmetic.
 _MEMORY_MARGIN, _ARITHMETIC_MARGIN = 2, 4
+
+
+def require_applicable(case: Case, gpu: Capabilities) -> None:
+    require(not case.why_never_run, case.why_never_run or "")
+    for feature in case.requires.features if case.requires else ():
+        has = feature in FEATURES and getattr(gpu, FEATURES[feature])
+        require(has, f"its file requires the feature {feature}, which the adapter lacks")
+    for limit, least in case.requires.limits.items() if case.requires else ():
+        has = getattr(gpu, LIMITS[limit]) if limit in LIMITS else least
+        require(has >= least, f"its file requires a {limit} of {least}; the adapter has {has}")
 
 
 def require_room(program: Program, traffic_bytes: int, gpu: Capabilities, settings: Settings, sides: int) -> None:

@@ -124,12 +124,14 @@ class Attempt:
                 samples = self._sampler.finish() if self._sampler else None
                 self._verifier.after_timing(self._sentry.sightings() if self._sentry else [])
                 self._fields |= self._speed(samples) if samples else {}
-        warnings = self._checks.warnings if self._checks else []
+        warnings = [*self._job.warnings, *(self._checks.warnings if self._checks else [])]
         if "median_us" in self._fields and self._subject and self._subject.pace.step_share > 1 / STEPS_IN_SPAN:
             warnings = [*warnings, f"{self._job.op} {self._job.case}: {_SHORT_BATCH}"]
         result = Result.of(self._job, self._measurer.adapter, self._candidate, warnings=warnings, **self._fields)
         if save_to and self._checks and self._verifier and self._verifier.tensors:
-            save_tensors(save_to, result, self._checks.case, self._verifier.tensors)
+            signature, case = self._checks.operator.signature, self._checks.case
+            names = signature.match("inputs", case.inputs) | signature.match("outputs", case.outputs)
+            save_tensors(save_to, result, case, {names.get(k, k): v for k, v in self._verifier.tensors.items()})
         return result
 
     @cached_property

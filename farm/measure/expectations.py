@@ -1,10 +1,11 @@
 """One set of inputs with its expected outputs, and how the host and a shader hold an output to them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from farm.measure.tensors import as_stored, stored_dtype
+from farm.model.tensor import Tensor
 from farm.ops.operator import Array, Arrays, Tolerance
 
 # Small enough for the temporaries to stay in the processor's cache.
@@ -22,17 +23,17 @@ class Check:
     name: str
     inputs: Arrays
     expected: Arrays
-    # None demands the same bits.
-    tolerance: Tolerance | None
+    # For each output. None demands the same bits.
+    tolerances: Mapping[str, Tolerance | None]
     # For whoever fails it, where the kernel need not be what is at fault.
     advice: str = ""
     # Outputs that have passed. One with the same bits needs no second look.
     passed: dict[str, Array] = field(default_factory=dict)
     _bounds: dict[str, tuple[Array, Array]] = field(default_factory=dict)
 
-    def bounds(self, output: str, dtype: str) -> tuple[Array, Array]:
+    def bounds(self, output: str, tensor: Tensor) -> tuple[Array, Array]:
         if output not in self._bounds:
-            self._bounds[output] = _element_bounds(self.expected[output], self.tolerance, dtype)
+            self._bounds[output] = _element_bounds(self.expected[output], self.tolerances[output], tensor.stored)
         return self._bounds[output]
 
 
@@ -52,7 +53,8 @@ def first_difference(actual: Array, expected: Array, tolerance: Tolerance | None
             good = bits(actual[block]) == bits(rounded)
             if tolerance and not good.all():
                 close = _close(actual[block], expected[block], rounded, absolute[block], tolerance.relative)
-                if poison is not None:
+                # Any byte may be a right answer.
+                if poison is not None and actual.itemsize > 1:
                     close &= bits(actual[block]) != poison % (1 << 8 * actual.itemsize)
                 good |= close
         if not good.all():
@@ -75,7 +77,7 @@ def _element_bounds(expected: Array, tolerance: Tolerance | None, dtype: str) ->
     They admit all that `first_difference` does, and at most one more value at each end.
     """
     with np.errstate(all="ignore"):
-        rounded = as_stored(expected.astype(stored_dtype(dtype), copy=False)).reshape(-1)
+        rounded = np.ascontiguousarray(expected.astype(dtype, copy=False)).reshape(-1)
         if tolerance is None:
             return rounded, rounded
         absolute = np.broadcast_to(tolerance.absolute, expected.shape).reshape(-1)

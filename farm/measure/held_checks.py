@@ -1,6 +1,5 @@
 """In `ab`, B is held to A's checks as well as its own: an edited reference must not excuse a wrong kernel."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -32,7 +31,7 @@ class HeldChecks:
 def same_python(base: CaseChecks, own: CaseChecks) -> bool:
     """If so, only shaders differ, and one side's references serve both."""
     first, second = ({k: v for k, v in each.source.files.items() if k.endswith(".py")} for each in (base, own))
-    return first == second
+    return first == second and base.source.name == own.source.name
 
 
 def changed_checks(base: CaseChecks, own: CaseChecks) -> list[str]:
@@ -60,8 +59,11 @@ def _same_tensors(base: CaseChecks, own: CaseChecks) -> bool:
 
 
 def _tolerance(check: Check) -> Arrays:
-    parts: Sequence[float | Array] = (check.tolerance.relative, check.tolerance.absolute) if check.tolerance else ()
-    return {str(number): np.asarray(part, np.float64) for number, part in enumerate(parts)}
+    return {
+        f"{name} {part}": np.asarray(getattr(tolerance, part), np.float64)
+        for name, tolerance in check.tolerances.items()
+        for part in ("relative", "absolute") * bool(tolerance)
+    }
 
 
 def _same_arrays(first: Arrays, second: Arrays) -> bool:

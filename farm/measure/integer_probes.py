@@ -75,8 +75,9 @@ class IntegerProbes:
         rng, made = np.random.default_rng(3), {}
         for name in names:
             tensor = self._inputs[name]
-            least = 0 if tensor.dtype == "uint32" else -(1 << bits - 1)
-            ends = self._ranges.get(name, (least, least + (1 << bits) - 1))
+            width = min(bits, np.iinfo(tensor.dtype).bits)
+            least = 0 if tensor.dtype.startswith("u") else -(1 << width - 1)
+            ends = self._ranges.get(name, (least, least + (1 << width) - 1))
             made[name] = np.asarray(rng.integers(*ends, tensor.shape, np.dtype(tensor.dtype), endpoint=True))
             if tensor.size > 2:
                 made[name].flat[rng.choice(tensor.size, 2, replace=False)] = ends

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from farm import __version__
+from farm.measure.admission import require_applicable
 from farm.measure.attempt import Attempt
 from farm.measure.checks import CaseChecks
 from farm.measure.roof import Roofs
@@ -66,7 +67,9 @@ class Measurer:
             hashes = job.blobs
             self._checks = {old: kept for old, kept in self._checks.items() if hashes.issuperset(old[:2])}
             source = Source.from_blob(self._blob(candidate.source_hash), candidate.folder)
-            self._checks[key] = CaseChecks(source, Case.model_validate_json(self._blob(job.case_hash)))
+            case = Case.model_validate_json(self._blob(job.case_hash))
+            require_applicable(case, self.gpu)
+            self._checks[key] = CaseChecks(source, case)
         return self._checks[key]
 
     def _blob(self, name: str) -> bytes:

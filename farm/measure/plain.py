@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from farm.model.adapter import Capabilities
 from farm.model.tensor import Tensor
+from farm.ops.buffers import Buffers
 from farm.ops.lowering import lower
 from farm.ops.plan import Plan, ceil_div, dispatch, read, write
 from farm.ops.program import Program
@@ -13,6 +14,7 @@ from farm.ops.source import Source
 
 Motion = Literal["copy", "read"]
 ARITHMETIC_FLOPS = 1024 * 64 * 128 * 32
+_ONE_WORD = Buffers({}, {"sink": Tensor("uint32", (1,))})
 
 
 class Layout(NamedTuple):
@@ -33,19 +35,19 @@ def plain_program(motion: Motion, nbytes: int, layout: Layout, gpu: Capabilities
         COUNT=vectors,
     )
     sink = source if motion == "copy" else Tensor("uint32", (4,))
-    return lower(motion, Plan([step]), own_shaders(), {"source": source}, {"sink": sink}, gpu)
+    return lower(motion, Plan([step]), own_shaders(), Buffers({"source": source}, {"sink": sink}), gpu)
 
 
 def spin_program(turns: int, gpu: Capabilities) -> Program:
     """Arithmetic whose duration depends on the card's clock alone."""
     step = dispatch("spin.wgsl", [write("sink")], groups=1, threads=1, TURNS=turns)
-    return lower("spin", Plan([step]), own_shaders(), {}, {"sink": Tensor("uint32", (1,))}, gpu)
+    return lower("spin", Plan([step]), own_shaders(), _ONE_WORD, gpu)
 
 
 def arithmetic_program(gpu: Capabilities) -> Program:
     """It does ARITHMETIC_FLOPS operations."""
     step = dispatch("arithmetic.wgsl", [write("sink")], groups=1024, threads=64, TURNS=128)
-    return lower("arithmetic", Plan([step]), own_shaders(), {}, {"sink": Tensor("uint32", (1,))}, gpu)
+    return lower("arithmetic", Plan([step]), own_shaders(), _ONE_WORD, gpu)
 
 
 @cache

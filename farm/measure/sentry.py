@@ -10,10 +10,11 @@ from farm.measure.expectations import ANY_NAN, NAN_POISON, Check, bits
 from farm.measure.plain import own_shaders
 from farm.model.adapter import Capabilities
 from farm.model.tensor import DType, Tensor
+from farm.ops.buffers import Buffers
 from farm.ops.lowering import lower
 from farm.ops.operator import Array
 from farm.ops.plan import Plan, ceil_div, dispatch, read, write
-from farm.ops.program import GUARD, Program, Step, View
+from farm.ops.program import GUARD, Program, Step, View, storage_slot
 from farm.runtimes.loaded import Loaded, fill_between_guards, fill_with_guards
 from farm.runtimes.runtime import ComputePass, Copy, Launch
 
@@ -22,8 +23,8 @@ _THREADS, _STEPS = 64, 8
 _MAX_WINDOW_BYTES = 128 << 20
 # Each window has a report of its own, and a binding's offset must be a multiple of this.
 _REPORT_BYTES = 256
-# The bounds of a float16 that may hold anything.
-_ANY_HALF = (0xFFFF, 0x7FFF)
+# The bounds of an element that may hold anything.
+_ANYTHING = {"float16": (0xFFFF, 0x7FFF), "int16": (0, 0xFFFF), "int8": (0, 0xFF), "uint8": (0, 0xFF)}
 
 
 class Sighting(NamedTuple):
@@ -46,10 +47,11 @@ class Sentry:
         for number, (name, start) in enumerate(self._windows):
             size, exact = min(window, home.buffers[name].size - start), not bounds[name]
             # The offsets reach back over the front guard, so that it is checked too.
-            views = [View(f"{role} {name}", start - GUARD, size, False) for role in ("actual", *_roles(exact))]
-            views.append(View("report", number * _REPORT_BYTES, 16, True))
+            roles = enumerate(("actual", *_roles(exact)))
+            views = [View(f"{role} {name}", start - GUARD, size, storage_slot(n, False)) for n, role in roles]
+            views.append(View("report", number * _REPORT_BYTES, 16, storage_slot(len(views), True)))
             grid = (ceil_div(size, 16 * _THREADS * _STEPS), 1, 1)
-            steps.append(replace(_step(outputs[name].dtype, exact, gpu), views=views, grid=grid))
+            steps.append(replace(_step(outputs[name].stored, exact, gpu), views=views, grid=grid))
         own = {f"{role} {name}": outputs[name] for name in outputs for role in _roles(not bounds[name])}
         own["report"] = Tensor("uint32", (len(steps), _REPORT_BYTES // 4))
         self._own = Loaded(self._device, Program("sentry", {}, {}, own, {}, []))
@@ -107,12 +109,15 @@ def _dry(step: Step) -> Step:
 
 def _bounds(check: Check, name: str, tensor: Tensor) -> dict[str, Array]:
     """`low` and `high`, in whole words. None are needed where only the verified output's own bits will do."""
-    # An odd count of float16 shares its last word with padding, which a kernel may write.
-    odd = tensor.nbytes % 4
-    if check.tolerance is None and not odd:
+    # Narrow elements may share their last word with padding, which a kernel may write.
+    spare = -tensor.nbytes % 4 // tensor.itemsize
+    if check.tolerances[name] is None and not spare:
         return {}
-    sides = zip(("low", "high"), check.bounds(name, tensor.dtype), _ANY_HALF, strict=True)
-    return {role: np.append(bits(side), np.uint16(padding)) if odd else side for role, side, padding in sides}
+    low, high = map(bits, check.bounds(name, tensor))
+    if spare:
+        paddings = (np.full(spare, value, low.dtype) for value in _ANYTHING[tensor.stored])
+        low, high = map(np.append, (low, high), paddings)
+    return {"low": low, "high": high}
 
 
 def _roles(exact: bool) -> tuple[str, str]:
@@ -123,7 +128,8 @@ def _roles(exact: bool) -> tuple[str, str]:
 @cache
 def _step(dtype: DType, exact: bool, gpu: Capabilities) -> Step:
     """Sizes come from the bindings, so that a process compiles each kind of check once."""
-    half, is_float = dtype == "float16" and not exact, dtype.startswith("float") and not exact
+    itemsize, is_float = 4 if exact else np.dtype(dtype).itemsize, dtype.startswith("float") and not exact
+    half = itemsize == 2
     tensors = dict.fromkeys(("actual", "low", "high"), Tensor("uint32", (4,)))
     check = dispatch(
         "sentry.wgsl",
@@ -133,9 +139,10 @@ def _step(dtype: DType, exact: bool, gpu: Capabilities) -> Step:
         STEPS=_STEPS,
         EXACT=exact,
         FLOAT=is_float,
-        HALF=half,
-        # The shader moves each float16 to the top of a word.
+        BITS=8 * itemsize,
+        # The shader moves each element to the top of a word.
         POISON=NAN_POISON & 0xFFFF0000 if half else NAN_POISON,
         FIRST_NAN=ANY_NAN[2][0] << 16 if half else ANY_NAN[4][0],
     )
-    return lower("sentry", Plan([check]), own_shaders(), tensors, {"report": Tensor("uint32", (4,))}, gpu).steps[0]
+    buffers = Buffers(tensors, {"report": Tensor("uint32", (4,))})
+    return lower("sentry", Plan([check]), own_shaders(), buffers, gpu).steps[0]

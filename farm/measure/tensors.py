@@ -11,6 +11,8 @@ from farm.model.base import content_hash
 from farm.model.case import Case, TensorSpec
 from farm.model.errors import FarmError
 from farm.model.result import Result
+from farm.model.tensor import Tensor
+from farm.ops.given import given_values
 from farm.ops.operator import Array, Arrays
 
 
@@ -18,30 +20,47 @@ def tensor_values(spec: TensorSpec, names: str) -> Array:
     """`names` seeds a tensor that has no seed of its own."""
     dtype = np.dtype(spec.dtype)
     if spec.given:
-        given = spec.data if spec.data is not None else [0 if spec.value is None else spec.value]
-        with np.errstate(over="ignore"):
-            flat = np.array([float(value) if isinstance(value, str) else value for value in given], dtype)
-        return flat.reshape(spec.shape) if spec.data is not None else np.full(spec.shape, flat[0], dtype)
+        return given_values(spec)
     if spec.dist == "empty":
         return np.zeros(spec.shape, dtype)
     rng = _generator(spec, names)
+    if whole := stated_range(spec):
+        return np.asarray(rng.integers(*whole, spec.shape, endpoint=True)).astype(dtype)
+    if spec.max is not None:
+        low = spec.min or 0
+        between = np.asarray(rng.uniform(low, spec.max, spec.shape)).astype(dtype)
+        # Rounding must not reach the end that is left out.
+        return np.asarray(np.minimum(between, np.nextafter(dtype.type(spec.max), dtype.type(low))))
     scale = 1.0 if spec.scale is None else spec.scale
     if spec.dist == "normal":
         values = rng.standard_normal(spec.tensor.size, np.float32)
     else:
         values = rng.random(spec.tensor.size, np.float32)
-        values *= 2
-        values -= 1
+        if spec.signed or (spec.signed is None and spec.offset is None) or spec.dtype == "bool":
+            values *= 2
+            values -= 1
     if scale != 1:
         values *= scale
+    if spec.offset:
+        values = values + (spec.offset if dtype.kind == "f" else np.float64(spec.offset))
     return _in_dtype(values, dtype).reshape(spec.shape)
 
 
+def stated_range(spec: TensorSpec) -> tuple[int, int] | None:
+    """The least and the greatest of the whole numbers that a case asks for, if it says."""
+    if spec.dist == "q4pair":
+        return 0, 255
+    if spec.max is None or (spec.dtype.startswith("float") and spec.dist != "randint"):
+        return None
+    low = int(spec.min or 0)
+    return low, max(low, int(spec.max) - 1)
+
+
 def within_range(values: Array, spec: TensorSpec, valid: tuple[int, int], names: str) -> Array:
-    """Generated integers, kept to the range that their operator declares. Without a `scale` they spread over it."""
+    """Generated integers, kept to the range that their operator declares. Unless the case says, they spread over it."""
     if spec.given:
         return values
-    if spec.scale is None and spec.dist != "empty":
+    if spec.scale is None and spec.offset is None and spec.dist != "empty" and not stated_range(spec):
         return np.asarray(_generator(spec, names).integers(*valid, values.shape, values.dtype, endpoint=True))
     return np.asarray(values.clip(*valid))
 
@@ -61,13 +80,9 @@ def _in_dtype(values: Array, dtype: np.dtype[np.generic]) -> Array:
     return np.clip(np.abs(whole) if dtype.kind == "u" else whole, limits.min, limits.max).astype(dtype)
 
 
-def stored_dtype(dtype: str) -> np.dtype[np.generic]:
-    return np.dtype("uint32" if dtype == "bool" else dtype)
-
-
-def as_stored(values: Array) -> Array:
-    """The array as a GPU buffer holds it: contiguous, and with a uint32 for each bool."""
-    return np.asarray(values, np.uint32 if values.dtype == np.bool_ else None, order="C")
+def as_stored(values: Array, tensor: Tensor) -> Array:
+    """The array as a GPU buffer holds it: contiguous, and with 32 bits for each bool or unpacked narrow integer."""
+    return np.asarray(values, tensor.stored, order="C")
 
 
 def save_tensors(folder: Path, result: Result, case: Case, tensors: Arrays) -> None:

@@ -8,7 +8,7 @@ from farm.measure.checks import WHILE_TIMED, CaseChecks
 from farm.measure.expectations import LOW_POISON, NAN_POISON, Check, bits, first_difference
 from farm.measure.held_checks import HeldChecks
 from farm.measure.sentry import Sighting
-from farm.measure.tensors import as_stored, stored_dtype
+from farm.measure.tensors import as_stored
 from farm.model.errors import FarmError
 from farm.model.result import Mismatch
 from farm.ops.operator import Array, Arrays
@@ -72,7 +72,7 @@ class Verifier:
 
     def _run(self, check: Check, poison: int) -> None:
         program = self._loaded.program
-        self._loaded.upload({name: as_stored(values) for name, values in check.inputs.items()}, poison)
+        self._loaded.upload({name: as_stored(check.inputs[name], t) for name, t in program.inputs.items()}, poison)
         self._fill([*program.outputs, *program.scratch], poison)
         self._launch(check, check.name, poison)
 
@@ -84,13 +84,26 @@ class Verifier:
     def _launch(self, check: Check, label: str, scratch_poison: int) -> None:
         self._launch_once(self._loaded)
         self._raw = {name: self._loaded.read(name) for name in self._loaded.program.outputs}
+        self._check_inputs(check, label)
         self._judge(check, label)
         self._check_work_buffers(label, scratch_poison)
+
+    def _check_inputs(self, check: Check, label: str) -> None:
+        """A kernel that changed one would be timed on other values than were checked, or on its own answer."""
+        for name in sorted(self._loaded.program.exposed_inputs):
+            tensor = self._loaded.program.inputs[name]
+            given = as_stored(check.inputs[name], tensor)
+            found = self._loaded.read(name)[GUARD : GUARD + tensor.nbytes].view(tensor.stored).reshape(tensor.shape)
+            if (index := first_difference(found, given, None, None)) is not None:
+                place = [int(axis) for axis in np.unravel_index(index, tensor.shape)]
+                was, now = str(given.flat[index]), str(found.flat[index])
+                mismatch = Mismatch(check=label, tensor=name, index=place, expected=was, actual=now)
+                raise Wrong(mismatch, f"the input {name}{place} was changed from {was} to {now}")
 
     def _judge(self, check: Check, label: str) -> None:
         raw = self._raw
         outputs = {
-            name: raw[name][GUARD : GUARD + t.nbytes].view(stored_dtype(t.dtype)).reshape(t.shape)
+            name: raw[name][GUARD : GUARD + t.nbytes].view(t.stored).reshape(t.shape)
             for name, t in self._loaded.program.outputs.items()
         }
         self.tensors = {**check.inputs, **outputs}
@@ -107,9 +120,9 @@ class Verifier:
     def _compare(self, name: str, actual: Array, check: Check, label: str) -> None:
         if name in check.passed and np.array_equal(bits(actual), bits(check.passed[name])):
             return
-        index = first_difference(actual, check.expected[name], check.tolerance, self._poison)
+        index = first_difference(actual, check.expected[name], check.tolerances[name], self._poison)
         if index is None:
-            if check.tolerance:
+            if check.tolerances[name]:
                 check.passed[name] = actual
             return
         place = [int(axis) for axis in np.unravel_index(index, actual.shape)]
@@ -124,7 +137,7 @@ class Verifier:
 def _check_guards(name: str, raw: Array, nbytes: int, poison: int, label: str) -> None:
     words = raw.view(np.uint32)
     front = GUARD // 4
-    # An odd count of float16 shares its last word with padding, which a kernel may write.
+    # Narrow elements may share their last word with padding, which a kernel may write.
     for start, stop in ((0, front), (front + -(-nbytes // 4), words.size)):
         for offset in np.flatnonzero(words[start:stop] != poison)[:1]:
             word = start + int(offset)

@@ -25,6 +25,24 @@ class SubgroupMatrix(Model):
     k: int = Field(ge=1, le=1024)
 
 
+# The field of Capabilities behind each of WebGPU's names.
+FEATURES = {
+    "shader-f16": "f16",
+    "subgroups": "subgroups",
+    "timestamp-query": "timestamps",
+    "chromium-experimental-subgroup-matrix": "subgroup_matrices",
+}
+LIMITS = {
+    "maxBufferSize": "max_buffer_bytes",
+    "maxStorageBufferBindingSize": "max_binding_bytes",
+    "maxStorageBuffersPerShaderStage": "max_bindings",
+    "maxComputeInvocationsPerWorkgroup": "max_workgroup_size",
+    "maxComputeWorkgroupSizeX": "max_workgroup_size",
+    "maxComputeWorkgroupStorageSize": "max_workgroup_bytes",
+    "maxComputeWorkgroupsPerDimension": "max_groups_per_dimension",
+}
+
+
 class Capabilities(Model):
     """What a planner may rely on. The defaults are the minimum that WebGPU guarantees."""
 

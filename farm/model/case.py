@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Discriminator,
     Field,
     JsonValue,
     StrictBool,
     StrictFloat,
     StrictInt,
     StrictStr,
+    Tag,
     model_validator,
 )
 
@@ -31,6 +33,9 @@ DTYPE_ALIASES = {
     "i32": "int32",
     "u32": "uint32",
     "i64": "int64",
+    "i8": "int8",
+    "u8": "uint8",
+    "i16": "int16",
     "boolean": "bool",
 }
 
@@ -63,26 +68,101 @@ def _canonical_dtypes(variables: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return {name: canonical_dtype(value) if "dtype" in name.lower() else value for name, value in variables.items()}
 
 
+def _from_decimal(value: Any) -> Any:
+    """JSON's numbers do not hold every int64, so upstream writes those as text."""
+    return int(value) if isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]{1,20}", value) else value
+
+
+def _metric_type(word: Any) -> Any:
+    """Upstream's `gflops` is a plain count of operations too."""
+    return "flops" if _lower_case(word) == "gflops" else _lower_case(word)
+
+
+def _without_nulls(tensors: Any) -> Any:
+    return {name: spec for name, spec in tensors.items() if spec is not None} if isinstance(tensors, dict) else tensors
+
+
 _ANY_CASE = BeforeValidator(_lower_case)
 _NUMERIC = BeforeValidator(_not_boolean)
 Count = Annotated[int, Field(ge=0), _NUMERIC]
+Real = Annotated[float | None, _NUMERIC]
+Bound = Annotated[float | None, Field(ge=0), _NUMERIC]
 Number = StrictBool | StrictInt | StrictFloat | Literal["NaN", "Infinity", "-Infinity"]
+Numbers = Annotated[list[Number], Field(fail_fast=True)]
+# Pydantic puts these in an error's location, where a file has no such field.
+DATA_FORMS = ("<list>", "<object>")
 
 
-class TensorSpec(Model):
+class Pattern(Model):
+    """Every value of a tensor, by a rule. Below, i is an element's flat index."""
+
+    kind: Literal[
+        "values", "constant", "cycle", "linspace", "negativeInfinity", "rotaryCos", "rotarySin", "fillFloat32"
+    ]
+    values: Numbers | None = Field(default=None, description="Of `values`: every element. Of `cycle`: one period.")
+    value: Number | None = None
+    start: Real = None
+    end: Real = None
+    theta_start: Real = Field(default=None, alias="thetaStart")
+    theta_step: Real = Field(default=None, alias="thetaStep")
+    sin_step: Real = Field(default=None, alias="sinStep")
+    cos_step: Real = Field(default=None, alias="cosStep")
+    scale: Real = None
+    offset: Real = None
+    nan_start: Count | None = Field(default=None, alias="nanStart")
+    nan_count: Count | None = Field(default=None, alias="nanCount")
+
+
+Data = Annotated[
+    Annotated[Numbers, Tag(DATA_FORMS[0])] | Annotated[Pattern, Tag(DATA_FORMS[1])],
+    Discriminator(lambda data: DATA_FORMS[isinstance(data, dict | Pattern)]),
+]
+Dist = Literal["normal", "uniform", "constant", "empty", "randint", "linearmod", "q4pair"]
+
+
+class Tolerated(Model):
+    """How far an output may be from the expected one. What an output leaves out comes from its case."""
+
+    tolerance: Bound = Field(default=None, description="Absolute. It replaces the operator's own tolerance.")
+    rel_tolerance: Bound = Field(default=None, alias="relTolerance", description="A share of the expected value.")
+    allow_nan: StrictBool | None = Field(default=None, alias="allowNaN")
+
+
+class TensorSpec(Tolerated):
     dtype: Annotated[DType, BeforeValidator(canonical_dtype)]
     shape: Annotated[tuple[Count, ...], Field(max_length=MAX_RANK)]
-    dist: Annotated[Literal["normal", "uniform", "constant", "empty"] | None, _ANY_CASE] = Field(
+    dist: Annotated[Dist | None, _ANY_CASE] = Field(
         default=None, description="How values are made. Without `dist` or `data`, an input is uniform."
     )
     seed: Count | None = Field(default=None, description="Default: derived from the case's and the tensor's names.")
-    scale: Annotated[float | None, _NUMERIC] = Field(
-        default=None, description="The half-width of `uniform`, or the deviation of `normal`. Default: 1."
+    scale: Real = Field(default=None, description="The reach of `uniform`, or the deviation of `normal`. Default: 1.")
+    offset: Real = Field(default=None, description="Added to each value.")
+    signed: StrictBool | None = Field(
+        default=None, description="Whether `uniform` reaches below its offset. Default: only if it has none."
     )
+    min: Annotated[StrictInt | StrictFloat | None, _NUMERIC] = Field(default=None, description="The least value.")
+    max: Annotated[StrictInt | StrictFloat | None, _NUMERIC] = Field(
+        default=None, description="Just past the greatest."
+    )
+    step: Annotated[int | None, _NUMERIC] = Field(default=None, description="`linearMod` gives (i * step) % mod.")
+    mod: Annotated[int | None, Field(ge=1, le=1 << 32), _NUMERIC] = None
     value: Number | None = Field(default=None, description="Every element of a `constant` tensor.")
-    data: Annotated[list[Number], Field(fail_fast=True)] | None = Field(
-        default=None, description="Every element, flat and row-major. On an output, the expected result."
+    data: Data | None = Field(
+        default=None, description="Every element, flat and row-major, or a rule. On an output, the expected result."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _decimals_as_integers(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or canonical_dtype(given.get("dtype")) != "int64":
+            return given
+
+        def converted(part: Any, depth: int) -> Any:
+            if isinstance(part, dict) and depth:
+                return part | {key: converted(part[key], depth - 1) for key in {"data", "value", "values"} & {*part}}
+            return list(map(_from_decimal, part)) if isinstance(part, list) else _from_decimal(part)
+
+        return converted(given, 2)
 
     @model_validator(mode="after")
     def _within_limit(self) -> Self:
@@ -98,13 +178,14 @@ class TensorSpec(Model):
     @property
     def given(self) -> bool:
         """Whether the file fixes the values, so that they may never be altered."""
-        return self.data is not None or self.dist == "constant"
+        return self.data is not None or self.dist in ("constant", "linearmod")
 
 
 class Metric(Model):
-    type: Annotated[Literal["bandwidth", "flops"], _ANY_CASE]
+    type: Annotated[Literal["bandwidth", "flops"], BeforeValidator(_metric_type)]
     value: StrictStr | StrictFloat = Field(description="A formula for the bytes moved or the operations done.")
     name: str | None = None
+    provenance: JsonValue = Field(default=None, exclude=True)
 
 
 class Bench(Model):
@@ -114,12 +195,30 @@ class Bench(Model):
 
 class Provenance(Model):
     source: str | None = None
+    test: str | None = None
     notes: str | None = None
 
 
-class Case(Model):
+class Skip(Model):
+    category: str | None = None
+    reason: str | None = None
+
+
+class Requirements(Model):
+    """An adapter that falls short skips the case."""
+
+    features: list[str] = []
+    limits: dict[str, Count] = Field(default={}, description="The least of each, by WebGPU's names.")
+
+
+TunableSpace = dict[str, Annotated[list[int | float | bool | str], Field(min_length=1)]]
+Tensors = Annotated[dict[str, TensorSpec], BeforeValidator(_without_nulls)]
+PRESETS = ("smoke", "edge", "stress", "model", "all")
+
+
+class Case(Tolerated):
     name: Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), AfterValidator(_printable)]
-    preset: Annotated[Literal["smoke", "edge", "stress"] | None, _ANY_CASE] = Field(
+    preset: Annotated[Literal["smoke", "edge", "stress", "model", "all"] | None, _ANY_CASE] = Field(
         default=None, description="Puts the case in the suite of this name."
     )
     vars: Annotated[dict[str, JsonValue], AfterValidator(_canonical_dtypes)] = Field(
@@ -128,21 +227,31 @@ class Case(Model):
     args: dict[str, JsonValue] = Field(default={}, description="Values for the operator and for formulas.")
     attrs: dict[str, JsonValue] = Field(default={}, description="The operator's attributes.")
     tunables: Tunables = Field(default={}, description="Pins tunables, which are then not swept for this case.")
-    inputs: dict[str, TensorSpec]
-    outputs: dict[str, TensorSpec]
+    tunable_space: TunableSpace = Field(
+        default={}, alias="tunableSpace", description="Values to try for this case, in place of the file's."
+    )
+    inputs: Tensors
+    outputs: Tensors
+    requires: Requirements | None = None
+    skip_gpu: Skip | None = Field(default=None, alias="skipGpu", description="Every adapter skips the case.")
+    expect_error: JsonValue = Field(default=None, alias="expectError", description="Every adapter skips the case.")
     provenance: Provenance | None = None
     bench: Bench = Bench()
 
+    @property
+    def why_never_run(self) -> str | None:
+        if skip := self.skip_gpu:
+            category = f" ({skip.category})" if skip.category else ""
+            return f"its file says skipGpu{category}" + (f": {skip.reason}" if skip.reason else "")
+        return "its file expects an error, so there is no output to check" if self.expect_error else None
+
     def to_blob(self) -> bytes:
         """What a worker needs. Notes, suite membership and key order stay out, so editing them keeps the hash."""
-        ignored: dict[str, Any] = {"preset": True, "provenance": True, "bench": {"primary"}}
-        content = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        ignored: dict[str, Any] = {"preset": True, "provenance": True, "tunable_space": True, "bench": {"primary"}}
+        content = self.model_dump(mode="json", by_alias=True, exclude=ignored, exclude_defaults=True)
         if not self.bench.metrics:
             content.pop("bench", None)
         return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
-
-
-TunableSpace = dict[str, Annotated[list[int | float | bool | str], Field(min_length=1)]]
 
 
 class CaseFile(Model):
@@ -150,5 +259,10 @@ class CaseFile(Model):
     op: str | None = Field(default=None, description="Default: the folder's name, --op, or what the tensors fit.")
     tunable_space: TunableSpace = Field(
         default={}, alias="tunableSpace", description="Every combination of these values runs for every case."
+    )
+    fixture_arrays: dict[str, Any] = Field(
+        default={},
+        alias="fixtureArrays",
+        description='Lists that `values` can name as {"$ref": "#/fixtureArrays/KEY"}.',
     )
     cases: list[Case]

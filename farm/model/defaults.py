@@ -1,6 +1,6 @@
 """Choices and defaults that `--help` shows. It imports nothing, so that help is instant."""
 
-SUITES = ("all", "smoke", "edge", "stress", "primary", "conformance")
+SUITES = ("all", "smoke", "edge", "stress", "model", "primary", "conformance")
 
 # Those that a machine can start itself. The first is the default.
 RUNTIMES = ("wgpu", "dawn", "chromium", "firefox")

@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from farm.model.case import Case, canonical_dtype
 from farm.model.limits import MAX_FORMULA_LENGTH
@@ -20,10 +21,30 @@ _ARITHMETIC: dict[type, Callable[[float, float], float]] = {
     ast.Mod: math.fmod,
     ast.Pow: math.pow,
 }
+_COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+# By name: the fewest and the most numbers that it takes, and what it does.
+_FUNCTIONS: dict[str, tuple[int, float, Callable[..., float]]] = {
+    "ceilDiv": (2, 2, lambda a, b: math.ceil(a / b)),
+    "pow2ceil": (1, 1, lambda n: 1 << max(0, math.ceil(n) - 1).bit_length()),
+    "min": (2, math.inf, min),
+    "max": (2, math.inf, max),
+}
 # Python would read `#` as a comment, and warn on stderr about a backslash or a number that runs into a word.
-_FOREIGN = re.compile(r"[^\w\s.,+\-*/%()\[\]'\"]|\b\d[\d.]*+(?![eE][-+]?\d)[a-zA-Z_]|\b\d[\d.]*+[eE][-+]?\d++[a-zA-Z_]")
-_MEMBER = re.compile(r"\b(args|shapes)\s*\.\s*(?=\w)")
-_GRAMMAR = "a formula may use numbers, + - * / % **, args.X, shapes.X[i], numel() and dtypeBytes()"
+_FOREIGN = re.compile(
+    r"[^\w\s.,+\-*/%()\[\]'\"<>=!]|\b\d[\d.]*+(?![eE][-+]?\d)[a-zA-Z_]|\b\d[\d.]*+[eE][-+]?\d++[a-zA-Z_]"
+)
+_MEMBER = re.compile(r"\b(args|attrs|shapes|ranks)\s*\.\s*(?=\w)")
+_GRAMMAR = (
+    "a formula may use numbers, + - * / % **, comparisons, `A if TEST else B`, args.X, attrs.X, ranks.X, shapes.X[i],"
+    " numel(), dim(), dtypeBytes(), ceilDiv(), pow2ceil(), min() and max()"
+)
 
 
 class FormulaError(ValueError):
@@ -84,13 +105,27 @@ def _value(node: ast.expr, case: Case) -> object:
                 raise FormulaError(f"{_shown(node)} is undefined") from None
         case ast.Attribute(value=ast.Name(id="args"), attr=member):
             return _member(node, member, case.args | case.vars)
-        case ast.Attribute(value=ast.Name(id="shapes"), attr=member):
-            return _member(node, member, {name: spec.shape for name, spec in (case.outputs | case.inputs).items()})
-        case ast.Subscript(value=whole, slice=position):
+        case ast.Attribute(value=ast.Name(id="attrs"), attr=member):
+            return _member(node, member, case.attrs)
+        case ast.Attribute(value=ast.Name(id="shapes" | "ranks" as group), attr=member):
+            shapes = {name: spec.shape for name, spec in (case.outputs | case.inputs).items()}
+            return _member(node, member, shapes if group == "shapes" else {k: len(v) for k, v in shapes.items()})
+        case (
+            ast.Subscript(value=whole, slice=position)
+            | ast.Call(func=ast.Name(id="dim"), args=[whole, position], keywords=[])
+        ):
             shape, index = _shape(whole, case), _number(position, case)
             if not index.is_integer() or not -len(shape) <= index < len(shape):
                 raise FormulaError(f"{_shown(whole)} has no axis {index:g}")
             return shape[int(index)]
+        case ast.IfExp(test=test, body=then, orelse=otherwise):
+            return _value(then if _holds(test, case) else otherwise, case)
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name in _FUNCTIONS:
+            fewest, most, function = _FUNCTIONS[name]
+            numbers = [_number(each, case) for each in arguments]
+            if not fewest <= len(numbers) <= most or any(map(math.isnan, numbers)):
+                raise FormulaError(f"{_shown(node)} is undefined")
+            return function(*numbers)
         case ast.Call(func=ast.Name(id="numel"), args=[argument], keywords=[]):
             return math.prod(_shape(argument, case))
         case ast.Call(func=ast.Name(id="dtypeBytes"), args=[argument], keywords=[]):
@@ -99,6 +134,18 @@ def _value(node: ast.expr, case: Case) -> object:
                 raise FormulaError(f"{_shown(argument)} is not a dtype; {suggestion(str(dtype), ITEM_BYTES)}")
             return ITEM_BYTES[dtype]
     raise FormulaError(f"cannot use {_shown(node)}; {_GRAMMAR}")
+
+
+def _holds(node: ast.expr, case: Case) -> bool:
+    match node:
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return not _holds(operand, case)
+        case ast.BoolOp(op=joint, values=parts):
+            return (all if isinstance(joint, ast.And) else any)(_holds(part, case) for part in parts)
+        case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
+            read = _value if isinstance(op, ast.Eq | ast.NotEq) else _number
+            return _COMPARISONS[type(op)](read(left, case), read(right, case))
+    return bool(_value(node, case))
 
 
 def _member(node: ast.expr, member: str, values: Mapping[str, object]) -> object:

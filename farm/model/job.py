@@ -52,6 +52,8 @@ class Job(Model):
     only: Side | None = None
     # In an `ab` job: B's folder defines the case otherwise than A's does, or no longer has it.
     redefined: bool = False
+    # For its results to pass on.
+    warnings: tuple[str, ...] = Field(default=(), max_length=8, fail_fast=True)
 
     @model_validator(mode="after")
     def _candidates_fit_kind(self) -> Self:
@@ -69,7 +71,7 @@ class Job(Model):
 
     @property
     def key(self) -> str:
-        return content_hash(self.model_dump_json(exclude={"settings"}).encode())
+        return content_hash(self.model_dump_json(exclude={"settings", "warnings"}).encode())
 
     @property
     def blobs(self) -> set[str]:

@@ -1,6 +1,8 @@
 """Limits on input, far above real use. Past one, input is refused before anything is allocated."""
 
 MAX_FILE_BYTES = 32 << 20
+# All of a file's references together. It is what a file of that size could spell out.
+MAX_REFERENCED_VALUES = MAX_FILE_BYTES // 4
 MAX_NESTING = 32
 MAX_NAME_LENGTH = 200
 MAX_FORMULA_LENGTH = 1000

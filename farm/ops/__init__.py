@@ -3,7 +3,7 @@
 from farm.model.adapter import Capabilities
 from farm.model.tensor import Tensor
 from farm.ops.operator import Array, Arrays, Invalid, Operator, Probe, Problem, Tolerance, Tunables
-from farm.ops.plan import Binding, Dispatch, Plan, Unsupported, ceil_div, dispatch, read, require, write
+from farm.ops.plan import Binding, Dispatch, Plan, Unsupported, ceil_div, dispatch, launch, read, require, write
 
 __all__ = [
     "Array",
@@ -22,6 +22,7 @@ __all__ = [
     "Unsupported",
     "ceil_div",
     "dispatch",
+    "launch",
     "read",
     "require",
     "write",

@@ -5,7 +5,7 @@ import re
 from farm.model.adapter import Capabilities
 from farm.model.tensor import Tensor
 from farm.ops.plan import Binding, require
-from farm.ops.program import View
+from farm.ops.program import View, storage_slot
 
 _ELEMENT = re.compile(r"(?:vec(?P<lanes>[24])<(?P<vector>[fiu]32|f16)>|(?P<atomic>atomic<[iu]32>)|[fiu]32|f16)")
 # WebGPU lets no adapter demand a coarser binding offset.
@@ -29,8 +29,8 @@ def declare(
     window = limit // _OFFSET_ALIGNMENT * _OFFSET_ALIGNMENT
     # Guard bytes alone are not worth a window.
     views = [
-        View(binding.buffer, offset, min(window, size - offset), binding.writable)
-        for offset in range(0, max(1, tensor.nbytes), window)
+        View(binding.buffer, offset, min(window, size - offset), storage_slot(slot, binding.writable))
+        for slot, offset in enumerate(range(0, max(1, tensor.nbytes), window), first_slot)
     ]
     require(
         len(views) == 1 or not re.search(rf"(?<![\w.]){name}\s*\[|&\s*{name}\b", code),

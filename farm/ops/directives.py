@@ -12,7 +12,7 @@ F16 = "enable f16;"
 SUBGROUPS = "enable subgroups;"
 MATRICES = "enable chromium_experimental_subgroup_matrix;"
 # Standard WGSL that wgpu rejects, although it has these features.
-NOT_FOR_WGPU = (SUBGROUPS, "requires subgroup_id;", "requires subgroup_uniformity;")
+_NOT_FOR_WGPU = (SUBGROUPS, "requires subgroup_id;", "requires subgroup_uniformity;")
 
 _DIRECTIVE = re.compile(r"\b(enable|requires)\s+(\w+(?:\s*,\s*\w+)*)\s*,?\s*;")
 _USES = {
@@ -46,9 +46,14 @@ def directives_for(words: Collection[str], written: Collection[str], gpu: Capabi
     require(gpu.subgroups or SUBGROUPS not in used, "needs the subgroup feature, which the adapter lacks")
     require(gpu.f16 or F16 not in wanted, "needs the shader-f16 feature, which the adapter lacks")
     # A template may leave its directive outside `{% if SUBGROUPS %}`.
-    return [directive for directive in wanted if gpu.subgroups or directive not in NOT_FOR_WGPU]
+    return [directive for directive in wanted if gpu.subgroups or directive not in _NOT_FOR_WGPU]
 
 
 def for_wgpu(wgsl: str) -> str:
-    """A lowered shader, with every line where it was."""
-    return "\n".join("" if line in NOT_FOR_WGPU else line for line in wgsl.split("\n"))
+    """With every line where it was."""
+    for found in reversed(list(_DIRECTIVE.finditer(without_comments(wgsl)))):
+        names = re.findall(r"\w+", found[2])
+        if (kept := [name for name in names if f"{found[1]} {name};" not in _NOT_FOR_WGPU]) != names:
+            text = f"{found[1]} {', '.join(kept)};" * bool(kept) + "\n" * found[0].count("\n")
+            wgsl = wgsl[: found.start()] + text + wgsl[found.end() :]
+    return wgsl

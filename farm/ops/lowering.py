@@ -2,24 +2,26 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from farm.model.adapter import Capabilities
-from farm.model.tensor import Tensor
 from farm.ops.bindings import declare
+from farm.ops.buffers import Buffers
 from farm.ops.directives import F16, directives_for, take_directives
-from farm.ops.loader import KernelError, blamed_on, load_operator
+from farm.ops.launching import lower_launch, require_workgroup_memory
+from farm.ops.loader import KernelError, about, blamed_on, load_operator
 from farm.ops.operator import Operator, Problem, Tunables
-from farm.ops.plan import Dispatch, Plan, Unsupported, ceil_div, require
-from farm.ops.problem import output_tensors
+from farm.ops.plan import Dispatch, ModuleDispatch, Plan, Unsupported, ceil_div, require
+from farm.ops.problem import buffers_of
 from farm.ops.program import ENTRY_POINT, GENERATED, GUARD, Program, Step, View, bound_bytes
 from farm.ops.source import Source
 from farm.ops.subgroup_values import SUBGROUP_VALUES, pass_as_parameters
 from farm.ops.template import render, without_comments
-from farm.ops.workgroup_memory import workgroup_bytes
+from farm.ops.wgsl.module import Module
 
 
 def build_program(
@@ -36,12 +38,15 @@ def build_program(
     settings = with_defaults(operator, tunables)
     reasons: dict[str, list[str]] = {}
     with blamed_on(source):
-        outputs = output_tensors(operator, problem)
+        buffers = buffers_of(operator, problem)
         for name in [variant] if variant else variants:
             try:
-                empty = not any(tensor.size for tensor in outputs.values())
-                plan = Plan([]) if empty else variants[name](problem, gpu, settings)
-                return lower(name, plan, source, problem.inputs, outputs, gpu)
+                empty = not any(tensor.size for tensor in buffers.outputs.values())
+                with about(variants[name]):
+                    plan = Plan([]) if empty else variants[name](problem, gpu, settings)
+                    if not isinstance(plan, Plan):
+                        raise TypeError(f"a variant returns a Plan, not {type(plan).__name__}")
+                    return lower(name, plan, source, buffers, gpu)
             except Unsupported as reason:
                 reasons.setdefault(str(reason), []).append(name)
     # The last variant is the most general, so its reason matters most.
@@ -53,28 +58,31 @@ def with_defaults(operator: Operator, tunables: Tunables) -> dict[str, Any]:
     return {name: values[0] for name, values in operator.tunables.items()} | dict(tunables)
 
 
-def lower(
-    variant: str,
-    plan: Plan,
-    source: Source,
-    inputs: Mapping[str, Tensor],
-    outputs: Mapping[str, Tensor],
-    gpu: Capabilities,
-) -> Program:
+def lower(variant: str, plan: Plan, source: Source, given: Buffers, gpu: Capabilities) -> Program:
+    inputs, outputs = dict(given.inputs), dict(given.outputs)
     if clash := {*plan.scratch, *plan.state} & {*inputs, *outputs} or {*plan.scratch} & {*plan.state}:
         raise ValueError(f"two buffers are named {clash.pop()!r}")
-    buffers = {**inputs, **outputs, **plan.scratch, **plan.state}
-    for name, tensor in buffers.items():
+    buffers = replace(given, working={**plan.scratch, **plan.state})
+    for name, tensor in {**inputs, **outputs, **buffers.working}.items():
         require(tensor.dtype != "int64", f"{name} is int64, which WGSL does not have")
         require(
             GUARD + bound_bytes(tensor, guarded=True) <= gpu.max_buffer_bytes,
             f"{name} ({tensor.nbytes} bytes) exceeds the adapter's largest buffer ({gpu.max_buffer_bytes} bytes)",
         )
-    steps = [_step(each, source, buffers, set(inputs), gpu) for each in plan.dispatches if each.groups]
-    return Program(variant, inputs, outputs, plan.scratch, plan.state, steps)
+    steps = []
+    for each in plan.dispatches:
+        if isinstance(each, ModuleDispatch):
+            steps.append(lower_launch(each, source, buffers, gpu))
+        elif not isinstance(each, Dispatch):
+            raise TypeError(f"a Plan lists what dispatch() and launch() return, not {type(each).__name__}")
+        elif each.groups:
+            with about(each.place):
+                steps.append(_step(each, source, buffers, gpu))
+    steps, stand_ins = buffers.with_stand_ins([step for step in steps if all(step.grid)])
+    return Program(variant, inputs, outputs, {**plan.scratch, **stand_ins}, plan.state, steps)
 
 
-def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs: set[str], gpu: Capabilities) -> Step:
+def _step(each: Dispatch, source: Source, buffers: Buffers, gpu: Capabilities) -> Step:
     require(
         0 < each.threads <= gpu.max_workgroup_size,
         f"needs workgroups of {each.threads} threads; the adapter allows 1 to {gpu.max_workgroup_size}",
@@ -90,27 +98,24 @@ def _step(each: Dispatch, source: Source, buffers: Mapping[str, Tensor], inputs:
     generated = ["", *(f"const {name} = {literal};" for name, literal in literals.items() if literal)]
     views: list[View] = []
     for binding in each.bindings:
-        if binding.buffer not in buffers or (binding.writable and binding.buffer in inputs):
-            raise ValueError(f"{each.shader} binds {binding.buffer!r}, which is not a buffer that it may use that way")
-        tensor = buffers[binding.buffer]
-        size = bound_bytes(tensor, guarded=binding.buffer not in inputs)
-        declared, windows = declare(binding, tensor, size, gpu, len(views), code)
+        buffer, tensor = buffers.find(binding.buffer)
+        if binding.writable and buffer in buffers.inputs:
+            raise ValueError(f"{each.shader} binds {binding.buffer!r} for writing, but it is an input")
+        size = bound_bytes(tensor, guarded=buffer not in buffers.inputs)
+        declared, windows = declare(replace(binding, buffer=buffer), tensor, size, gpu, len(views), code)
         generated += declared
         views += windows
     require(len(views) <= gpu.max_bindings, f"needs {len(views)} bindings; the adapter allows {gpu.max_bindings}")
     grid = _fold(each.groups, gpu.max_groups_per_dimension)
     whole = code + "\n".join(generated)
     directives = directives_for(set(re.findall(r"\w+", whole)), written, gpu)
-    # wgpu accepts too much workgroup memory without a word.
-    shared = workgroup_bytes(whole)
-    require(
-        shared <= gpu.max_workgroup_bytes,
-        f"needs {shared} bytes of workgroup memory; the adapter has {gpu.max_workgroup_bytes}",
-    )
+    if "workgroup" in words:
+        module = Module(whole)
+        require_workgroup_memory(module.workgroup_bytes(module.declarations.values()), gpu)
 
     own, passed = pass_as_parameters(own)
     ending = [*generated, *_entry_point(each, grid, words, passed)]
-    made = f"{source.shown(f'{source.name}/{each.shader}')} {GENERATED}"
+    made = f"{source.shown(source.find(each.shader) or each.shader)} {GENERATED}"
     origins = [*(written.get(directive, made) for directive in directives), *origins, *[made] * len(ending)]
     added = [F16] if F16 in directives and F16 not in written else []
     hashed = [*added, *lines, *generated, *_entry_point(each, grid, words, ()), ""]

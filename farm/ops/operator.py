@@ -1,6 +1,7 @@
 """An operator: its shapes, reference, tolerance, revealing inputs and variants."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,11 +10,15 @@ from numpy.typing import NDArray
 
 from farm.model.adapter import Capabilities
 from farm.model.tensor import Tensor
-from farm.ops.plan import Plan
+from farm.ops.plan import Plan, caller
+from farm.ops.signature import Signature
 
 Array = NDArray[Any]
 Arrays = Mapping[str, Array]
 Tunables = Mapping[str, Any]
+
+# While an op.py is imported: the operators that it makes.
+made: ContextVar[list["Operator"]] = ContextVar("made")
 
 
 class Invalid(Exception):
@@ -32,9 +37,17 @@ class Problem:
     inputs: Mapping[str, Tensor]
     attrs: Mapping[str, Any]
     given_in: Mapping[str, str] = field(default_factory=dict)
+    # Those that the case asks for, as it declares them.
+    outputs: Mapping[str, Tensor] = field(default_factory=dict)
+    # For each name that the operator ends with `*`: the case's tensors that it stands for, in order.
+    variadic: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Tensor:
         return self.inputs[name]
+
+    def __contains__(self, name: str) -> bool:
+        """Whether the case has this input, or asks for this output."""
+        return name in self.inputs or name in self.outputs
 
     def integers(self, attr: str) -> list[int] | None:
         """An attribute that holds whole numbers, or one of them. None if it was not given."""
@@ -96,12 +109,14 @@ class Probe:
     name: str
     inputs: Arrays
     # Replaces the operator's tolerance for these inputs.
-    tolerance: Tolerance | None = None
+    tolerance: "Tolerances" = None
 
 
+# One for all outputs, or one for each by its name. None demands the same bits.
+Tolerances = Tolerance | Mapping[str, Tolerance | None] | None
 Shapes = Callable[[Problem], Mapping[str, Tensor]]
 Reference = Callable[[Problem, Arrays], Arrays]
-ToleranceRule = Callable[[Problem, Arrays], Tolerance | None]
+ToleranceRule = Callable[[Problem, Arrays], Tolerances]
 Planter = Callable[[Problem, Arrays, np.random.Generator], None]
 Prober = Callable[[Problem, Arrays, np.random.Generator], Iterable[Probe]]
 Traffic = Callable[[Problem], tuple[int, int]]
@@ -127,7 +142,7 @@ class Hooks:
 
 
 class Operator:
-    """Made once, as `op`, in an operator folder's op.py."""
+    """Made in an operator folder's op.py: once, as `op`, or for each operator of a family."""
 
     def __init__(
         self,
@@ -138,23 +153,39 @@ class Operator:
         attrs: Mapping[str, Any] | None = None,
         parameters: Sequence[str] = (),
         tunables: Mapping[str, Sequence[Any]] | None = None,
+        packed: Sequence[str] = (),
     ) -> None:
         """
-        `inputs` and `outputs` name the GPU tensors, in ONNX's order.
+        `inputs` and `outputs` name the GPU tensors, in ONNX's order. A case may leave out one that ends with `?`.
+        One that ends with `*` stands for all of a case's tensors that have no other place.
         `attrs` gives each attribute's default, or None where it has none.
         `parameters` names further, optional inputs whose values shape the plan. They arrive in `Problem.attrs`.
         `tunables` lists the values that `farm tune` tries; the first of each is the default.
+        `packed` names the tensors whose 8-bit or 16-bit integers share each u32, instead of taking one each.
         """
         self.name = name
-        self.inputs = tuple(inputs)
-        self.outputs = tuple(outputs)
         self.attrs = dict(attrs or {})
-        self.parameters = tuple(parameters)
+        self.signature = Signature.of(name, inputs, outputs, parameters, self.attrs, packed)
+        self.inputs, self.outputs = self.signature.inputs, self.signature.outputs
+        self.parameters = self.signature.parameters
+        # Set by `like`.
+        self.borrowed = False
         self.tunables = {key: tuple(values) for key, values in (tunables or {}).items()}
         for key, values in self.tunables.items():
             if not values or not all(isinstance(value, int | float | str) for value in values):
                 raise ValueError(f"tunable {key} needs a list of one or more numbers, booleans or strings")
         self.hooks = Hooks()
+        made.get([]).append(self)
+
+    @staticmethod
+    def like(
+        name: str, *, tunables: Mapping[str, Sequence[Any]] | None = None, packed: Sequence[str] = ()
+    ) -> "Operator":
+        """All of a built-in operator but its variants and their tunables, or else ONNX's operator of this name."""
+        # Imported here, because it loads other operators.
+        from farm.ops.borrowing import borrowed
+
+        return borrowed(name, tunables or {}, packed, caller())
 
     def shapes(self, function: Shapes) -> Shapes:
         """Required: each output's type and shape. Raises Invalid for a case that the operator does not define."""
@@ -172,7 +203,7 @@ class Operator:
         return function
 
     def tolerance(self, function: ToleranceRule) -> ToleranceRule:
-        """How far outputs may be from the reference. Without one they must match bit for bit."""
+        """How far the outputs, or each by its name, may be from the reference. Without one they match bit for bit."""
         self.hooks.tolerance = function
         return function
 

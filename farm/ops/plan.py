@@ -1,5 +1,6 @@
 """A plan: scratch buffers and ordered dispatches, as plain data."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,6 +43,8 @@ class Dispatch:
     groups: int
     threads: int
     constants: Mapping[str, Any]
+    # The author's `file:line`.
+    place: str = field(default="", compare=False)
 
 
 def dispatch(shader: str, bindings: Sequence[Binding], *, groups: int, threads: int, **constants: Any) -> Dispatch:
@@ -49,7 +52,41 @@ def dispatch(shader: str, bindings: Sequence[Binding], *, groups: int, threads: 
 
     Constants are template variables. Those that are numbers or booleans are WGSL constants too.
     """
-    return Dispatch(shader, bindings, int(groups), int(threads), constants)
+    return Dispatch(shader, bindings, int(groups), int(threads), constants, caller())
+
+
+@dataclass(frozen=True)
+class ModuleDispatch:
+    shader: str
+    entry: str | None
+    grid: int | Sequence[int]
+    bind: Mapping[str, str]
+    uniforms: Mapping[str, Any]
+    overrides: Mapping[str, Any]
+    place: str = field(default="", compare=False)
+
+
+def launch(
+    shader: str,
+    *,
+    entry: str | None = None,
+    grid: int | Sequence[int],
+    bind: Mapping[str, str],
+    uniforms: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> ModuleDispatch:
+    """Run a whole WGSL module as it is written, in a `grid` of workgroups with up to three sides.
+
+    `bind` gives a buffer's name for each of the shader's storage variables, and `uniforms` a value for each uniform
+    one: for a struct, a dictionary in which a field that is left out is zero. `entry` is needed only among several.
+    """
+    return ModuleDispatch(shader, entry, grid, dict(bind), dict(uniforms or {}), dict(overrides or {}), caller())
+
+
+def caller() -> str:
+    """The `file:line` that called the function which calls this."""
+    frame = sys._getframe(2)
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
 @dataclass(frozen=True)
@@ -60,7 +97,7 @@ class Plan:
     fit for the next launch, which may have other inputs. Work that it keeps there earns no shorter time.
     """
 
-    dispatches: Sequence[Dispatch]
+    dispatches: Sequence[Dispatch | ModuleDispatch]
     scratch: Mapping[str, Tensor] = field(default_factory=dict)
     state: Mapping[str, Tensor] = field(default_factory=dict)
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from farm.model.base import content_hash
@@ -18,19 +18,56 @@ GUARD = 256
 GENERATED = "(generated code)"
 
 
+class Slot(NamedTuple):
+    group: int
+    binding: int
+    # WebGPU's name for the kind of binding.
+    type: str
+
+
 class View(NamedTuple):
-    """The bytes of a buffer behind one binding. Its place in `Step.views` is its binding number."""
+    """The bytes of a buffer behind one binding."""
 
     buffer: str
     offset: int
     size: int
-    writable: bool
+    slot: Slot
+
+    @property
+    def writable(self) -> bool:
+        return self.slot.type == "storage"
+
+
+class Fixed(NamedTuple):
+    """A binding whose few bytes the plan gives, such as a uniform struct."""
+
+    content: bytes
+    slot: Slot
+
+    @property
+    def words(self) -> list[int]:
+        return memoryview(self.content).cast("I").tolist()
+
+
+class Pipeline(NamedTuple):
+    """All that a runtime compiles a step from."""
+
+    wgsl: str
+    entry_point: str
+    # By name, or by `@id` where they have one.
+    overrides: tuple[tuple[str, float], ...]
+    # Those of the views, and then those of the fixed bindings.
+    slots: tuple[Slot, ...]
+
+
+def storage_slot(binding: int, writable: bool, group: int = 0) -> Slot:
+    return Slot(group, binding, "storage" if writable else "read-only-storage")
 
 
 @dataclass(frozen=True)
 class Step:
     shader: str
-    # Standard WGSL, with each directive on a line of its own.
+    # Standard WGSL.
     wgsl: str
     # For each line of `wgsl`, the `file:line` that it came from.
     origins: Sequence[str]
@@ -38,6 +75,27 @@ class Step:
     grid: tuple[int, int, int]
     # The shader before it was made standard. Stored kernel hashes were taken of this form, so it must not change.
     hashed_wgsl: str = ""
+    entry_point: str = ENTRY_POINT
+    overrides: tuple[tuple[str, float], ...] = ()
+    fixed: Sequence[Fixed] = ()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        slots = (*(view.slot for view in self.views), *(each.slot for each in self.fixed))
+        return Pipeline(self.wgsl, self.entry_point, self.overrides, slots)
+
+    def describe(self, *, for_hash: bool = False) -> dict[str, Any]:
+        views = [{"buffer": v.buffer, "offset": v.offset, "size": v.size, "writable": v.writable} for v in self.views]
+        wgsl = (for_hash and self.hashed_wgsl) or self.wgsl
+        described = {"shader": self.shader, "wgsl": wgsl, "grid": list(self.grid), "views": views}
+        if for_hash and self.hashed_wgsl and not self.fixed:
+            return described
+        return described | {
+            "entry_point": self.entry_point,
+            "overrides": dict(self.overrides),
+            "fixed": [each.words for each in self.fixed],
+            "slots": [slot._asdict() for slot in self.pipeline.slots],
+        }
 
     def located(self, line: int | None, cause: str) -> str:
         """A compiler's complaint about a line of `wgsl`, counted from 1, at the author's own line.
@@ -75,9 +133,14 @@ class Program:
     @property
     def pipelines(self) -> int:
         """How many it needs: steps with one shader share theirs."""
-        return len({step.wgsl for step in self.steps})
+        return len({step.pipeline for step in self.steps})
 
-    def describe(self) -> dict[str, Any]:
+    @property
+    def exposed_inputs(self) -> set[str]:
+        """Those that a shader declares as `read_write`. It may still only read them."""
+        return {view.buffer for step in self.steps for view in step.views if view.writable} & self.inputs.keys()
+
+    def describe(self, *, for_hash: bool = False) -> dict[str, Any]:
         """Everything needed to run it, as JSON data."""
         groups = {"inputs": self.inputs, "outputs": self.outputs, "scratch": self.scratch, "state": self.state}
         return {
@@ -88,21 +151,18 @@ class Program:
                     "dtype": t.dtype,
                     "shape": list(t.shape),
                     "bytes": bound_bytes(t, role != "inputs"),
+                    **({} if for_hash else {"stored": t.stored}),
                 }
                 for role, tensors in groups.items()
                 for name, t in tensors.items()
             },
-            "steps": [
-                {"shader": s.shader, "wgsl": s.wgsl, "grid": list(s.grid), "views": [v._asdict() for v in s.views]}
-                for s in self.steps
-            ],
+            "steps": [step.describe(for_hash=for_hash) for step in self.steps],
         }
 
     @property
     def hash(self) -> str:
         """The same under every runtime."""
-        steps = [replace(step, wgsl=step.hashed_wgsl or step.wgsl) for step in self.steps]
-        return content_hash(json.dumps(replace(self, steps=steps).describe()).encode())
+        return content_hash(json.dumps(self.describe(for_hash=True)).encode())
 
 
 def bound_bytes(tensor: Tensor, guarded: bool) -> int:

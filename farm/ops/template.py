@@ -10,7 +10,7 @@ import jinja2
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
-from farm.ops.loader import KernelError, running
+from farm.ops.loader import KernelError, Mistake, running
 from farm.ops.source import Source
 
 _MARK = "\x1e"
@@ -32,14 +32,14 @@ class _LineMarks(Extension):
 
 def render(source: Source, shader: str, variables: Mapping[str, Any]) -> tuple[list[str], list[str]]:
     """The shader's lines, and the `file:line` of each."""
-    where = source.shown(f"{source.name}/{shader}")
+    where = source.shown(source.find(shader) or shader)
     try:
         with running(where):
             text = _environment(source.blob, source.folder).get_template(shader).render(variables)
     except jinja2.TemplateSyntaxError as error:
         raise KernelError(f"{error.filename}:{error.lineno}: {error.message}") from error
     except jinja2.TemplateNotFound as error:
-        raise KernelError(f"{source.shown(f'{source.name}/{error.name}')}: no such shader") from error
+        raise Mistake(f"{source.shown(f'{source.home}/{error.name}')}: no such shader") from error
     except Exception as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".wgsl")]
         raise KernelError(f"{f'{frames[-1].filename}:{frames[-1].lineno}' if frames else where}: {error}") from error
@@ -64,10 +64,8 @@ def _environment(blob: bytes, folder: str | None) -> jinja2.Environment:
     source = Source.from_blob(blob, folder)
 
     def load(name: str) -> tuple[str, str, None] | None:
-        for path in (f"{source.name}/{name}", name):
-            if path in source.files:
-                return source.files[path].rstrip("\n") + "\n", source.shown(path), None
-        return None
+        path = source.find(name)
+        return (source.files[path].rstrip("\n") + "\n", source.shown(path), None) if path else None
 
     return jinja2.Environment(
         loader=jinja2.FunctionLoader(load),

@@ -19,7 +19,7 @@ from farm.model.adapter import Capabilities
 from farm.model.case import Case
 from farm.model.errors import InputError
 from farm.model.result import FAILED, Result, precedence
-from farm.ops.directives import NOT_FOR_WGPU
+from farm.ops.directives import for_wgpu
 from farm.ops.lowering import build_program
 from farm.ops.operator import Arrays, Invalid
 from farm.ops.plan import Unsupported
@@ -135,14 +135,18 @@ def _plan_files(program: Program, checks: Sequence[Check], result: Result) -> di
     # A fault that passed the first launches may need many to show again.
     launches = _MANY_LAUNCHES if result.mismatch and result.mismatch.check.endswith(WHILE_TIMED) else 2
     plan: dict[str, Any] = {**program.describe(), "guard_bytes": GUARD, "launches": launches, "checks": []}
-    plan["not_for_wgpu"] = NOT_FOR_WGPU
+    plan["exposed_inputs"] = sorted(program.exposed_inputs)
     bounded = [(check, _bounds(check)) for check in checks]
     bundle = {}
     for number, step in enumerate(plan["steps"], 1):
         name = _file_name(f"{number}_{Path(step['shader']).stem}") + ".wgsl"
+        lines = zip(step["wgsl"].split("\n"), for_wgpu(step["wgsl"]).split("\n"), strict=True)
+        step["for_wgpu"] = {old: new for old, new in lines if old != new}
         bundle[name], step["wgsl"] = step["wgsl"].encode(), name
     for number, (check, bounds) in enumerate(bounded, 1):
-        parts = {"inputs": check.inputs, "expected": check.expected, "bounds": bounds}
+        inputs = {name: as_stored(check.inputs[name], tensor) for name, tensor in program.inputs.items()}
+        expected = {name: v.astype(np.uint32) if v.dtype == np.bool_ else v for name, v in check.expected.items()}
+        parts = {"inputs": inputs, "expected": expected, "bounds": bounds}
         names = {part: f"{part}{f'_{number}' if number > 1 else ''}.npz" for part in parts}
         bundle |= {names[part]: _npz(arrays) for part, arrays in parts.items()}
         plan["checks"].append({"name": check.name, **names})
@@ -152,12 +156,11 @@ def _plan_files(program: Program, checks: Sequence[Check], result: Result) -> di
 
 
 def _bounds(check: Check) -> Arrays:
-    if not (tolerance := check.tolerance):
-        return {}
     with np.errstate(all="ignore"):
         return {
             name: np.asarray(tolerance.absolute + tolerance.relative * np.abs(values.astype(np.float64)))
             for name, values in check.expected.items()
+            if (tolerance := check.tolerances[name])
         }
 
 
@@ -165,7 +168,7 @@ def _npz(arrays: Arrays) -> bytes:
     # np.savez takes names as keywords, so it would refuse a tensor named `file`.
     members = {}
     for name, values in arrays.items():
-        np.save(content := io.BytesIO(), as_stored(values), allow_pickle=False)
+        np.save(content := io.BytesIO(), np.asarray(values, order="C"), allow_pickle=False)
         members[f"{name}.npy"] = content.getvalue()
     return _zip(members, zipfile.ZIP_STORED)
 

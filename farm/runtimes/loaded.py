@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farm.model.tensor import Tensor
-from farm.ops.program import ENTRY_POINT, GUARD, Program, Step, View, bound_bytes
+from farm.ops.program import ENTRY_POINT, GUARD, Program, Step, View, bound_bytes, storage_slot
 from farm.runtimes.runtime import Buffer, ComputePass, Device, Fill
 
 _SUBGROUP_PROBE = f"""enable subgroups;
@@ -84,7 +84,9 @@ def fill_between_guards(of: ComputePass, name: str, word: int) -> Fill:
 
 def subgroup_size(device: Device) -> int:
     """Measured in a shader, because adapters report a range or nothing."""
-    step = Step("probe", _SUBGROUP_PROBE, ["the subgroup probe"], [View("size", 0, 4, True)], (1, 1, 1))
+    step = Step(
+        "probe", _SUBGROUP_PROBE, ["the subgroup probe"], [View("size", 0, 4, storage_slot(0, True))], (1, 1, 1)
+    )
     with Loaded(device, Program("probe", {}, {"size": Tensor("uint32", (1,))}, {}, {}, [step])) as loaded:
         loaded.launch()
         return int(loaded.read("size")[GUARD:].view(np.uint32)[0])

@@ -10,7 +10,7 @@ fn key_of(bits: u32) -> u32 {
     {% if dtype in ("float32", "float16") %}
     let wide = bits << {{ shift }}u;
     return (wide ^ (bitcast<u32>(bitcast<i32>(wide) >> 31u) | SIGN)) + ROTATION;
-    {% elif dtype == "int32" %}
+    {% elif dtype.startswith("int") %}
     return bits ^ SIGN;
     {% else %}
     return bits;
@@ -23,8 +23,10 @@ fn bits_of(key: u32) -> u32 {
     return (ordered ^ select(HIGHEST, SIGN, ordered >= SIGN)) >> {{ shift }}u;
     {% elif dtype == "int32" %}
     return key ^ SIGN;
-    {% elif dtype == "bool" %}
-    return min(key, 1u);
+    {% elif dtype in ("int8", "int16") %}
+    return min(key, SIGN + {{ 127 if dtype == "int8" else 32767 }}u) ^ SIGN;
+    {% elif dtype in ("bool", "uint8") %}
+    return min(key, {{ 1 if dtype == "bool" else 255 }}u);
     {% else %}
     return key;
     {% endif %}

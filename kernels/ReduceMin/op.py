@@ -77,7 +77,10 @@ def posting(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables)
 @op.variant
 def subgroups(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
     plan = plan_passes(problem["x"], reduced_axes(problem), partial(cooperating, tunables=tunables), subgroups=True)
-    ops.require(any(step.constants.get("by_subgroups") for step in plan.dispatches), "no row needs a whole workgroup")
+    ops.require(
+        any(isinstance(step, ops.Dispatch) and step.constants["by_subgroups"] for step in plan.dispatches),
+        "no row needs a whole workgroup",
+    )
     return plan
 
 

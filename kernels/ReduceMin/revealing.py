@@ -35,13 +35,17 @@ def _background(x: ops.Array, rng: np.random.Generator) -> ops.Array:
     """Values above zero, so that a reduction which starts from zero or reads padding shows."""
     if x.dtype.kind == "f":
         return np.asarray(np.abs(x) + x.dtype.type(2))
-    return np.ones_like(x) if x.dtype == np.bool_ else rng.integers(1 << 30, np.iinfo(x.dtype).max, x.shape, x.dtype)
+    if x.dtype == np.bool_:
+        return np.ones_like(x)
+    return rng.integers(1 << 8 * x.itemsize - 2, np.iinfo(x.dtype).max, x.shape, x.dtype)
 
 
 def _lowest(x: ops.Array, turn: ops.Array) -> ops.Array:
     """A value below the background for each output, unlike its neighbours'."""
     if x.dtype == np.bool_:
         return np.asarray(turn[::-1] % 3 == 2)
+    if x.dtype.kind != "f" and x.itemsize < 4:
+        return np.asarray(1 + turn % 61, x.dtype)
     return np.asarray(1 + turn % 509 / 512 if x.dtype.kind == "f" else (1 << 24) + 1 + turn, x.dtype)
 
 

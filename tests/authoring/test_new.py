@@ -2,7 +2,7 @@ import pytest
 
 from farm.cases.scaffold import create_operator
 from farm.model.errors import InputError
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 from tests.support.command import farm, farm_json
 
 

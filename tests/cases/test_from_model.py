@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from farm.cases.from_model.derive import derive_cases
 from farm.model.errors import InputError
 from farm.model.paths import shipped
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 from tests.support.case_files import select
 from tests.support.command import farm, farm_json
 

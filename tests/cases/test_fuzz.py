@@ -13,8 +13,8 @@ from farm.model.case import Case
 from farm.model.errors import InputError
 from farm.model.formula import FormulaError, evaluate
 from farm.model.paths import shipped
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
-from farm.ops.source import find_sources
 from tests.support.case_files import cumsum
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,8 +7,8 @@ from farm.cases.metrics import declared_work
 from farm.cases.scaffold import create_operator
 from farm.model.case import Case
 from farm.model.paths import shipped
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
-from farm.ops.source import find_sources
 from tests.support.case_files import cumsum, refusal, select, write_cases
 
 EXAMPLES = shipped("examples")

@@ -8,7 +8,7 @@ from farm.engine.preparing import prepare, prepare_ab
 from farm.model.errors import InputError
 from farm.model.paths import shipped
 from farm.model.request import Request
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 from tests.support.copy_kernels import write_copy
 
 

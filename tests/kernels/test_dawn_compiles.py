@@ -11,10 +11,10 @@ from farm.cases.selection import select_cases
 from farm.measure.plain import Layout, plain_program, spin_program
 from farm.model.paths import shipped
 from farm.ops import Capabilities, Unsupported
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from farm.ops.lowering import build_program
 from farm.ops.problem import pose
-from farm.ops.source import find_sources
 from farm.runtimes.choice import open_device
 from tests.support.bench import built_in
 from tests.support.dawn import dawn_offer

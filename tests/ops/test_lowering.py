@@ -2,14 +2,15 @@ import math
 import random
 
 import pytest
+from farm.ops.workgroup_memory import workgroup_bytes
 
 from farm.cases.selection import select_cases
 from farm.ops import Capabilities, Problem, Tensor, Unsupported
+from farm.ops.folders import find_sources
 from farm.ops.loader import KernelError, load_operator
 from farm.ops.lowering import _fold, build_program
 from farm.ops.problem import pose
-from farm.ops.source import Source, find_sources
-from farm.ops.workgroup_memory import workgroup_bytes
+from farm.ops.source import Source
 from tests.support.bench import built_in, check, make_case, offer
 
 OP = """from farm import ops

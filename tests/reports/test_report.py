@@ -70,9 +70,9 @@ def test_every_chart_is_drawn_from_the_results(page):
 
 
 def test_filtering_and_sorting(page):
-    page.click("#results th:has-text('Time') button")
+    page.click("#results th:has-text('Time,') button")
     assert [row[7] for row in rows(page, "results")] == ["5", "7", "20", "100", "150", "2,000", "–"]
-    page.click("#results th:has-text('Time') button")
+    page.click("#results th:has-text('Time,') button")
     page.fill("#search", "LARGE")
     assert [row[7] for row in rows(page, "results")] == ["2,000", "150", "100"]
     page.select_option("#adapter", GREEN.id)

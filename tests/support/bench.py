@@ -8,9 +8,9 @@ from farm.measure.measurer import Measurer
 from farm.model.base import content_hash
 from farm.model.case import Case
 from farm.model.job import Candidate, Job, Settings
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from farm.ops.problem import output_tensors, pose
-from farm.ops.source import find_sources
 from farm.runtimes.choice import start_runtime
 
 BLOBS = {}

@@ -6,7 +6,7 @@ import pytest
 
 from farm.cases.selection import select_cases
 from farm.model.errors import InputError
-from farm.ops.source import find_sources
+from farm.ops.folders import find_sources
 
 
 def tensor(*shape, dtype="float32", **fields):

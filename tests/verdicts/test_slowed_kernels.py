@@ -2,10 +2,10 @@ from benchmarks.slowed_kernels import write_slowed
 from farm.cases.selection import select_cases
 from farm.model.case import Case
 from farm.ops import Capabilities
+from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from farm.ops.lowering import build_program
 from farm.ops.problem import pose
-from farm.ops.source import find_sources
 
 
 def test_every_smoke_case_can_be_slowed(tmp_path):

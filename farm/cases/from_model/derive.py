@@ -15,6 +15,7 @@ from farm.cases.naming import find_operator
 from farm.cases.writer import case_file_text
 from farm.model.case import Case, Provenance
 from farm.model.errors import InputError
+from farm.ops.folders import find_sources
 from farm.ops.source import Source
 
 NO_OPERATOR = "no such operator"
@@ -35,10 +36,10 @@ class Uncovered(NamedTuple):
 
 
 def derive_cases(
-    path: Path, dimensions: Sequence[str], sources: Mapping[str, Source], folder: Path, *, overwrite: bool = False
+    path: Path, dimensions: Sequence[str], kernels: Path | None, folder: Path, *, overwrite: bool = False
 ) -> tuple[list[Written], list[Uncovered]]:
     """Writes `folder/<Op>/bench.json` for each known operator in the model."""
-    model = load_model(path)
+    sources, model = find_sources(kernels), load_model(path)
     try:
         sizes = fix_dimensions(model.graph, dimensions)
         alike, missed = _sort_nodes(model, sources)

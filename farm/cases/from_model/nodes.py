@@ -8,12 +8,15 @@ from farm.cases.fields import validate
 from farm.cases.fit import check_case
 from farm.cases.from_model.graph import Graph
 from farm.model.case import Case
+from farm.model.tensor import ITEM_BYTES
 from farm.ops.loader import load_operator
+from farm.ops.onnx_operator import plain_attribute
 from farm.ops.operator import Operator
+from farm.ops.signature import ROLES
 from farm.ops.source import Source
 
 # WGSL has no int64, so such tensors are narrowed, and the case says so.
-_DTYPES = {"float": "float32", "int64": "int32"} | {name: name for name in ("float16", "int32", "uint32", "bool")}
+_DTYPES = {"float": "float32", "int64": "int32"} | {name: name for name in ITEM_BYTES if name != "int64"}
 # The name's other part, which tells alike cases apart, has to fit too.
 _MAX_STEM = 120
 
@@ -24,11 +27,8 @@ class NotCovered(Exception):
 
 def node_case(graph: Graph, node: onnx.NodeProto, source: Source) -> Case:
     operator = load_operator(source)
-    inputs = dict(zip((*operator.inputs, *operator.parameters), node.input, strict=False))
-    outputs = dict(zip(operator.outputs, node.output, strict=False))
-    if any(node.input[len(inputs) :]) or any(node.output[len(outputs) :]):
-        raise NotCovered(f"it has more inputs or outputs than {operator.name} takes")
-    tensors = {name: _tensor(graph, inputs[name]) for name in operator.inputs if inputs.get(name)}
+    inputs, outputs = _places(graph, node, operator)
+    tensors = {name: _tensor(graph, tensor) for name, tensor in inputs.items() if name not in operator.parameters}
     parameters = {name: _parameter(graph, name, inputs[name]) for name in operator.parameters if inputs.get(name)}
     attrs = _attributes(graph, node, operator)
     entry = {
@@ -43,6 +43,24 @@ def node_case(graph: Graph, node: onnx.NodeProto, source: Source) -> Case:
     if case is None or (flaws := list(check_case(source, operator, case))):
         raise NotCovered(str(flaws[0]).replace(", ignored", ""))
     return case
+
+
+def _places(graph: Graph, node: onnx.NodeProto, operator: Operator) -> tuple[dict[str, str], dict[str, str]]:
+    """The node's inputs and its outputs, by the names that a case gives them."""
+    schema, found = graph.schema(node), []
+    for role, given in zip(ROLES, (node.input, node.output), strict=True):
+        names = list(operator.signature.names(role))
+        # A parameter may come between two tensors.
+        for place, formal in enumerate(schema.inputs if schema and role == "inputs" else ()):
+            if formal.name in operator.parameters:
+                names.insert(place, names.pop(names.index(formal.name)))
+        if group := operator.signature.variadic(role):
+            place = names.index(group)
+            names[place : place + 1] = [f"{group}_{n}" for n in range(max(1, len(given) - len(names) + 1))]
+        if any(given[len(names) :]):
+            raise NotCovered(f"it has more inputs or outputs than {operator.name} takes")
+        found.append({name: tensor for name, tensor in zip(names, given, strict=False) if tensor})
+    return found[0], found[1]
 
 
 def _tensor(graph: Graph, name: str) -> dict[str, Any]:
@@ -62,16 +80,13 @@ def _parameter(graph: Graph, role: str, name: str) -> dict[str, Any]:
 def _attributes(graph: Graph, node: onnx.NodeProto, operator: Operator) -> dict[str, Any]:
     """The node's attributes, and those defaults of the model's opset that differ from the operator's."""
     schema = graph.schema(node)
-    defaults = {name: _plain(each.default_value) for name, each in (schema.attributes if schema else {}).items()}
-    given = defaults | {attribute.name: _plain(attribute) for attribute in node.attribute}
+    defaults = {
+        name: plain_attribute(each.default_value) for name, each in (schema.attributes if schema else {}).items()
+    }
+    given = defaults | {attribute.name: plain_attribute(attribute) for attribute in node.attribute}
     # Leaving out what the operator assumes anyway lets nodes merge whether or not they spell it out.
     assumed = defaults | operator.attrs
     return {name: value for name, value in sorted(given.items()) if value not in (None, assumed.get(name))}
-
-
-def _plain(attribute: onnx.AttributeProto) -> Any:
-    value = onnx.helper.get_attribute_value(attribute) if attribute.type else None
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 def _name(tensors: dict[str, Any], settings: dict[str, Any]) -> str:

@@ -13,15 +13,20 @@ from farm.measure.peers.onnx_runtime import OnnxRuntimePeer
 from farm.measure.peers.peer import PeerCase
 from farm.model.job import Job
 from farm.model.peer import PEERS, PeerResult
+from farm.ops.loader import KernelError, about, blamed_on
 from farm.ops.operator import Array
 from farm.ops.plan import Unsupported, require
 
 
 def measure_peer(measurer: Measurer, job: Job, name: str, only_compile: bool) -> PeerResult:
     try:
-        fields = _measure(measurer, measurer.checks(job, job.candidates[0]), name, only_compile)
+        checks = measurer.checks(job, job.candidates[0])
+        with blamed_on(checks.source), about(checks.operator.hooks.peers.get(PEERS[name])):
+            fields = _measure(measurer, checks, name, only_compile)
     except Unsupported as reason:
         fields = {"status": "skipped", "reason": str(reason)}
+    except KernelError as error:
+        fields = {"status": "error", "reason": " ".join(str(error).split())[:400]}
     except Exception as error:
         fields = {"status": "error", "reason": f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"}
     return PeerResult(op=job.op, case=job.case, peer=name, **fields)
@@ -56,7 +61,9 @@ def _fault(actual: Array, checks: CaseChecks) -> str | None:
     expected = checks.timed.expected[name]
     if (actual.shape, actual.dtype) != (tensor.shape, np.dtype(tensor.dtype)):
         return f"{name} is {actual.dtype}{list(actual.shape)}, not {tensor.dtype}{list(tensor.shape)}"
-    index = first_difference(np.ascontiguousarray(actual).reshape(actual.shape), expected, checks.timed.tolerance, None)
+    index = first_difference(
+        np.ascontiguousarray(actual).reshape(actual.shape), expected, checks.timed.tolerances[name], None
+    )
     if index is None:
         return None
     place = [int(axis) for axis in np.unravel_index(index, actual.shape)]

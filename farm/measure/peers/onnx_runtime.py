@@ -65,11 +65,15 @@ def _model(checks: CaseChecks) -> bytes:
     """A graph with the operator's one node. Its parameters are constants, as they are for our kernels."""
     from onnx import defs, helper, numpy_helper
 
+    from farm.ops.onnx_operator import in_order
+
     operator, attrs = checks.operator, checks.problem.attrs
-    require(defs.has(operator.name), f"ONNX has no operator {operator.name}")
-    given = [name if attrs[name] is not None else "" for name in operator.parameters]
-    while given and not given[-1]:
-        given.pop()
+    require(defs.has(operator.name, _OPSET), f"ONNX has no operator {operator.name}")
+    given = [name for name in operator.parameters if attrs[name] is not None]
+    formals = [each.name for each in defs.get_schema(operator.name, _OPSET).inputs]
+    tensors = iter(operator.inputs)
+    places = [name if name in operator.parameters else next(tensors, "") for name in formals]
+    problem = checks.problem
     changed = {name: attrs[name] for name, default in operator.attrs.items() if attrs[name] != default}
     inputs, outputs = (
         [
@@ -78,8 +82,10 @@ def _model(checks: CaseChecks) -> bytes:
         ]
         for tensors in (checks.problem.inputs, checks.outputs)
     )
-    node = helper.make_node(operator.name, [*operator.inputs, *given], operator.outputs, **changed)
-    constants = [numpy_helper.from_array(np.array(attrs[name], np.int64), name) for name in given if name]
+    node = helper.make_node(
+        operator.name, in_order(places, problem, [*problem.inputs, *given]), list(checks.outputs), **changed
+    )
+    constants = [numpy_helper.from_array(np.array(attrs[name], np.int64), name) for name in given]
     graph = helper.make_graph([node], operator.name, inputs, outputs, constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=9)
     return bytes(model.SerializeToString())

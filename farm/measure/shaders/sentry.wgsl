@@ -20,10 +20,14 @@ fn wrong_words(i: u32) -> vec4<bool> {
     let value = least ^ ((actual[i] ^ least) & heeded);
     if EXACT { return value != least; }
     let most = high[i];
-    if !HALF { return outside(value, least, most); }
-    let upper = vec4(0xffff0000u);
-    let shift = vec4(16u);
-    return outside(value & upper, least & upper, most & upper) | outside(value << shift, least << shift, most << shift);
+    if BITS == 32u { return outside(value, least, most); }
+    // Each element of a word is moved to its top in turn.
+    let top = ~vec4((1u << (32u - BITS)) - 1u);
+    var wrong = vec4(false);
+    for (var shift = vec4(0u); shift.x < 32u; shift += BITS) {
+        wrong |= outside((value << shift) & top, (least << shift) & top, (most << shift) & top);
+    }
+    return wrong;
 }
 
 fn main(group: u32, thread: u32) {

@@ -31,9 +31,8 @@ def render_page(
         return [pieces.setdefault(text.decode(), len(pieces)) for text in texts]
 
     def output(name: str, expected: Array, bounds: Array | None) -> dict[str, list[int]]:
-        dtype = program.outputs[name].dtype
         with np.errstate(all="ignore"):
-            rounded = {"rounded": packed(as_stored(expected.astype(dtype)))}
+            rounded = {"rounded": packed(as_stored(expected, program.outputs[name]))}
         if bounds is None:
             return rounded
         return {**rounded, "exact": packed(expected.astype(np.float64)), "bounds": packed(bounds.astype(np.float64))}
@@ -44,7 +43,7 @@ def render_page(
         "checks": [
             {
                 "name": check.name,
-                "inputs": {name: packed(as_stored(values)) for name, values in check.inputs.items()},
+                "inputs": {name: packed(as_stored(check.inputs[name], t)) for name, t in program.inputs.items()},
                 "outputs": {name: output(name, values, bounds.get(name)) for name, values in check.expected.items()},
             }
             for check, bounds in checks

@@ -4,17 +4,28 @@ import { Device, Failure, describeAdapter } from "../../runtimes/web/js/device.j
 
 /**
  * @typedef {number[]} Packed The numbers of the page's pieces that hold an array.
- * @typedef {{role: string, dtype: string, shape: number[], bytes: number}} Spec
+ * @typedef {{role: string, stored: keyof typeof ARRAYS, shape: number[], bytes: number}} Spec
  * @typedef {{buffer: string, offset: number, size: number, writable: boolean}} View
- * @typedef {{wgsl: string, code: string, grid: [number, number, number], views: View[]}} Step
+ * @typedef {{wgsl: string, code: string, grid: [number, number, number], views: View[], fixed: number[][],
+ *   entry_point: string, overrides: Record<string, number>,
+ *   slots: import("../../runtimes/web/js/device.js").Slot[]}} Step
  * @typedef {{rounded: Packed, exact?: Packed, bounds?: Packed}} Output
  * @typedef {{name: string, inputs: Record<string, Packed>, outputs: Record<string, Output>}} Check
- * @typedef {{entry_point: string, guard_bytes: number, launches: number,
+ * @typedef {{guard_bytes: number, launches: number, exposed_inputs: string[],
  *   buffers: Record<string, Spec>, steps: Step[], checks: Check[]}} Plan
  */
 
 // Memory that the shaders should overwrite, or leave alone, starts as NaN and then as a huge negative number.
 const POISONS = [0x7fdb7fdb, 0xfb5afb5a];
+const ARRAYS = {
+  float32: Float32Array,
+  float16: Uint16Array,
+  int32: Int32Array,
+  uint32: Uint32Array,
+  int16: Int16Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+};
 const FEATURE_OF_EXTENSION = {
   f16: "shader-f16",
   subgroups: "subgroups",
@@ -52,14 +63,13 @@ function fromHalf(bits) {
 }
 
 /**
- * @param {string} dtype
+ * @param {Spec["stored"]} dtype
  * @param {ArrayBuffer} content
  */
 function elements(dtype, content) {
-  const bits = dtype === "float16" ? new Uint16Array(content) : new Uint32Array(content);
-  if (dtype === "float16") return { bits, values: new Float32Array(bits).map(fromHalf) };
-  if (dtype === "float32") return { bits, values: new Float32Array(content) };
-  return { bits, values: dtype === "int32" ? new Int32Array(content) : bits };
+  const values = new ARRAYS[dtype](content);
+  const bits = new [Uint8Array, Uint16Array, Uint32Array][values.BYTES_PER_ELEMENT >> 1](content);
+  return { bits, values: dtype === "float16" ? new Float32Array(bits).map(fromHalf) : values };
 }
 
 /**
@@ -69,11 +79,12 @@ function elements(dtype, content) {
  * @param {number} poison
  */
 function wrongElement(name, content, output, poison) {
-  const { dtype, shape } = plan.buffers[name];
+  const { stored: dtype, shape } = plan.buffers[name];
   const [actual, rounded] = [elements(dtype, content), elements(dtype, unpack(output.rounded))];
   const wanted = output.exact ? new Float64Array(unpack(output.exact)) : rounded.values;
   const bounds = output.bounds && new Float64Array(unpack(output.bounds));
-  const unwritten = dtype === "float16" ? poison & 0xffff : poison;
+  // Any byte may be a right answer.
+  const unwritten = actual.bits.BYTES_PER_ELEMENT === 2 ? poison & 0xffff : poison;
   let [first, count] = [0, 0];
   actual.values.forEach((value, at) => {
     if (actual.bits[at] === rounded.bits[at]) return;
@@ -96,7 +107,7 @@ function product(lengths) {
 
 /** @param {Spec} spec */
 function tensorBytes(spec) {
-  return product(spec.shape) * (spec.dtype === "float16" ? 2 : 4);
+  return product(spec.shape) * ARRAYS[spec.stored].BYTES_PER_ELEMENT;
 }
 
 /**
@@ -139,6 +150,11 @@ async function findFault(device, check, poison) {
   }
   for (let launch = 1; launch <= plan.launches; launch++) {
     device.submit({ commands: [passId] });
+    for (const name of plan.exposed_inputs) {
+      const now = await device.read({ buffer: names.indexOf(name), offset: plan.guard_bytes, size: plan.buffers[name].bytes });
+      const changed = new Uint8Array(unpack(check.inputs[name])).some((byte, at) => byte !== now[at]);
+      if (changed) return `the input ${name} was changed (launch ${launch})`;
+    }
     for (const [name, { role }] of specs.filter(([, spec]) => spec.role !== "inputs")) {
       const output = role === "outputs" ? check.outputs[name] : undefined;
       const fault = await inspect(device, name, output, role === "state" ? POISONS[0] : poison);
@@ -156,18 +172,17 @@ async function findFault(device, check, poison) {
  */
 async function load(device) {
   const steps = [];
-  for (const [number, { wgsl, code, grid, views }] of plan.steps.entries()) {
+  for (const [number, { wgsl, code, grid, views, fixed, slots, entry_point, overrides }] of plan.steps.entries()) {
     const pipeline = names.length + number;
     try {
-      const writable = views.map((view) => view.writable);
-      await device.compile({ pipeline, wgsl: code, entryPoint: plan.entry_point, writable });
+      await device.compile({ pipeline, wgsl: code, entryPoint: entry_point, constants: overrides, slots });
     } catch (error) {
       if (!(error instanceof Failure) || error.kind !== "shader") throw error;
       const place = error.line ? `${wgsl}:${error.line}: ${code.split("\n")[error.line - 1]?.trim()}` : wgsl;
       return `DOES NOT COMPILE: ${place}\n${error.message.replaceAll(" note at line ", "\nnote at line ")}`;
     }
     const places = views.map(({ buffer, offset, size }) => [names.indexOf(buffer), plan.guard_bytes + offset, size]);
-    steps.push({ pipeline, views: places, grid });
+    steps.push({ pipeline, views: places, fixed, grid });
   }
   for (const [buffer, [name, spec]] of Object.entries(plan.buffers).entries()) {
     await device.allocate({ buffer, size: plan.guard_bytes + spec.bytes });

@@ -17,7 +17,7 @@ from farm.model.adapter import Offer
 from farm.model.base import content_hash
 from farm.model.errors import FarmError
 from farm.ops.loader import KernelError
-from farm.ops.program import ENTRY_POINT, GUARD, Program, Step
+from farm.ops.program import GUARD, Pipeline, Program, Step
 from farm.runtimes.runtime import (
     Buffer,
     Command,
@@ -64,7 +64,7 @@ class WebDevice:
         self._distant = distant
         self._ids = count()
         # In the order of their last use.
-        self._pipelines: dict[tuple[str, tuple[bool, ...]], int] = {}
+        self._pipelines: dict[Pipeline, int] = {}
         self._unused: deque[int] = deque()
         # The size of each piece that the executor keeps, by its name.
         self._uploads: dict[str, int] = {}
@@ -92,6 +92,7 @@ class WebDevice:
             {
                 "pipeline": self._pipeline(step)[0],
                 "views": [[buffers[view.buffer].handle, GUARD + view.offset, view.size] for view in step.views],
+                "fixed": [each.words for each in step.fixed],
                 "grid": step.grid,
             }
             for step in program.steps
@@ -170,13 +171,13 @@ class WebDevice:
 
     def _pipeline(self, step: Step) -> tuple[int, float | None]:
         """Its id, and the milliseconds that it took to build unless it was built earlier."""
-        writable = tuple(view.writable for view in step.views)
-        key, took_ms = (step.wgsl, writable), None
+        key, took_ms = step.pipeline, None
         if (pipeline := self._pipelines.pop(key, None)) is None:
             pipeline = next(self._ids)
             with self._explained(step):
-                shader = {"wgsl": step.wgsl, "entryPoint": ENTRY_POINT, "writable": writable}
-                took_ms = self._calls.ask(_DURATION, "compile", pipeline=pipeline, **shader)
+                shader = {"wgsl": key.wgsl, "entryPoint": key.entry_point, "constants": dict(key.overrides)}
+                slots = [slot._asdict() for slot in key.slots]
+                took_ms = self._calls.ask(_DURATION, "compile", pipeline=pipeline, slots=slots, **shader)
         self._pipelines[key] = pipeline
         if len(self._pipelines) > _MAX_PIPELINES:
             self._unused.append(self._pipelines.pop(next(iter(self._pipelines))))

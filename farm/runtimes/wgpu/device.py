@@ -18,7 +18,7 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from farm.model.errors import FarmError
 from farm.ops.directives import for_wgpu
-from farm.ops.program import ENTRY_POINT, GUARD, Program, Step
+from farm.ops.program import GUARD, Pipeline, Program, Step
 from farm.runtimes.runtime import (
     MAX_STAMPED_LAUNCHES,
     Buffer,
@@ -49,7 +49,7 @@ _PAUSE_S = 0.00005
 
 
 class WgpuDevice:
-    """A buffer's handle is wgpu's buffer. A pass's is each step's pipeline, bind group and grid."""
+    """A buffer's handle is wgpu's buffer. A pass's is each step's pipeline, bind groups and grid."""
 
     versions: Mapping[str, str] = {"wgpu": wgpu.__version__}
 
@@ -67,13 +67,14 @@ class WgpuDevice:
         self._turn = threading.RLock()
         self._patterns: dict[int | None, Buffer] = {}
         self._cached_pipeline = lru_cache(maxsize=256)(self._build_pipeline)
+        self._fixed = lru_cache(maxsize=256)(self._fixed_buffer)
         self._next_query = 0
         self._bursting: threading.Thread | None = None
         self._resting = threading.Event()
 
     @explained_errors()
     def allocate(self, size: int) -> Buffer:
-        usage = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
+        usage = _USAGE.STORAGE | _USAGE.UNIFORM | _USAGE.COPY_SRC | _USAGE.COPY_DST
         try:
             return Buffer(size, self._native.create_buffer(size=size, usage=usage))
         except wgpu.GPUError as error:
@@ -97,13 +98,20 @@ class WgpuDevice:
     def bind(self, program: Program, buffers: Mapping[str, Buffer]) -> ComputePass:
         dispatches = []
         for step in program.steps:
-            pipeline, layout = self._pipeline(step)
+            pipeline, layouts = self._pipeline(step)
             resources = [
                 {"buffer": buffers[view.buffer].handle, "offset": GUARD + view.offset, "size": view.size}
                 for view in step.views
             ]
-            entries = [{"binding": slot, "resource": resource} for slot, resource in enumerate(resources)]
-            dispatches.append((pipeline, self._native.create_bind_group(layout=layout, entries=entries), step.grid))
+            resources += [{"buffer": self._fixed(each.content)} for each in step.fixed]
+            entries: list[list[dict[str, Any]]] = [[] for _ in layouts]
+            for slot, resource in zip(step.pipeline.slots, resources, strict=True):
+                entries[slot.group].append({"binding": slot.binding, "resource": resource})
+            groups = [
+                self._native.create_bind_group(layout=layout, entries=own)
+                for layout, own in zip(layouts, entries, strict=True)
+            ]
+            dispatches.append((pipeline, groups, step.grid))
         return ComputePass(program, dict(buffers), dispatches)
 
     @explained_errors()
@@ -228,9 +236,10 @@ class WgpuDevice:
             writes.beginningOfPassWriteIndex, writes.endOfPassWriteIndex = query, query + 1
         descriptor = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
         compute = lib.wgpuCommandEncoderBeginComputePass(encoder._internal, descriptor)
-        for pipeline, group, grid in _held(compute_pass):
+        for pipeline, groups, grid in _held(compute_pass):
             lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
-            lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
+            for number, group in enumerate(groups):
+                lib.wgpuComputePassEncoderSetBindGroup(compute, number, group._internal, 0, ffi.NULL)
             lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
         lib.wgpuComputePassEncoderEnd(compute)
         lib.wgpuComputePassEncoderRelease(compute)
@@ -271,28 +280,35 @@ class WgpuDevice:
             except RuntimeError as error:
                 raise DeviceLost(f"the device was lost: {error}") from error
 
-    def _pipeline(self, step: Step) -> tuple[Any, Any]:
-        """With its bind group layout."""
-        with compiling(step):
-            return self._cached_pipeline(step.wgsl, tuple(view.writable for view in step.views))
+    def _fixed_buffer(self, content: bytes) -> Any:
+        return self._native.create_buffer_with_data(data=content, usage=_USAGE.UNIFORM | _USAGE.STORAGE)
 
-    def _build_pipeline(self, wgsl: str, writable: tuple[bool, ...]) -> tuple[Any, Any]:
+    def _pipeline(self, step: Step) -> tuple[Any, list[Any]]:
+        """With the layout of each of its groups."""
+        with compiling(step):
+            return self._cached_pipeline(step.pipeline)
+
+    def _build_pipeline(self, wanted: Pipeline) -> tuple[Any, list[Any]]:
         # An explicit layout keeps the bindings that a shader declares but does not use.
-        kinds = ["storage" if each else "read-only-storage" for each in writable]
-        layout = self._native.create_bind_group_layout(
-            entries=[
-                {"binding": slot, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
-                for slot, kind in enumerate(kinds)
-            ]
-        )
+        layouts = [
+            self._native.create_bind_group_layout(
+                entries=[
+                    {"binding": slot.binding, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": slot.type}}
+                    for slot in wanted.slots
+                    if slot.group == group
+                ]
+            )
+            for group in range(1 + max((slot.group for slot in wanted.slots), default=0))
+        ]
         pipeline = self._native.create_compute_pipeline(
-            layout=self._native.create_pipeline_layout(bind_group_layouts=[layout]),
+            layout=self._native.create_pipeline_layout(bind_group_layouts=layouts),
             compute={
-                "module": self._native.create_shader_module(code=for_wgpu(wgsl)),
-                "entry_point": ENTRY_POINT,
+                "module": self._native.create_shader_module(code=for_wgpu(wanted.wgsl)),
+                "entry_point": wanted.entry_point,
+                "constants": dict(wanted.overrides),
             },
         )
-        return pipeline, layout
+        return pipeline, layouts
 
 
 def _held(owner: Buffer | ComputePass) -> Any:

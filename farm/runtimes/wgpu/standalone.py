@@ -17,10 +17,7 @@ HERE = Path(__file__).resolve().parent
 # Memory that the shaders should overwrite, or leave alone, starts as NaN and then as a huge negative number.
 POISONS = (0x7FDB7FDB, 0xFB5AFB5A)
 FEATURES = ("shader-f16", "subgroup")
-
-
-def element_type(spec: dict[str, Any]) -> np.dtype[Any]:
-    return np.dtype("uint32" if spec["dtype"] == "bool" else spec["dtype"])
+USAGE = "STORAGE|UNIFORM|COPY_SRC|COPY_DST"
 
 
 class Replay:
@@ -33,35 +30,41 @@ class Replay:
         self.specs = plan["buffers"]
         # Each buffer starts with guard bytes that no binding reaches.
         self.guard = plan["guard_bytes"]
-        usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
         self.buffers = {
-            name: device.create_buffer(size=self.guard + spec["bytes"], usage=usage)
+            name: device.create_buffer(size=self.guard + spec["bytes"], usage=USAGE)
             for name, spec in self.specs.items()
         }
-        self.dispatches = [self.compile(step, plan) for step in plan["steps"]]
+        self.dispatches = [self.compile(step) for step in plan["steps"]]
         self.launches = plan["launches"]
+        self.exposed = plan["exposed_inputs"]
         for name, spec in self.specs.items():
             # State starts as zero, and belongs to the shaders from then on.
             if spec["role"] == "state":
-                self.fill(name, POISONS[0], np.zeros(spec["shape"], element_type(spec)))
+                self.fill(name, POISONS[0], np.zeros(spec["shape"], spec["stored"]))
 
-    def compile(self, step: dict[str, Any], plan: dict[str, Any]) -> tuple[Any, Any, list[int]]:
-        slots, resources = [], []
-        for slot, view in enumerate(step["views"]):
-            kind = "storage" if view["writable"] else "read-only-storage"
-            slots.append({"binding": slot, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}})
-            place = {"offset": self.guard + view["offset"], "size": view["size"]}
-            resources.append({"binding": slot, "resource": {"buffer": self.buffers[view["buffer"]], **place}})
-        layout = self.device.create_bind_group_layout(entries=slots)
+    def compile(self, step: dict[str, Any]) -> tuple[Any, list[Any], list[int]]:
+        device = self.device
+        resources = [
+            {"buffer": self.buffers[view["buffer"]], "offset": self.guard + view["offset"], "size": view["size"]}
+            for view in step["views"]
+        ]
+        for words in step["fixed"]:
+            resources.append({"buffer": device.create_buffer_with_data(data=np.array(words, np.uint32), usage=USAGE)})
+        layouts, groups = [], []
+        for number in range(1 + max((slot["group"] for slot in step["slots"]), default=0)):
+            own = [(slot, each) for slot, each in zip(step["slots"], resources, strict=True) if slot["group"] == number]
+            kinds = [{"binding": s["binding"], "visibility": "COMPUTE", "buffer": {"type": s["type"]}} for s, _ in own]
+            layouts.append(device.create_bind_group_layout(entries=kinds))
+            entries = [{"binding": slot["binding"], "resource": each} for slot, each in own]
+            groups.append(device.create_bind_group(layout=layouts[-1], entries=entries))
         # The shaders are standard WGSL, which has a few directives that wgpu rejects and does not need.
         lines = (HERE / step["wgsl"]).read_text(encoding="utf-8").split("\n")
-        code = "\n".join("" if line in plan["not_for_wgpu"] else line for line in lines)
-        module = self.device.create_shader_module(code=code)
-        pipeline = self.device.create_compute_pipeline(
-            layout=self.device.create_pipeline_layout(bind_group_layouts=[layout]),
-            compute={"module": module, "entry_point": plan["entry_point"]},
+        module = device.create_shader_module(code="\n".join(step["for_wgpu"].get(line, line) for line in lines))
+        pipeline = device.create_compute_pipeline(
+            layout=device.create_pipeline_layout(bind_group_layouts=layouts),
+            compute={"module": module, "entry_point": step["entry_point"], "constants": step["overrides"]},
         )
-        return pipeline, self.device.create_bind_group(layout=layout, entries=resources), step["grid"]
+        return pipeline, groups, step["grid"]
 
     def fill(self, name: str, poison: int, values: Any = None) -> None:
         content = np.full(self.buffers[name].size // 4, poison, np.uint32).view(np.uint8)
@@ -74,9 +77,10 @@ class Replay:
         encoder = self.device.create_command_encoder()
         for _ in range(times):
             compute = encoder.begin_compute_pass()
-            for pipeline, group, grid in self.dispatches:
+            for pipeline, groups, grid in self.dispatches:
                 compute.set_pipeline(pipeline)
-                compute.set_bind_group(0, group)
+                for number, group in enumerate(groups):
+                    compute.set_bind_group(number, group)
                 compute.dispatch_workgroups(*grid)
             compute.end()
         commands, start = encoder.finish(), time.perf_counter()
@@ -96,14 +100,19 @@ class Replay:
                 guard = POISONS[0] if spec["role"] == "state" else poison
                 if spec["role"] != "inputs" and (fault := self.inspect(name, expected, bounds, guard)):
                     return f"{fault} (launch {launch})"
+                if name in self.exposed and self.content(name, inputs[name].nbytes) != inputs[name].tobytes():
+                    return f"the input {name} was changed (launch {launch})"
                 # The second launch finds what the first left in scratch.
                 if spec["role"] == "outputs" or (spec["role"] == "scratch" and launch > 1):
                     self.fill(name, poison)
         return None
 
+    def content(self, name: str, size: int) -> bytes:
+        return bytes(self.device.queue.read_buffer(self.buffers[name])[self.guard : self.guard + size])
+
     def inspect(self, name: str, expected: Any, bounds: Any, poison: int) -> str | None:
         spec = self.specs[name]
-        dtype = element_type(spec)
+        dtype = np.dtype(spec["stored"])
         raw = np.frombuffer(self.device.queue.read_buffer(self.buffers[name]), np.uint8)
         end = self.guard + int(np.prod(spec["shape"])) * dtype.itemsize
         if name in expected:
@@ -115,7 +124,7 @@ class Replay:
                 if name in bounds:
                     close = (np.abs(actual - wanted.astype(np.float64)) <= bounds[name]) & np.isfinite(bounds[name])
                     close |= (actual == rounded) | (np.isnan(actual) & np.isnan(wanted))
-                    right |= close & (actual.view(bits) != poison % (1 << 8 * dtype.itemsize))
+                    right |= close & ((actual.view(bits) != poison % (1 << 8 * dtype.itemsize)) | (dtype.itemsize == 1))
             if not right.all():
                 index = tuple(map(int, np.unravel_index(right.argmin(), right.shape)))
                 count = f"{np.count_nonzero(~right)} of {right.size} elements differ"

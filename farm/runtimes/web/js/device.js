@@ -6,7 +6,8 @@
  *   | {copy: number, to: number, size: number}
  *   | {repeat: Command[], times: number}
  *   | {fill: number, word: number | null, start: number, stop: number}} Command
- * @typedef {{pipeline: GPUComputePipeline, group: GPUBindGroup, grid: [number, number, number]}} Dispatch
+ * @typedef {{pipeline: GPUComputePipeline, groups: GPUBindGroup[], grid: [number, number, number]}} Dispatch
+ * @typedef {{group: number, binding: number, type: GPUBufferBindingType}} Slot
  */
 
 /** @type {string[]} */
@@ -24,6 +25,7 @@ const PATTERN_BYTES = 4 << 20;
 // Queries are used in rotation, so a stale one is far older than the stamps of the latest submission.
 const QUERIES = 1024;
 const IS_FIREFOX = /Firefox\//.test(globalThis.navigator?.userAgent ?? "");
+const MAX_FIXED = 256;
 const POLL_MS = 2;
 
 export class Failure extends Error {
@@ -72,12 +74,14 @@ export class Device {
   #gpu;
   /** @type {Map<number, GPUBuffer>} */
   #buffers = new Map();
-  /** @type {Map<number, {pipeline: GPUComputePipeline, layout: GPUBindGroupLayout}>} */
+  /** @type {Map<number, {pipeline: GPUComputePipeline, layouts: GPUBindGroupLayout[], slots: Slot[]}>} */
   #pipelines = new Map();
   /** @type {Map<number, Dispatch[]>} */
   #passes = new Map();
   /** @type {Map<number | null, GPUBuffer>} */
   #patterns = new Map();
+  /** @type {Map<string, GPUBuffer>} */
+  #fixed = new Map();
   /** @type {Map<string, Uint8Array<ArrayBuffer>>} */
   #uploads = new Map();
   /** @type {GPUBuffer | null} */
@@ -96,7 +100,8 @@ export class Device {
   static async open(adapter) {
     const { features, limits } = describeAdapter(adapter);
     const requiredFeatures = /** @type {GPUFeatureName[]} */ (features);
-    return new Device(await adapter.requestDevice({ requiredFeatures, requiredLimits: limits }));
+    const requiredLimits = { ...limits, maxComputeWorkgroupSizeY: adapter.limits.maxComputeWorkgroupSizeY };
+    return new Device(await adapter.requestDevice({ requiredFeatures, requiredLimits }));
   }
 
   /** @param {GPUDevice} gpu */
@@ -113,7 +118,7 @@ export class Device {
 
   /** @param {{buffer: number, size: number}} _ */
   async allocate({ buffer, size }) {
-    const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
+    const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
     this.#gpu.pushErrorScope("out-of-memory");
     const made = this.#gpu.createBuffer({ size, usage });
     const error = await this.#gpu.popErrorScope();
@@ -128,27 +133,25 @@ export class Device {
   }
 
   /**
-   * @param {{pipeline: number, wgsl: string, entryPoint: string, writable: boolean[]}} _
+   * @param {{pipeline: number, wgsl: string, entryPoint: string, constants: Record<string, number>, slots: Slot[]}} _
    * @returns {Promise<number>} milliseconds
    */
-  async compile({ pipeline, wgsl, entryPoint, writable }) {
+  async compile({ pipeline, wgsl, entryPoint, constants, slots }) {
     const gpu = this.#gpu;
     const started = performance.now();
     gpu.pushErrorScope("validation");
     // An explicit layout keeps the bindings that a shader declares but does not use.
-    const layout = gpu.createBindGroupLayout({
-      entries: writable.map((each, binding) => ({
-        binding,
-        visibility: GPUShaderStage.COMPUTE,
-        buffer: { type: each ? "storage" : "read-only-storage" },
-      })),
+    const layouts = Array.from({ length: 1 + Math.max(0, ...slots.map((slot) => slot.group)) }, (_, number) => {
+      const own = slots.filter((slot) => slot.group === number);
+      const visibility = GPUShaderStage.COMPUTE;
+      return gpu.createBindGroupLayout({ entries: own.map(({ binding, type }) => ({ binding, visibility, buffer: { type } })) });
     });
     const module = gpu.createShaderModule({ code: wgsl });
     const refusal = gpu.popErrorScope();
     try {
-      const descriptor = { layout: gpu.createPipelineLayout({ bindGroupLayouts: [layout] }) };
-      const made = await gpu.createComputePipelineAsync({ ...descriptor, compute: { module, entryPoint } });
-      this.#pipelines.set(pipeline, { pipeline: made, layout });
+      const descriptor = { layout: gpu.createPipelineLayout({ bindGroupLayouts: layouts }) };
+      const made = await gpu.createComputePipelineAsync({ ...descriptor, compute: { module, entryPoint, constants } });
+      this.#pipelines.set(pipeline, { pipeline: made, layouts, slots });
       return performance.now() - started;
     } catch (error) {
       const { messages } = await module.getCompilationInfo();
@@ -156,15 +159,22 @@ export class Device {
     }
   }
 
-  /** @param {{pass: number, steps: {pipeline: number, views: number[][], grid: Dispatch["grid"]}[]}} _ */
+  /**
+   * A step's views, and then the words of its fixed bindings, follow the order of its pipeline's slots.
+   * @param {{pass: number, steps: {pipeline: number, views: number[][], fixed: number[][], grid: Dispatch["grid"]}[]}} _
+   */
   bind({ pass, steps }) {
-    const dispatches = steps.map(({ pipeline: id, views, grid }) => {
-      const { pipeline, layout } = held(this.#pipelines, id);
-      const entries = views.map(([buffer, offset, size], binding) => ({
-        binding,
-        resource: { buffer: held(this.#buffers, buffer), offset, size },
-      }));
-      return { pipeline, group: this.#gpu.createBindGroup({ layout, entries }), grid };
+    const dispatches = steps.map(({ pipeline: id, views, fixed, grid }) => {
+      const { pipeline, layouts, slots } = held(this.#pipelines, id);
+      const resources = [
+        ...views.map(([buffer, offset, size]) => ({ buffer: held(this.#buffers, buffer), offset, size })),
+        ...fixed.map((words) => ({ buffer: this.#fixedBuffer(words) })),
+      ];
+      const groups = layouts.map((layout, number) => {
+        const entries = slots.flatMap(({ group, binding }, at) => (group === number ? [{ binding, resource: resources[at] }] : []));
+        return this.#gpu.createBindGroup({ layout, entries });
+      });
+      return { pipeline, groups, grid };
     });
     this.#passes.set(pass, dispatches);
   }
@@ -370,6 +380,19 @@ export class Device {
     return held(this.#patterns, word);
   }
 
+  /** @param {number[]} words */
+  #fixedBuffer(words) {
+    const key = words.join();
+    if (!this.#fixed.has(key)) {
+      if (this.#fixed.size === MAX_FIXED) this.#fixed.clear();
+      const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_DST;
+      const buffer = this.#gpu.createBuffer({ size: 4 * words.length, usage });
+      this.#gpu.queue.writeBuffer(buffer, 0, new Uint32Array(words));
+      this.#fixed.set(key, buffer);
+    }
+    return held(this.#fixed, key);
+  }
+
   #queryBuffers() {
     const usage = GPUBufferUsage.QUERY_RESOLVE | GPUBufferUsage.COPY_SRC;
     return (this.#queries ??= {
@@ -399,9 +422,9 @@ function shaderFailure(messages) {
  */
 function recordPass(encoder, dispatches, descriptor = {}) {
   const pass = encoder.beginComputePass(descriptor);
-  for (const { pipeline, group, grid } of dispatches) {
+  for (const { pipeline, groups, grid } of dispatches) {
     pass.setPipeline(pipeline);
-    pass.setBindGroup(0, group);
+    for (const [number, group] of groups.entries()) pass.setBindGroup(number, group);
     pass.dispatchWorkgroups(...grid);
   }
   pass.end();

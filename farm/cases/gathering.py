@@ -1,0 +1,77 @@
+"""Reads all the case files that a command names, or else those of its operators."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from farm.cases.flaws import Flaw
+from farm.cases.locations import default_files, is_conformance, named_files, upstream_operator
+from farm.cases.naming import find_operator, unknown_operator
+from farm.cases.reader import ReadFile, read_case_file
+from farm.model.errors import InputError
+from farm.ops.loader import load_operator
+from farm.ops.source import Source
+
+
+class Gathered(NamedTuple):
+    read_files: list[ReadFile]
+    flaws: list[Flaw]
+    # The files from a checkout of upstream's collection.
+    collected: set[str]
+
+
+def read_case_files(
+    sources: Mapping[str, Source],
+    paths: Sequence[Path] = (),
+    suite: str | None = None,
+    ops: Sequence[str] = (),
+    kernels: Sequence[Path] = (),
+) -> Gathered:
+    """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them."""
+    names = [_known_operator(name, sources) for name in ops]
+    own = [] if paths else [(op, path) for op, path in default_files(sources, kernels) if not names or op in names]
+    files, collected, flaws = named_files(paths) if paths else (list(dict.fromkeys(path for _, path in own)), set(), [])
+    wanted = [path for path in files if suite is None or is_conformance(path) == (suite == "conformance")]
+    foreign = {path: op for path in collected if (op := upstream_operator(path)) and not find_operator(op, sources)}
+    if (left_out := sorted({foreign[path] for path in wanted if path in foreign})) and not names:
+        listed = ", ".join(op.removeprefix("ai.onnx.") for op in left_out)
+        flaws.append(Flaw("", f"left out, for want of an operator ({len(left_out)}): {listed}", warning=True))
+    read_files = [each for path in wanted if path not in foreign and (each := read_case_file(path, sources, names))]
+    if not paths:
+        supplied = {op for op, path in own if suite != "conformance" or is_conformance(path)}
+        read_files += _from_onnx([sources[op] for op in names or sources if op not in supplied])
+    flaws += [flaw for read_file in read_files for flaw in read_file.flaws]
+    return Gathered(read_files, flaws + (_shared_names(read_files) if paths else []), set(map(str, collected)))
+
+
+def _from_onnx(without_cases: Sequence[Source]) -> list[ReadFile]:
+    borrowers = [each for each in without_cases if each.folder and load_operator(each).signature.lenient]
+    if not borrowers:
+        return []
+    from farm.cases.node_tests import read_node_tests
+
+    return list(map(read_node_tests, borrowers))
+
+
+def _known_operator(name: str, sources: Mapping[str, Source]) -> str:
+    if known := find_operator(name, sources):
+        return known
+    raise InputError(f"--op: {unknown_operator(name, sources)}")
+
+
+def _shared_names(read_files: Sequence[ReadFile]) -> list[Flaw]:
+    """Results are known by operator and case name, so two files cannot both use one. A folder's test gives way."""
+    homes: dict[tuple[str | None, str], Path] = {}
+    flaws = []
+    for read_file in sorted(read_files, key=lambda each: is_conformance(each.path)):
+        for index, case in enumerate(read_file.cases if read_file.op else ()):
+            if (home := homes.setdefault((read_file.op, case.name), read_file.path)) == read_file.path:
+                continue
+            if is_conformance(read_file.path) and home.parent == read_file.path.parent:
+                if all(flaw.warning for flaw in read_file.flaws if flaw.case == case.name):
+                    read_file.cases[index] = case.model_copy(update={"name": f"{case.name[:190]}_test"})
+            else:
+                flaws.append(
+                    Flaw("name", f"duplicate case name: {home} has it too", False, case.name, str(read_file.path))
+                )
+    return flaws

@@ -1,0 +1,1 @@
+"""Reads what a WGSL module declares. Judging it is left to the compiler."""
