@@ -11,7 +11,7 @@ from farm.cases.flaws import Flaw, field_name
 from farm.cases.naming import find_operator, infer_operator, operator_named, unknown_operator
 from farm.cases.numbers import conform_case, conform_space
 from farm.cases.references import resolve_references
-from farm.cases.tunables import check_file_tunables
+from farm.cases.tunables import check_file_tunables, tunables_of
 from farm.cases.values import check_values, misfits_of
 from farm.model.case import PRESETS, Case, CaseFile, TunableSpace
 from farm.model.limits import MAX_NAME_LENGTH
@@ -89,7 +89,7 @@ def _read(
             return None
         if read_file.op is None:
             read_file.note([Flaw("op", unknown_operator(name, sources))])
-    tunables = load_operator(sources[read_file.op]).tunables if read_file.op else None
+    tunables = tunables_of(sources[read_file.op]) if read_file.op else None
     oversize.refuse_large_matrix(read_file.tunable_space, entries, tunables)
     sound = _sound_entries(read_file, data, entries)
     for index, flaws in resolve_references(sound, header.fixture_arrays).items():
@@ -158,13 +158,13 @@ def _read_cases(read_file: ReadFile, entries: Mapping[int, Any]) -> None:
 def _check(read_file: ReadFile, source: Source | None) -> None:
     """With no operator, it checks what can be checked without one."""
     operator = load_operator(source) if source else None
-    if operator:
+    if source and operator:
         read_file.tunable_space = conform_space(operator, read_file.tunable_space)
         read_file.cases = [conform_case(operator, case) for case in read_file.cases]
-        read_file.tunables = operator.tunables
+        read_file.tunables = tunables_of(source)
         # Whoever replaces a built-in kernel cannot edit the shipped cases.
         quiet = read_file.path.is_relative_to(shipped("cases"))
-        for flaw in check_file_tunables(operator, read_file.tunable_space, read_file.cases):
+        for flaw in check_file_tunables(operator, read_file.tunables, read_file.tunable_space, read_file.cases):
             read_file.note([] if quiet and flaw.warning else [flaw], flaw.case)
     for case in read_file.cases:
         if case.why_never_run:

@@ -60,4 +60,7 @@ class Source:
 
     def shown(self, path: str) -> str:
         """A file's path as its author knows it."""
+        # The root of a git revision.
+        if self.folder and self.folder.endswith(":."):
+            return self.folder.removesuffix(".") + path
         return os.path.normpath(Path(self.folder or "kernels") / path)

@@ -30,7 +30,7 @@ def path(tmp_path):
         ),
         ({"args": {"axis": 2}}, "axis: "),
         ({"attrs": {"axis": 0}}, "attrs.axis: disagrees with args.axis"),
-        ({"preset": "quick"}, "preset: should be 'smoke', 'edge' or 'stress', not \"quick\""),
+        ({"preset": "quick"}, "preset: should be 'smoke', 'edge', 'stress', 'model' or 'all', not \"quick\""),
         ({"tunables": {"WORKGROUP_SIZE": -1}}, "tunables.WORKGROUP_SIZE: -1 does not fit"),
         ({"tunables": {"WORKGROUP_SIZE": "64"}}, "tunables.WORKGROUP_SIZE: '64' does not fit"),
         ({"tunables": {"WORKGROUP_SIZE": [64]}}, "tunables.WORKGROUP_SIZE: should be a number, a boolean or text"),

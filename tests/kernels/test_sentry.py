@@ -22,24 +22,24 @@ def test_a_kernel_is_timed_on_this_drivers_timestamps():
 def sighted(actual, expected, tolerance, window=1 << 20):
     """The words that the device objects to, for an output that holds `actual`."""
     device = measurer().device
-    program = Program("none", {}, {"y": Tensor(actual.dtype.name, actual.shape)}, {}, {}, [])
+    program = Program("none", {}, {"y": Tensor(actual.dtype.name, actual.shape, packed=True)}, {}, {}, [])
     gpu = measurer().gpu.model_copy(update={"max_binding_bytes": window})
 
     def put(values):
         home.fill("y", NAN_POISON)
-        padded = np.append(values, np.zeros(values.size % (4 // values.itemsize), values.dtype))
+        padded = np.append(values, np.zeros(-values.size % (4 // values.itemsize), values.dtype))
         device.write(home.buffers["y"], GUARD, padded.view(np.uint8))
 
     with Loaded(device, program) as home:
         put(expected.astype(actual.dtype))
-        with Sentry(home, Check("c", {}, {"y": expected}, tolerance), gpu) as sentry:
+        with Sentry(home, Check("c", {}, {"y": expected}, {"y": tolerance}), gpu) as sentry:
             launch = sentry.around(Launch(home.compute_pass), zero_state=False, dry=False)
             put(actual)
             device.submit([*launch.after, *launch.dry_after])
             return [each.position - GUARD // 4 for each in sentry.sightings()]
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "int32", "uint32"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int32", "uint32", "int8", "uint8"])
 @pytest.mark.parametrize("tolerance", [None, Tolerance(), Tolerance(0.01, 2.0)], ids=["bits", "values", "close"])
 def test_the_device_agrees_with_the_host_on_awkward_values(dtype, tolerance):
     if dtype.startswith("float"):

@@ -5,6 +5,7 @@ import math
 from tests.support.bench import make_case
 
 NUMBERS = ["float32", "float16", "int32", "uint32"]
+ALL = [*NUMBERS, *NUMBERS, "bool", "int8", "uint8", "int16"]
 
 
 def shape(rng, lowest_rank=0):
@@ -32,7 +33,7 @@ def cum_sum(rng):
 
 
 def equal(rng):
-    whole, dtype = shape(rng), rng.choice([*NUMBERS, "bool"])
+    whole, dtype = shape(rng), rng.choice(ALL)
 
     def operand():
         return dtype, [n if rng.random() < 0.7 else 1 for n in whole[rng.choice([0, 0, rng.randint(0, len(whole))]) :]]
@@ -44,13 +45,13 @@ def reduce_min(rng):
     x = shape(rng)
     axes = rng.sample(range(len(x)), rng.randint(0, len(x))) if rng.random() < 0.5 or not x else [x.index(max(x))]
     flags = {"keepdims": rng.randrange(2), "noop_with_empty_axes": rng.randrange(2)}
-    inputs = {"x": (rng.choice([*NUMBERS, "bool"]), x)}
+    inputs = {"x": (rng.choice(ALL), x)}
     return make_case("ReduceMin", inputs, axes=either_sign(rng, axes, len(x)), **flags)
 
 
 def long_rows(rng, threads):
     """What ReduceMin's `wide` variant takes on an adapter with workgroups of so many threads."""
-    dtype = rng.choice([*NUMBERS, "bool"])
+    dtype = rng.choice(ALL)
     x = [threads // 16 + rng.randrange(2), rng.randint(13 * threads, 18 * threads) * (2 if dtype == "float16" else 1)]
     return make_case("ReduceMin", {"x": (dtype, x)}, axes=[1])
 
@@ -68,14 +69,14 @@ def slice_(rng):
     starts, ends = zip(*bounds, strict=True)
     values = {"starts": starts, "ends": ends, "axes": either_sign(rng, axes, len(data)), "steps": steps}
     indices = {name: {"dtype": "int64", "shape": [len(axes)], "data": list(v)} for name, v in values.items()}
-    return make_case("Slice", {"data": (rng.choice([*NUMBERS, "bool"]), data), **indices})
+    return make_case("Slice", {"data": (rng.choice(ALL), data), **indices})
 
 
 def space_to_depth(rng):
     block = rng.choice([1, 2, 2, 3, 4, 6, 8])
     rows, columns = rng.choice([(1, 1), (rng.randint(1, 4), rng.randint(1, 8))])
     channels = rng.randint(0, max(1, 3000 // (rows * columns * block * block)))
-    inputs = {"input": (rng.choice(NUMBERS), [rng.randint(1, 2), channels, rows * block, columns * block])}
+    inputs = {"input": (rng.choice(ALL), [rng.randint(1, 2), channels, rows * block, columns * block])}
     return make_case("SpaceToDepth", inputs, blocksize=block, mode=rng.choice(["DCR", "CRD"]))
 
 
