@@ -13,6 +13,7 @@ from farm.client.messages import CompareQuery, HistoryQuery
 from farm.client.opening import open_farm
 from farm.client.running import Listener, carry_out, run_locally
 from farm.engine.intake import take_in
+from farm.engine.revisions import read_side
 from farm.model.defaults import AB_BUDGET_S, TUNING_TIMEOUT_S
 from farm.model.errors import FarmError, InputError
 from farm.model.job import MIN_EFFECT
@@ -147,10 +148,10 @@ def ab(
     token_file: PathLike | None = None,
     **options: Unpack[RunOptions],
 ) -> Verdicts:
-    """Time two kernel folders in turn, as `farm ab` does, and judge B against A."""
+    """Time two kernel folders in turn, as `farm ab` does, and judge B against A. Either may be `REV:PATH`."""
     options["budget"] = AB_BUDGET_S if options.get("budget") is None else options["budget"]
     request = _request(paths, options, accept_checks=accept_checks, min_effect=min_effect).for_ab()
-    prepared = _warned(take_in(request, sides=(Path(a), Path(b))))
+    prepared = _warned(take_in(request, sides=(read_side(a), read_side(b))))
     with _open(address, token_file, needs_queue=True) as farm:
         finished = carry_out(farm, prepared, _LISTENER)
         _results(farm, finished)
@@ -211,13 +212,14 @@ def history(
     cases: Names = (),
     adapter: Names = (),
     last: int = 100,
+    by_commit: bool = False,
     address: str | None = None,
     token_file: PathLike | None = None,
 ) -> list[History]:
     """Each case's times on each adapter and the steps in them, as `farm history` finds them."""
     given = {"ops": _listed(ops), "cases": _listed(cases), "adapters": _listed(adapter), "last": last}
     with _open(address, token_file) as farm:
-        return farm.history(from_options(HistoryQuery, given))
+        return farm.history(from_options(HistoryQuery, {**given, "by_commit": by_commit}))
 
 
 def _open(

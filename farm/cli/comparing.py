@@ -1,13 +1,12 @@
 """Commands that judge results: compare and ab."""
 
 import gc
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from farm.cli import options as o
-from farm.cli.farms import listening, note_page, using
+from farm.cli.farms import interruptible, listening, note_page, using
 from farm.model.defaults import AB_BUDGET_S
 from farm.model.errors import FarmError, InputError
 
@@ -25,6 +24,10 @@ MinEffect = Annotated[
 FailOn = Annotated[
     list[str] | None,
     typer.Option("--fail-on", metavar="VERDICTS", help="Exit with 1 on these, or `none`.  [default: slower,broken]"),
+]
+AbBudget = Annotated[
+    float,
+    typer.Option("--budget", metavar="SECONDS", help="The longest that a case keeps sampling for a clear verdict."),
 ]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
 
@@ -74,23 +77,24 @@ def compare(
 
 @app.command()
 def ab(
-    a: Annotated[Path, typer.Argument(metavar="DIR_A", help="The base kernels.")],
-    b: Annotated[Path, typer.Argument(metavar="DIR_B", help="The new kernels.")],
+    a: Annotated[str, typer.Argument(metavar="A", help="The base kernels: a folder, or REV:PATH in git.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The new kernels, likewise.")],
     paths: o.Paths = None,
     suite: o.Suite = None,
     op: o.Ops = None,
     case: o.Cases = None,
     adapter: o.Adapters = None,
     runtimes: o.Runtimes = None,
-    budget: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The longest that a case keeps sampling for a clear verdict.")
-    ] = AB_BUDGET_S,
+    budget: AbBudget = AB_BUDGET_S,
     timeout: o.Timeout = None,
     accept_checks: Annotated[
         bool, typer.Option("--accept-checks", help="Hold B to its own reference, tolerance and cases, and not to A's.")
     ] = False,
     min_effect: MinEffect = None,
-    fail_on: FailOn = None,
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VERDICTS", help="Exit with 1 on these, `lost` or `none`.  [default: slower,broken]"),
+    ] = None,
     title: o.Title = None,
     tags: o.Tags = None,
     address: o.Address = None,
@@ -100,23 +104,26 @@ def ab(
 ) -> None:
     """Time two kernel folders in turn on each adapter, until each verdict is clear."""
     from farm.cli.terminal import warn
-    from farm.cli.verdict_view import chosen_form
+    from farm.cli.verdict_view import chosen_form, show_lost
     from farm.client.messages import CompareQuery
     from farm.client.running import carry_out
+    from farm.engine.revisions import read_side
     from farm.model.result import warnings_of
-    from farm.verdicts.gate import failing_verdicts, fails
+    from farm.verdicts.gate import LOST, failing_verdicts, fails
 
-    form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on)
+    form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on, LOST)
     settings = {"budget_s": budget, "timeout_s": timeout, "min_effect": min_effect, "accept_checks": accept_checks}
     request = o.request_of(paths, suite, op, case, adapter, None, title, tags, runtimes=runtimes, **settings).for_ab()
-    prepared = o.read_files(request, sides=(a, b))
+    with interruptible():
+        prepared = o.read_files(request, sides=(read_side(a), read_side(b)))
     with using(address, token_file, needs_queue=True) as farm:
         with listening() as listener:
             run = carry_out(farm, prepared, listener)
         warn(warnings_of(farm.results(run.run)))
         judgement = _judge(farm, CompareQuery(run=run.run, min_effect=request.settings.min_effect))
-    _show(judgement, {}, form)
-    if fails(judgement.verdicts, failing, judgement.b_statuses):
+    _show(judgement, {"lost": [{"op": op, "case": case} for op, case in prepared.lost]}, form)
+    show_lost(prepared.lost, form)
+    if (LOST in failing and prepared.lost) or fails(judgement.verdicts, failing, judgement.b_statuses):
         raise typer.Exit(1)
     if run.state != "done":
         raise FarmError(f"run {run.run} is {run.state}; `farm resume` finishes it, and `farm compare` judges it")
@@ -130,7 +137,7 @@ def _judge(farm: "Farm", query: "CompareQuery") -> "Judgement":
     return judgement
 
 
-def _show(judgement: "Judgement", about: dict[str, str | None], form: "Form") -> None:
+def _show(judgement: "Judgement", about: dict[str, object], form: "Form") -> None:
     from farm.cli.verdict_view import show_comparisons
 
     show_comparisons(judgement.verdicts, {**about, "run": judgement.run}, form)

@@ -44,14 +44,20 @@ def note_page(farm: Farm, path: str) -> None:
 
 @contextmanager
 def listening() -> Iterator[Listener]:
-    """A progress bar and notes. SIGTERM counts as Ctrl-C."""
+    """A progress bar and notes."""
     from farm.cli.progress import progress_bar
     from farm.cli.terminal import note
     from farm.client.running import Listener
 
+    with interruptible(), progress_bar() as advance:
+        yield Listener(advance, lambda text: note(text, "yellow"))
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """SIGTERM counts as Ctrl-C, so that both clean up."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with progress_bar() as advance:
-            yield Listener(advance, lambda text: note(text, "yellow"))
+        yield
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None

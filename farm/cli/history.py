@@ -18,26 +18,35 @@ def history(
     case: o.Cases = None,
     adapter: o.Adapters = None,
     last: Annotated[int, typer.Option(min=2, max=100_000, metavar="RUNS", help="How far back to look.")] = 100,
+    by_commit: Annotated[
+        bool, typer.Option("--by-commit", help="Show kernels that were run with --kernels from clean commits.")
+    ] = False,
     address: o.Address = None,
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
     """Find the steps in each case's times, and name what changed at each."""
-    from farm.cli.terminal import out, print_json
+    from farm.cli.terminal import out, print_json, printable
     from farm.cli.verdict_view import show_grid
     from farm.client.messages import HistoryQuery
-    from farm.reports.text import step_grid
+    from farm.reports.text import commit_grid, step_grid
 
+    query = HistoryQuery(ops=op or [], cases=case or [], adapters=adapter or [], last=last, by_commit=by_commit)
     with using(address, token_file) as farm:
-        histories = farm.history(HistoryQuery(ops=op or [], cases=case or [], adapters=adapter or [], last=last))
+        histories = farm.history(query)
     if as_json:
         print_json({"histories": [each.model_dump(mode="json") for each in histories]})
         return
+    for each in histories if by_commit else []:
+        out.print(printable(f"{each.op} {each.case} in {each.kernels}/ on {each.adapter.id}"), style="bold")
+        show_grid(commit_grid(each))
+        out.print()
     grid = step_grid(histories)
     if grid.rows:
         show_grid(grid)
     longest = max((len(each.points) for each in histories), default=0)
-    out.print(f"{len(grid.rows)} step(s) in {len(histories)} histories of up to {longest} run(s)", style="bold")
+    unit = "commit" if by_commit else "run"
+    out.print(f"{len(grid.rows)} step(s) in {len(histories)} histories of up to {longest} {unit}(s)", style="bold")
 
 
 @baseline.command()

@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 from farm.cli.terminal import out, print_json, printable, table, warn
 from farm.model.errors import InputError
-from farm.reports.markdown import comparisons_markdown, ranking_markdown
+from farm.reports.markdown import comparisons_markdown, notice_markdown, ranking_markdown
 from farm.reports.text import (
     Grid,
     cliff_grid,
     comparison_grid,
+    lost_notice,
     notices,
     ranking_basis,
     ranking_grid,
@@ -55,6 +56,13 @@ def show_comparisons(comparisons: Verdicts, about: Mapping[str, Any], form: Form
     for line in notices(comparisons):
         _say(line, "bold")
     _say(tally(comparisons) + (f" (--json lists the {' and '.join(hidden)} ones)" if hidden else ""), "bold")
+
+
+def show_lost(cases: Sequence[tuple[str, str]], form: Form) -> None:
+    if cases and form == "markdown":
+        print(printable(f"\n{notice_markdown(lost_notice(cases))}"))
+    elif cases and form == "table":
+        _say(lost_notice(cases), "bold")
 
 
 def show_ranking(ranking: Ranking, runs: Sequence[str], form: Form) -> None:

@@ -214,12 +214,17 @@ class LocalFarm:
             return rank_runs(store, [find_run(store, run).run for run in runs], by)
 
     def history(self, query: HistoryQuery) -> list[History]:
+        from farm.verdicts.commit_history import find_commit_histories
         from farm.verdicts.history import find_histories
 
         with self.store.snapshot() as store:
-            histories = find_histories(store, query.wants, runs=query.last)
+            if query.by_commit:
+                histories = find_commit_histories(store, query.wants, commits=query.last)
+            else:
+                histories = find_histories(store, query.wants, runs=query.last)
         if not histories and (query.ops or query.cases or query.adapters):
-            raise query.nothing_found("the history, which leaves out experiments,")
+            which = "by commit, which needs --kernels and a clean commit," if query.by_commit else None
+            raise query.nothing_found(f"the history {which}" if which else "the history, which leaves out experiments,")
         return histories
 
     def accept_baselines(self, acceptance: Acceptance) -> Accepted:

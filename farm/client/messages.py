@@ -40,6 +40,8 @@ class Judgement(Model):
 class HistoryQuery(CaseFilter):
     # How many runs to look back on each card.
     last: int = Field(default=100, ge=2, le=100_000)
+    # In their place, the runs of users' kernels from clean commits. `last` then counts commits.
+    by_commit: bool = False
 
 
 class Acceptance(CaseFilter):

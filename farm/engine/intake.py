@@ -1,44 +1,80 @@
 """Takes a request in: reads its files, with users' code kept out of this process, and notes where it came from."""
 
 import getpass
-import os
-import subprocess
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from farm.engine.provenance import provenance
+from farm.engine.revisions import Copy, Revision, copy_of
+from farm.model.job import Job
 from farm.model.paths import shipped
 from farm.model.request import Prepared, Request
 from farm.workers.child import Child
 from farm.workers.isolation import isolated
 
-_GIT_TIMEOUT_S = 10
-# A git hook sets these for its own repository.
-_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-
-Sides = tuple[Path, Path]
+Sides = tuple[Path | Revision, Path | Revision]
 
 
 def take_in(
     request: Request, *, sides: Sides | None = None, tune: bool = False, child: Child | None = None
 ) -> Prepared:
     """The jobs of a `measure` run, of an `ab` run if `sides` are given, or of a `tune` run."""
-    if sides or request.kernels:
-        prepared = isolated(_prepare, request, sides, tune, timeout_s=request.settings.timeout_s, child=child)
-    else:
-        prepared = _prepare(request, sides, tune)
-    origin = {"user": _user(), **_commit_of(sides[1] if sides else request.kernels or shipped("kernels"))}
-    return replace(prepared, submission=prepared.submission.model_copy(update=origin))
-
-
-def _prepare(request: Request, sides: Sides | None, tune: bool) -> Prepared:
-    # Imported here, so that a parent which leaves this to its child need not load NumPy.
-    from farm.engine.preparing import prepare, prepare_ab, prepare_tune
-
     if sides:
-        return prepare_ab(request, *sides, accept_checks=request.settings.accept_checks)
+        prepared = _take_in_sides(request, sides, child)
+    elif request.kernels:
+        prepared = isolated(_prepare, request, tune, timeout_s=request.settings.timeout_s, child=child)
+    else:
+        prepared = _prepare(request, tune)
+    kernels = sides[1] if sides else request.kernels or shipped("kernels")
+    origin = {"commit": kernels.commit} if isinstance(kernels, Revision) else provenance(kernels, prepared)
+    return _updated(prepared, user=_user(), **origin)
+
+
+def _take_in_sides(request: Request, sides: Sides, child: Child | None) -> Prepared:
+    with ExitStack() as stack:
+        opened = [stack.enter_context(copy_of(side)) if isinstance(side, Revision) else side for side in sides]
+        copies = [side for side in opened if isinstance(side, Copy)]
+        folders = [side.folder if isinstance(side, Copy) else side for side in opened]
+        reword = partial(_reworded, copies)
+        timeout_s = request.settings.timeout_s
+        prepared = isolated(_prepare_sides, request, *folders, timeout_s=timeout_s, child=child, reword=reword)
+    warnings = [*(line for copy in copies for line in copy.warnings), *map(reword, prepared.warnings)]
+    jobs = [_relabelled(job, reword) for job in prepared.submission.jobs]
+    return _updated(replace(prepared, warnings=list(dict.fromkeys(warnings))), jobs=jobs)
+
+
+def _prepare(request: Request, tune: bool) -> Prepared:
+    # Imported here, so that a parent which leaves this to its child need not load NumPy.
+    from farm.engine.preparing import prepare, prepare_tune
+
     return prepare_tune(request) if tune else prepare(request)
+
+
+def _prepare_sides(request: Request, a: Path, b: Path) -> Prepared:
+    from farm.engine.lost_cases import lost_cases
+    from farm.engine.preparing import prepare_ab
+
+    prepared = prepare_ab(request, a, b, accept_checks=request.settings.accept_checks)
+    return replace(prepared, lost=lost_cases(request, prepared, b))
+
+
+def _reworded(copies: Sequence[Copy], text: str) -> str:
+    for copy in copies:
+        text = copy.reword(text)
+    return text
+
+
+def _relabelled(job: Job, reword: Callable[[str], str]) -> Job:
+    candidates = (each.model_copy(update={"folder": each.folder and reword(each.folder)}) for each in job.candidates)
+    return job.model_copy(update={"candidates": tuple(candidates)})
+
+
+def _updated(prepared: Prepared, **fields: Any) -> Prepared:
+    return replace(prepared, submission=prepared.submission.model_copy(update=fields))
 
 
 def _user() -> str | None:
@@ -46,27 +82,3 @@ def _user() -> str | None:
     with suppress(KeyError, OSError):
         return getpass.getuser()
     return None
-
-
-def _commit_of(folder: Path) -> dict[str, Any]:
-    """Nothing for a folder that git does not track, such as a package installed inside somebody's checkout."""
-    library = folder.resolve().parent / "_lib" if (folder / "op.py").is_file() else None
-    if not _git(folder, "ls-files") or not (commit := _git(folder, "rev-parse", "--verify", "--quiet", "HEAD")):
-        return {}
-    status = ("status", "--porcelain", "--untracked-files=all", "--", "*.py", "*.wgsl")
-    return {"commit": commit, "dirty": any(_git(each, *status) for each in (folder, library) if each)}
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Its output; none if it fails or is not installed."""
-    with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.run(
-            ["git", "--no-optional-locks", "-c", "core.quotePath=true", "-C", folder, *arguments],
-            env={name: value for name, value in os.environ.items() if name not in _GIT_PLACES},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=_GIT_TIMEOUT_S,
-            check=True,
-        ).stdout.strip()
-    return ""

@@ -88,6 +88,20 @@ Tags = Annotated[
 ]
 
 
+class Checkout(Model):
+    """Where a run belongs in the history by commit."""
+
+    # Tells one repository from another. A shallow clone does not know it.
+    first_commit: str | None = Field(max_length=MAX_NAME_LENGTH)
+    # The folder that holds the operators, from the repository's root, and those of them that ran.
+    folder: str
+    ops: list[str]
+    # In seconds from 1970, by the committer's clock.
+    committed_at: int
+    # How many commits lead up to this one. It orders those of one second.
+    depth: int = Field(ge=1)
+
+
 class Origin(Model):
     """What tells one run from another."""
 
@@ -99,6 +113,8 @@ class Origin(Model):
     # The git commit of the kernels (in `ab`, of B), and whether their files differed from it.
     commit: str | None = Field(default=None, max_length=MAX_NAME_LENGTH)
     dirty: bool = False
+    # Only where a user's kernels were measured just as they were committed.
+    checkout: Checkout | None = None
     schedule: str | None = None
 
 

@@ -1,7 +1,7 @@
 """What a user asks to have measured, before and after its files are read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -69,6 +69,8 @@ class Prepared:
     # The cases and operator folders that the jobs name, by hash.
     blobs: dict[str, bytes]
     warnings: list[str]
+    # In an `ab` run: the operator and name of each case that A has and B lacks.
+    lost: list[tuple[str, str]] = field(default_factory=list)
 
 
 def build_request(given: dict[str, Any], spell: Callable[[str], str] = str) -> Request:

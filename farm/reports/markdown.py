@@ -39,6 +39,10 @@ def comparisons_markdown(comparisons: Verdicts) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
+def notice_markdown(notice: str) -> str:
+    return f"**{_text(notice)}**"
+
+
 def ranking_markdown(ranking: Ranking) -> str:
     blocks = [_table(ranking_grid(ranking)), ranking_basis(ranking), _list(ranking.warnings)]
     return "\n\n".join(filter(None, [*blocks, _table(cliff_grid(ranking)) if ranking.cliffs else ""]))

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from farm.store.baselines import Baseline
 from farm.verdicts.comparison import VERDICTS, Comparison, Verdicts
-from farm.verdicts.history import History
+from farm.verdicts.history import History, HistoryStep
 from farm.verdicts.ranking import Ranking
 
 # These differ case by case, so they are noted beside the case. The others are said once.
 _OF_THE_CASE = {"case": "case changed", "kernel": "kernel changed", "variant": None, "tunables": None}
+_NAMED_CASES = 20
 
 
 class Grid(NamedTuple):
@@ -67,7 +68,7 @@ def step_grid(histories: Sequence[History]) -> Grid:
             step.verdict,
             f"{history.op} {history.case}",
             history.adapter.id,
-            f"{step.measured_at.astimezone():%Y-%m-%d %H:%M} {step.run}",
+            _since(step),
             f"{step.ratio:.2f}" if step.ratio else "",
             str(step.runs or ""),
             "; ".join(map(str, step.differences)) or "nothing that is recorded",
@@ -75,6 +76,21 @@ def step_grid(histories: Sequence[History]) -> Grid:
         for step, history in reversed(steps)
     ]
     return Grid(["Step", "Case", "Adapter", "Since", "Ratio", "Runs", "What changed"], rows, ["Ratio", "Runs"])
+
+
+def commit_grid(history: History) -> Grid:
+    """Oldest first."""
+    rows = [
+        [
+            (point.commit or "")[:10],
+            point.status,
+            microseconds(point.median_us),
+            ", ".join(step.verdict for step in history.steps if step.run == point.run),
+            point.run,
+        ]
+        for point in history.points
+    ]
+    return Grid(["Commit", "Status", "Time µs", "Step", "Run"], rows, ["Time µs"])
 
 
 def baseline_grid(baselines: Sequence[Baseline]) -> Grid:
@@ -117,9 +133,20 @@ def notices(verdicts: Verdicts) -> list[str]:
     return [*lines, f"B changes the checks of {count} case(s): {what}."] if changed else lines
 
 
+def lost_notice(cases: Sequence[tuple[str, str]]) -> str:
+    more = f" and {len(cases) - _NAMED_CASES} more" if len(cases) > _NAMED_CASES else ""
+    return f"B has lost {len(cases)} case(s): {', '.join(map(' '.join, cases[:_NAMED_CASES]))}{more}."
+
+
 def remedies(comparisons: Sequence[Comparison]) -> list[str]:
     counts = Counter(comparison.advice for comparison in comparisons if comparison.advice)
     return [f"To settle {count} unclear: {advice}." for advice, count in counts.most_common()]
+
+
+def _since(step: HistoryStep) -> str:
+    if step.commit and step.previous_commit:
+        return f"{step.previous_commit[:10]}..{step.commit[:10]}"
+    return f"{step.measured_at.astimezone():%Y-%m-%d %H:%M} {step.run}"
 
 
 def _notes(comparison: Comparison) -> str:

@@ -1,11 +1,13 @@
-"""A case's results over time, without experiments and without reading their documents."""
+"""A case's results over time or by commit, without reading their documents."""
 
 from typing import NamedTuple
 
 from farm.model.adapter import Adapter
 from farm.model.moments import usable_timestamp
 from farm.model.result import Result, Status
+from farm.model.run import Run
 from farm.store.database import POSSIBLE_TIME, Store
+from farm.store.runs import listed_run, unfinished_cases
 
 
 class Entry(NamedTuple):
@@ -44,6 +46,31 @@ def case_entries(store: Store, card: str, op: str, case: str, runs: int) -> list
         [card, op, case, runs],
     )
     return [Entry._make((*row[:-1], usable_timestamp(row[-1]))) for row in rows]
+
+
+def runs_of_commits(store: Store) -> list[Run]:
+    """The runs that measured a user's kernels just as they were committed."""
+    rows = store.query(
+        "SELECT run FROM runs WHERE kind = 'measure'"
+        " AND CASE WHEN json_valid(document) THEN json_extract(document, '$.checkout') END IS NOT NULL"
+    )
+    return [listed_run(store, run) for (run,) in rows]
+
+
+def run_entries(store: Store, run: str) -> dict[tuple[str, str, str], list[Entry]]:
+    """By adapter, operator and case. A half-run case has no time."""
+    rows = store.query(
+        "SELECT op, case_name, id, run, adapter, status, median_us, selection_us, measured_at FROM results"
+        f" WHERE run = ? AND status != 'skipped' AND (median_us IS NULL OR median_us {POSSIBLE_TIME})",
+        [run],
+    )
+    half_run = unfinished_cases(store, run)
+    entries: dict[tuple[str, str, str], list[Entry]] = {}
+    for op, case, *columns, measured_at in rows:
+        entry = Entry._make((*columns, usable_timestamp(measured_at)))
+        if entry.status != "ok" or (entry.adapter, op, case) not in half_run:
+            entries.setdefault((entry.adapter, op, case), []).append(entry)
+    return entries
 
 
 def load_result(store: Store, result_id: int) -> Result:

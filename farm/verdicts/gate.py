@@ -6,12 +6,15 @@ from farm.model.errors import FarmError, InputError
 from farm.model.result import FAILED, Status
 from farm.verdicts.comparison import VERDICTS, Verdicts
 
+# What `ab` can fail on besides verdicts: a case that A has and B lacks. `missing` would also fail a new operator.
+LOST = "lost"
 
-def failing_verdicts(option: Sequence[str] | None) -> set[str]:
+
+def failing_verdicts(option: Sequence[str] | None, *others: str) -> set[str]:
     """From --fail-on. Whoever minds a slower kernel minds a broken one, so `slower` includes `broken`."""
     names = {name.strip().lower() for value in option or ["slower"] for name in value.split(",")}
-    if unknown := names - {*VERDICTS, "none"}:
-        raise InputError(f"--fail-on: {min(unknown)!r} is not one of {', '.join(VERDICTS)} or none")
+    if unknown := names - {*VERDICTS, *others, "none"}:
+        raise InputError(f"--fail-on: {min(unknown)!r} is not one of {', '.join([*VERDICTS, *others])} or none")
     return (names - {"none"}) | ({"broken"} if "slower" in names else set())
 
 

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from farm.measure.evidence import FALSE_ALARM_RATE
 from farm.model.adapter import Adapter, has_version
@@ -22,12 +24,16 @@ from farm.verdicts.steps import find_levels
 
 RUNS = 100
 
+# Set only in a history by commit, and left out of the JSON of any other.
+ByCommit = Annotated[str | None, Field(exclude_if=lambda value: value is None)]
+
 
 class Point(Model):
     run: str
     measured_at: datetime
     status: Status
     median_us: float | None
+    commit: ByCommit = None
 
 
 class HistoryStep(Model):
@@ -40,6 +46,9 @@ class HistoryStep(Model):
     ratio: float | None = None
     runs: int | None = None
     differences: list[Difference]
+    # The measured commits on either side of the step.
+    commit: ByCommit = None
+    previous_commit: ByCommit = None
 
 
 class History(Model):
@@ -49,6 +58,8 @@ class History(Model):
     adapter: Adapter
     points: list[Point]
     steps: list[HistoryStep]
+    # The folder that holds the operator, from the repository's root.
+    kernels: ByCommit = None
 
 
 def find_histories(
@@ -70,14 +81,19 @@ def find_histories(
         for line in _lines(case_entries(store, card, op, case, runs), adapters)
         if any(entry.adapter in chosen for entry in line)
     ]
-    histories = []
-    for op, case, line in lines:
-        adapter = adapters[line[-1].adapter]
-        steps = [*_timing_steps(store, line, adapter, min_effect, FALSE_ALARM_RATE / len(lines)), *_faults(store, line)]
-        points = [Point(run=e.run, measured_at=_when(e), status=e.status, median_us=e.median_us) for e in line]
-        steps.sort(key=lambda step: step.measured_at)
-        histories.append(History(op=op, case=case, adapter=adapter, points=points, steps=steps))
-    return histories
+    return [
+        history_of(store, op, case, adapters[line[-1].adapter], line, min_effect, FALSE_ALARM_RATE / len(lines))
+        for op, case, line in lines
+    ]
+
+
+def history_of(
+    store: Store, op: str, case: str, adapter: Adapter, line: Sequence[Entry], min_effect: float, error_rate: float
+) -> History:
+    steps = [*_timing_steps(store, line, adapter, min_effect, error_rate), *_faults(store, line)]
+    points = [Point(run=e.run, measured_at=_when(e), status=e.status, median_us=e.median_us) for e in line]
+    steps.sort(key=lambda step: step.measured_at)
+    return History(op=op, case=case, adapter=adapter, points=points, steps=steps)
 
 
 def _lines(entries: Sequence[Entry], adapters: Mapping[str, Adapter]) -> list[list[Entry]]:

@@ -28,9 +28,13 @@ _FRAME = re.compile(r'^  File "(.+)", line (\d+) in ', re.MULTILINE)
 
 
 def isolated(
-    function: Callable[..., T], *arguments: Any, timeout_s: float | None = None, child: Child | None = None
+    function: Callable[..., T],
+    *arguments: Any,
+    timeout_s: float | None = None,
+    child: Child | None = None,
+    reword: Callable[[str], str] = str,
 ) -> T:
-    """A hang or a crash of an operator is an InputError that names its file. What it printed goes to stderr."""
+    """A hang or a crash of an operator is an InputError that names its file. Its output goes to stderr, reworded."""
     settings = from_options(Settings, {"timeout_s": timeout_s}, "--{}".format)
     deadline_s = max(settings.timeout_s, _SHORTEST_DEADLINE_S)
     process = child or Child()
@@ -41,7 +45,7 @@ def isolated(
         except Died as death:
             raise _blame(death, process.last_output, deadline_s) from None
         finally:
-            sys.stderr.write(_ENTRIES.sub("", _DUMP.split(process.last_output)[0]))
+            sys.stderr.write(reword(_ENTRIES.sub("", _DUMP.split(process.last_output)[0])))
 
 
 def _watched(deadline_s: float, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:

@@ -24,7 +24,7 @@ from farm.store.runs import find_run
 from farm.store.transfer import Archive, pack_runs
 from tests.support.copy_kernels import write_copy
 from tests.support.farms import running_head, wait_for
-from tests.support.results import adapter, result, store_run
+from tests.support.results import adapter, at_commit, result, store_run
 
 QUICK = Settings(budget_s=0.01)
 
@@ -44,9 +44,9 @@ def farm(request, tmp_path_factory):
 def made_up(farm, store):
     """Imports a run with these results, and gives its id."""
 
-    def add(*results):
+    def add(*results, **fields):
         add_blobs(store, [b"kernel", *(each.case.encode() for each in results)])
-        run = store_run(store, secrets.token_hex(6), results)
+        run = store_run(store, secrets.token_hex(6), results, **fields)
         [imported] = farm.import_runs(pack_runs(store, [run]))
         assert (imported.run, imported.outcome) == (run, "added")
         return run
@@ -129,6 +129,17 @@ def test_verdicts_use_the_farms_baselines_and_history(farm, made_up, card):
         farm.delete(runs)
     assert len(farm.delete(runs, with_baselines=True)) == 7
     assert card.host.encode() not in farm.metrics()
+
+
+def test_the_history_by_commit_is_apart_from_the_other(farm, made_up, card):
+    for depth in (4, 3, 2, 1):
+        made_up(result(on=card, us=30 if depth > 2 else 10), **at_commit(depth))
+    [history] = farm.history(HistoryQuery(adapters=[card.host], by_commit=True))
+    assert [(point.commit, point.median_us) for point in history.points[1:3]] == [("commit2", 10), ("commit3", 30)]
+    assert [step.commit for step in history.steps] == ["commit3"]
+    assert card.host.encode() not in farm.metrics()
+    with pytest.raises(InputError, match="no stored result"):
+        farm.history(HistoryQuery(adapters=[card.host]))
 
 
 def test_two_adapters_of_one_run_are_ranked_and_judged(farm, made_up, card):

@@ -5,7 +5,7 @@ import pytest
 
 from farm.model.errors import InputError, UnknownRun
 from farm.model.filters import RunFilter
-from farm.model.job import Origin
+from farm.model.job import Checkout, Origin
 from farm.model.parsing import parse_json
 from farm.reports.archive import read_archive
 from farm.store.database import Store, StoreError
@@ -60,12 +60,15 @@ def test_runs_before_the_latest(stored):
 def test_an_origin_survives_export_and_import(tmp_path):
     archive = read_archive(Path(__file__).parent / "released" / "format-1.json.gz")
     [packed, *_] = archive.runs
-    origin = ORIGIN | {"title": "long " * 20_000}
+    checkout = Checkout(first_commit=None, folder="kernels", ops=["Op"], committed_at=0, depth=1)
+    origin = ORIGIN | {"title": "long " * 20_000, "checkout": checkout}
     archive.runs[0] = packed.model_copy(update={"run": packed.run.model_copy(update=origin)})
     with Store(tmp_path / "one") as one, Store(tmp_path / "other") as other:
         unpack_runs(one, archive)
         unpack_runs(other, parse_json(Archive, pack_runs(one, [packed.run.run]).model_dump_json().encode()))
-        assert find_run(other, "latest").model_dump(include=set(Origin.model_fields) - {"schedule"}) == origin
+        assert {
+            name: getattr(find_run(other, "latest"), name) for name in Origin.model_fields.keys() - {"schedule"}
+        } == origin
 
 
 def test_a_snapshot_stands_still_and_holds_up_no_writer(stored):

@@ -7,7 +7,7 @@ from farm.model.adapter import Adapter
 from farm.model.base import content_hash
 from farm.model.result import Result
 
-__all__ = ["adapter", "result", "store_run"]
+__all__ = ["adapter", "at_commit", "result", "store_run"]
 
 WOBBLE = (1.0, 1.002, 0.998, 1.001, 0.999, 1.003, 0.997, 1.0, 1.0)
 
@@ -15,6 +15,12 @@ WOBBLE = (1.0, 1.002, 0.998, 1.001, 0.999, 1.003, 0.997, 1.0, 1.0)
 def adapter(card="gpu0", driver="1.0", vendor="Acme", **fields):
     identity = {"id": f"{card}/{vendor}/{driver}", "card": card, "host": "host", "vendor": vendor, "driver": driver}
     return Adapter(**{**identity, "device": f"{vendor} GPU", "backend": "Vulkan", **fields})
+
+
+def at_commit(depth, **fields):
+    """The fields of a run from a clean commit. All the commits are of one second."""
+    checkout = {"first_commit": "commit1", "folder": "kernels", "ops": ["Op"], "committed_at": 0, "depth": depth}
+    return {"commit": f"commit{depth}", "checkout": checkout | fields, "experiment": True}
 
 
 def result(case="case", us=10.0, *, on=None, kernel="kernel", roof=5.0, rounds=None, status="ok", **fields):

@@ -170,7 +170,7 @@ def _verdicts(api: Api, farm: LocalFarm) -> None:
 
     @api.route("GET", "/history", pool=api.pools.heavy)
     def read_history(query: Annotated[HistoryQuery, Query()]) -> list[History]:
-        """Each case's times over the `last` runs of each card, and its steps."""
+        """Each case's times over the `last` runs of each card, or with `by_commit` commits, and its steps."""
         return farm.history(query)
 
     @api.route("POST", "/baselines")
