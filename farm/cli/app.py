@@ -9,6 +9,7 @@ import typer
 from farm import __version__
 from farm.cli import (
     authoring,
+    bisecting,
     comparing,
     guests,
     history,
@@ -37,6 +38,7 @@ for commands in (
     measuring,
     stored,
     comparing,
+    bisecting,
     history,
     sharing,
     authoring,
