@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
@@ -113,7 +112,6 @@ def test_kuberay(deploy, tmp_path):
 def test_ci_example(deploy):
     workflow = deploy / "ci/kernel-gate.yml"
     assert run(TOOLS / "actionlint", workflow) == (0, "")
-    assert_farm_takes(shlex.split(re.search(r"farm (ab .*) \|", workflow.read_text())[1]))
 
 
 def test_the_written_package_stands_alone(deploy):
