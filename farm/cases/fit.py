@@ -93,8 +93,10 @@ def check_metrics(case: Case, moved: int | None) -> Iterator[Flaw]:
             yield Flaw(field, str(error))
             continue
         if counts.setdefault(metric.type, count) != count:
-            yield Flaw(field, f"is ignored, because an earlier metric gives the {metric.type}", warning=True)
-        elif metric.type == "bandwidth" and moved and not 1 / FAR_OFF < count / moved < FAR_OFF:
+            # One with a name is meant as a second way to count.
+            if metric.name is None:
+                yield Flaw(field, f"is ignored, because an earlier metric gives the {metric.type}", warning=True)
+        elif metric.type == "bandwidth" and moved and count and not 1 / FAR_OFF < count / moved < FAR_OFF:
             cause = (
                 f"declares {count:,.0f} bytes but must move {moved:,}, so its GB/s is {count / moved:.2g}x the truth"
             )

@@ -29,7 +29,8 @@ def find_operator(name: str, known: Iterable[str]) -> str | None:
 
 
 def unknown_operator(name: str, known: Iterable[str]) -> str:
-    hint = suggestion(name.rpartition(".")[2], known)
+    bare = name.rpartition(".")[2]
+    hint = f"`farm new {bare} --shader FILE` starts one" if bare in onnx_schemas() else suggestion(bare, known)
     return f"unknown operator {name!r} (add your own with --kernels DIR); {hint}"
 
 

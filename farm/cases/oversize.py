@@ -27,11 +27,13 @@ def refuse_too_many_cases(text: str) -> None:
 
 
 def refuse_large_matrix(space: TunableSpace, entries: list[Any], tunables: Container[str] | None) -> None:
-    """Only the operator's `tunables` count, if it is known."""
+    """Only the operator's `tunables` count for each case, if it is known."""
 
     def tried(values: Mapping[str, Any]) -> dict[str, Any]:
         return {name: each for name, each in values.items() if tunables is None or name in tunables}
 
+    if configurations(space) > MAX_MATRIX_JOBS:
+        raise Unreadable(_LARGE_MATRIX)
     jobs, shared = 0, tried(space)
     for entry in entries:
         own = dict.fromkeys(_member(entry, "tunables", dict)) | _member(entry, "tunableSpace", dict)

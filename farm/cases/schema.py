@@ -10,7 +10,7 @@ def case_file_schema() -> dict[str, Any]:
     tensor, pattern, metric = (schema["$defs"][name]["properties"] for name in ("TensorSpec", "Pattern", "Metric"))
     # Spellings and forms that are converted before the models see them.
     tensor["dtype"]["enum"] += DTYPE_ALIASES
-    tensor["dist"]["anyOf"][0]["enum"].append("linearMod")
+    tensor["dist"]["anyOf"][0]["enum"].extend(["linearMod", "uniformBits"])
     metric["type"]["enum"].append("gflops")
     pattern["values"]["anyOf"] += [
         {"type": "object", "properties": {"$ref": {"type": "string"}}, "required": ["$ref"]},

@@ -114,14 +114,17 @@ def _chosen(offered: Offered, globs: Sequence[str]) -> Selection:
 def _that_matter(gathered: Gathered, suite: str | None, globs: Sequence[str]) -> list[Flaw]:
     """Without the errors of unselected cases. In upstream's collection, an error only leaves its case out."""
     read_files, flaws = {str(each.path): each for each in gathered.read_files}, []
+    left_out: dict[object, Flaw] = {}
     for flaw in gathered.flaws:
         if not flaw.warning and flaw.case is not None:
             named = not globs or (isinstance(flaw.case, str) and any(_matches(flaw.case, glob) for glob in globs))
             if not (named and read_files[flaw.file].may_be_in(suite, flaw.case)):
                 continue
-        is_forgiven = not flaw.warning and flaw.file in gathered.collected
-        flaws.append(Flaw("", f"left out: {flaw}", warning=True) if is_forgiven else flaw)
-    return flaws
+        if flaw.warning or flaw.file not in gathered.collected:
+            flaws.append(flaw)
+        else:
+            left_out.setdefault((flaw.file, flaw.case), Flaw("", f"left out: {flaw}", warning=True))
+    return [*flaws, *left_out.values()]
 
 
 def _in_suite(case: Case, suite: str | None) -> bool:

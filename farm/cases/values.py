@@ -16,18 +16,18 @@ _FLOAT_OVERFLOWS = {"float16": 65520, "float32": 2**128 - 2**103}
 _PATTERNS: dict[str, tuple[set[str], set[str]]] = {
     "values": ({"values"}, set()),
     "constant": ({"value"}, set()),
-    "cycle": ({"values"}, {"nanStart", "nanCount"}),
+    "cycle": ({"values"}, set()),
     "linspace": ({"start", "end"}, set()),
     "negativeInfinity": (set(), set()),
     "rotaryCos": ({"thetaStep"}, {"thetaStart"}),
     "rotarySin": ({"thetaStep"}, {"thetaStart"}),
-    "fillFloat32": ({"sinStep", "cosStep"}, {"scale", "offset"}),
+    "fillFloat32": (set(), {"sinStep", "cosStep", "scale", "offset"}),
 }
 _DISTS: dict[str, tuple[set[str], set[str]]] = {
     "normal": (set(), {"offset"}),
     "uniform": (set(), {"offset", "signed", "min", "max"}),
     "randint": ({"max"}, {"min"}),
-    "linearmod": ({"mod"}, {"step"}),
+    "linearmod": ({"mod"}, {"step", "offset"}),
     "constant": ({"value"}, set()),
 }
 _DIST_PARAMETERS = ("offset", "signed", "min", "max", "step", "mod", "value")
@@ -71,10 +71,13 @@ def _check_dist(field: str, spec: TensorSpec) -> Iterator[Flaw]:
         yield Flaw(f"{field}.{name}", cause)
     if given & {"min", "max"} and dist in ("uniform", "randint"):
         yield from _check_bounds(field, spec)
-    extremes = {"value": spec.value, "offset": spec.offset and round(spec.offset), "mod": spec.mod and spec.mod - 1}
+    offset = None if spec.mod else spec.offset and round(spec.offset)
+    extremes = {"value": spec.value, "offset": offset, "mod": spec.mod and spec.mod - 1}
     for name, value in extremes.items():
         if value is not None and not _fits(value, spec.dtype):
             yield Flaw(f"{field}.{name}", f"{spec.dtype} cannot hold {value}")
+    if dist == "uniformbits" and spec.dtype not in _INTEGER_RANGES:
+        yield Flaw(f"{field}.dist", f"uniformBits makes integers, not {spec.dtype}")
     if dist == "q4pair" and not _fits(255, spec.dtype):
         yield Flaw(f"{field}.dtype", "cannot hold the bytes of q4pair; use uint8")
 
@@ -101,7 +104,7 @@ def _check_pattern(field: str, pattern: Pattern, spec: TensorSpec) -> Iterator[F
     given = {name: value for name, value in given.items() if value is not None and name != "kind"}
     for name in sorted(needed - given.keys()):
         yield Flaw(f"{field}.{name}", f"is missing; {pattern.kind} needs it")
-    for name in sorted(given.keys() - needed - optional):
+    for name in sorted(given.keys() - needed - optional - {"nanStart", "nanCount"}):
         yield Flaw(f"{field}.{name}", f"has no meaning in {pattern.kind}")
     if pattern.values is not None:
         yield from _check_list(f"{field}.values", pattern.values, spec, whole=pattern.kind == "values")
@@ -110,7 +113,7 @@ def _check_pattern(field: str, pattern: Pattern, spec: TensorSpec) -> Iterator[F
     for name in given.keys() & {"thetaStart", "thetaStep", "sinStep", "cosStep"}:
         if abs(given[name]) > _LARGEST_STEP:
             yield Flaw(f"{field}.{name}", f"is past the limit of {_LARGEST_STEP:g}")
-    for extreme in _extremes(pattern):
+    for extreme in [*_extremes(pattern), *["NaN"] * bool(pattern.nan_count)]:
         if not _fits(extreme if isinstance(extreme, str) else int(max(-1e39, min(extreme, 1e39))), spec.dtype):
             yield Flaw(field, f"{spec.dtype} cannot hold {extreme}")
 
@@ -126,7 +129,7 @@ def _extremes(pattern: Pattern) -> Sequence[Number]:
         case "fillFloat32":
             reach = 1.5 * (1 if pattern.scale is None else pattern.scale)
             return [(pattern.offset or 0) + sign * reach for sign in (-1, 1)]
-    return ["NaN"] if pattern.nan_count else []
+    return []
 
 
 def _check_list(field: str, values: Sequence[Number], spec: TensorSpec, *, whole: bool) -> Iterator[Flaw]:

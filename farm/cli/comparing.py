@@ -77,8 +77,11 @@ def compare(
 
 @app.command()
 def ab(
-    a: Annotated[str, typer.Argument(metavar="A", help="The base kernels: a folder, or REV:PATH in git.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="The new kernels, likewise.")],
+    a: Annotated[str, typer.Argument(metavar="A", help="The base kernels: a folder, REV:PATH in git, or `builtin`.")],
+    b: Annotated[
+        str | None,
+        typer.Argument(metavar="[B]", help="The new kernels, likewise. A alone is held to the built-in ones."),
+    ] = None,
     paths: o.Paths = None,
     suite: o.Suite = None,
     op: o.Ops = None,
@@ -115,7 +118,7 @@ def ab(
     settings = {"budget_s": budget, "timeout_s": timeout, "min_effect": min_effect, "accept_checks": accept_checks}
     request = o.request_of(paths, suite, op, case, adapter, None, title, tags, runtimes=runtimes, **settings).for_ab()
     with interruptible():
-        prepared = o.read_files(request, sides=(read_side(a), read_side(b)))
+        prepared = o.read_files(request, sides=(None, read_side(a)) if b is None else (read_side(a), read_side(b)))
     with using(address, token_file, needs_queue=True) as farm:
         with listening() as listener:
             run = carry_out(farm, prepared, listener)

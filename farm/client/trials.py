@@ -13,7 +13,8 @@ from farm.model.errors import FarmError, InputError
 from farm.model.job import Job, Settings
 from farm.model.request import Prepared
 from farm.model.result import Result, headlines
-from farm.ops.source import Source, find_sources
+from farm.ops.folders import find_sources
+from farm.ops.source import Source
 from farm.reports.text import tally
 from farm.verdicts.bisection import Reading, Step, Subject
 from farm.verdicts.comparison import Comparison

@@ -16,7 +16,8 @@ from farm.model.request import Prepared, Request
 from farm.workers.child import Child
 from farm.workers.isolation import isolated
 
-Sides = tuple[Path | Revision, Path | Revision]
+# None stands for the built-in kernels.
+Sides = tuple[Path | Revision | None, Path | Revision | None]
 
 
 def take_in(
@@ -29,7 +30,7 @@ def take_in(
         prepared = isolated(_prepare, request, tune, timeout_s=request.settings.timeout_s, child=child)
     else:
         prepared = _prepare(request, tune)
-    kernels = sides[1] if sides else request.kernels or shipped("kernels")
+    kernels = (sides[1] if sides else request.kernels) or shipped("kernels")
     origin = {"commit": kernels.commit} if isinstance(kernels, Revision) else provenance(kernels, prepared)
     return _updated(prepared, user=_user(), **origin)
 
@@ -54,7 +55,7 @@ def _prepare(request: Request, tune: bool) -> Prepared:
     return prepare_tune(request) if tune else prepare(request)
 
 
-def _prepare_sides(request: Request, a: Path, b: Path) -> Prepared:
+def _prepare_sides(request: Request, a: Path | None, b: Path | None) -> Prepared:
     from farm.engine.lost_cases import lost_cases
     from farm.engine.preparing import prepare_ab
 

@@ -38,7 +38,7 @@ def prepare(request: Request) -> Prepared:
     return _prepared(request, "measure", work, [sources], selection.warnings)
 
 
-def prepare_ab(request: Request, a: Path, b: Path, *, accept_checks: bool = False) -> Prepared:
+def prepare_ab(request: Request, a: Path | None, b: Path | None, *, accept_checks: bool = False) -> Prepared:
     """The same jobs, each with a candidate from either folder, for the operators that the folders hold."""
     sides = {"a": find_sources(a), "b": find_sources(b)}
     asked = (request.paths, request.suite, request.ops, request.cases)

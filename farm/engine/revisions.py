@@ -12,6 +12,7 @@ from typing import Self
 
 from farm.engine.commit_tree import CommitTree, OutOfReach
 from farm.engine.git import GitError, Repository, short
+from farm.model.defaults import BUILT_IN
 from farm.model.errors import FarmError, InputError
 from farm.ops.source import LIBRARY, SUFFIXES
 
@@ -72,9 +73,11 @@ class Copy:
         return type(error)(self.reword(str(error)))
 
 
-def read_side(side: str | os.PathLike[str]) -> Path | Revision:
-    """A folder that exists is itself, even with a colon in its name."""
+def read_side(side: str | os.PathLike[str]) -> Path | Revision | None:
+    """None for the built-in kernels. A folder that exists is itself, whatever its name."""
     text = os.fspath(side)
+    if text == BUILT_IN and not Path(text).is_dir():
+        return None
     match = _REVISION_AND_PATH.fullmatch(text)
     if not match or os.path.exists(text) or Path(text).drive:  # noqa: PTH110
         return Path(text)

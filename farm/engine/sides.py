@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from farm.cases.naming import find_operator
 from farm.cases.selection import Offered, Selected, Selection, choose_cases, offer_cases
+from farm.model.defaults import BUILT_IN
 from farm.model.errors import InputError
 from farm.model.job import Side
 from farm.ops.source import Source
@@ -22,8 +23,13 @@ class SidedCase(NamedTuple):
 
 
 class Folder(NamedTuple):
-    path: Path
+    # None for the built-in kernels.
+    path: Path | None
     sources: Mapping[str, Source]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path] if self.path else []
 
 
 def cases_of_both(
@@ -38,18 +44,18 @@ def cases_of_both(
     """The cases, and warnings. A's cases are among its checks, so B escapes them only if `accept` is set."""
     own = list(dict.fromkeys(name for side in (a, b) for name, source in side.sources.items() if source.folder))
     wanted, known = ops if ops or paths else own, {**a.sources, **b.sources}
-    of_b = offer_cases(known, paths, suite, wanted, [b.path], globs)
+    of_b = offer_cases(known, paths, suite, wanted, b.paths, globs)
     of_a, unread = ([], {}) if paths else _offers_of_base(a, b, suite, wanted, globs)
     offered = {op for offer in (*of_a, of_b) for op, _ in offer.cases}
     # A new operator must be verified, even if all that it has is its conformance cases.
     untried = [] if suite or ops or paths else [op for op in own if op not in a.sources and op not in offered]
-    of_new = [offer_cases(known, (), "conformance", untried, [b.path], globs)] if untried else []
+    of_new = [offer_cases(known, (), "conformance", untried, b.paths, globs)] if untried else []
     selections = choose_cases([*of_a, *of_new, of_b], globs)
     old, new = _by_name(selections[: len(of_a)]), _by_name(selections[len(of_a) :])
     either = old | new
     chosen = {op for op, _ in either}
     if chosen.isdisjoint(own):
-        raise InputError(f"neither {a.path} nor {b.path} has kernels for the selected cases")
+        raise InputError(f"neither {a.path or BUILT_IN} nor {b.path or BUILT_IN} has kernels for the selected cases")
     warnings = [line for selection in selections for line in selection.warnings]
     warnings += [f"B is not held to A's cases of {op}, which cannot be read: {why}" for op, why in unread.items()]
     lone = sorted((a.sources.keys() ^ b.sources.keys()) - chosen)
@@ -80,7 +86,7 @@ def _offers_of_base(
     offers, unread = [], {}
     for op in filter(None, dict.fromkeys(find_operator(name, a.sources) for name in ops)):
         try:
-            offers.append(offer_cases(a.sources, (), suite, [op], [a.path], globs))
+            offers.append(offer_cases(a.sources, (), suite, [op], a.paths, globs))
         except InputError as error:
             if op not in b.sources:
                 raise

@@ -191,6 +191,8 @@ class CaseChecks:
                 tolerances[name] = stated if alone else summed(stated, tolerances[name])
             elif is_float and allows_nan(self.case, spec):
                 tolerances[name] = tolerances[name] or Tolerance()
+        # Doubles cannot tell large ones apart.
+        tolerances |= {name: None for name, tensor in self.outputs.items() if tensor.dtype == "int64"}
         return tolerances
 
 

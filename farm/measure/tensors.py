@@ -50,6 +50,10 @@ def stated_range(spec: TensorSpec) -> tuple[int, int] | None:
     """The least and the greatest of the whole numbers that a case asks for, if it says."""
     if spec.dist == "q4pair":
         return 0, 255
+    if spec.dtype == "bool" and (spec.dist == "uniformbits" or (spec.max and not spec.min)):
+        return 0, 1
+    if spec.dist == "uniformbits":
+        return int(np.iinfo(spec.dtype).min), int(np.iinfo(spec.dtype).max)
     if spec.max is None or (spec.dtype.startswith("float") and spec.dist != "randint"):
         return None
     low = int(spec.min or 0)

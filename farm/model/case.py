@@ -117,7 +117,7 @@ Data = Annotated[
     Annotated[Numbers, Tag(DATA_FORMS[0])] | Annotated[Pattern, Tag(DATA_FORMS[1])],
     Discriminator(lambda data: DATA_FORMS[isinstance(data, dict | Pattern)]),
 ]
-Dist = Literal["normal", "uniform", "constant", "empty", "randint", "linearmod", "q4pair"]
+Dist = Literal["normal", "uniform", "constant", "empty", "randint", "linearmod", "q4pair", "uniformbits"]
 
 
 class Tolerated(Model):
@@ -144,7 +144,9 @@ class TensorSpec(Tolerated):
     max: Annotated[StrictInt | StrictFloat | None, _NUMERIC] = Field(
         default=None, description="Just past the greatest."
     )
-    step: Annotated[int | None, _NUMERIC] = Field(default=None, description="`linearMod` gives (i * step) % mod.")
+    step: Annotated[int | None, _NUMERIC] = Field(
+        default=None, description="`linearMod` gives (i * step + offset) % mod."
+    )
     mod: Annotated[int | None, Field(ge=1, le=1 << 32), _NUMERIC] = None
     value: Number | None = Field(default=None, description="Every element of a `constant` tensor.")
     data: Data | None = Field(

@@ -7,6 +7,8 @@ RUNTIMES = ("wgpu", "dawn", "chromium", "firefox")
 # Those that can be chosen. Only a guest has one of the last two.
 ALL_RUNTIMES = (*RUNTIMES, "safari", "browser")
 
+# As a side of `ab`: the kernels that come with the farm.
+BUILT_IN = "builtin"
 # The longest that an `ab` job keeps sampling for a clear verdict.
 AB_BUDGET_S = 3.0
 # One job tries every candidate of its case.

@@ -9,11 +9,11 @@ DType = Literal["float32", "float16", "int32", "uint32", "int64", "bool", "int8"
 # WGSL has no storage type for these, so each element takes 32 bits unless its operator packs the tensor.
 PACKED_BYTES: dict[str, int] = {"int8": 1, "uint8": 1, "int16": 2}
 _WIDENED: dict[str, DType] = {"bool": "uint32", "int8": "int32", "uint8": "uint32", "int16": "int32"}
-# int64 is for inputs that are read while planning.
+# Nor has it an int64, which is two u32 words with the low one first.
 ITEM_BYTES: dict[str, int] = {"float32": 4, "float16": 2, "int32": 4, "uint32": 4, "int64": 8} | dict.fromkeys(
     _WIDENED, 4
 )
-_WGSL = {"float32": "f32", "float16": "f16", "int32": "i32", "uint32": "u32"}
+_WGSL = {"float32": "f32", "float16": "f16", "int32": "i32", "uint32": "u32", "int64": "u32"}
 
 
 @dataclass(frozen=True)

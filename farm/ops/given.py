@@ -9,6 +9,9 @@ from farm.model.case import Number, Pattern, TensorSpec
 
 Values = NDArray[np.generic]
 
+# Upstream's defaults are not known. These are steps that its files often give.
+_SIN_STEP, _COS_STEP = 0.17, 0.07
+
 
 def given_values(spec: TensorSpec) -> Values:
     """For a spec that is `given`, and has passed the checks of its file."""
@@ -16,6 +19,8 @@ def given_values(spec: TensorSpec) -> Values:
     with np.errstate(over="ignore"):
         if isinstance(spec.data, Pattern):
             flat = _by_pattern(spec.data, count, dtype)
+            if spec.data.nan_count:
+                flat[spec.data.nan_start or 0 :][: spec.data.nan_count] = np.nan
         elif spec.data is not None:
             flat = _listed(spec.data, dtype)
         elif spec.dist == "constant":
@@ -25,17 +30,15 @@ def given_values(spec: TensorSpec) -> Values:
             # Both factors are under 2^32, so their product fits.
             index = np.arange(min(count, spec.mod), dtype=np.uint64)
             step = (1 if spec.step is None else spec.step) % spec.mod
-            flat = _cycled((index * np.uint64(step) % np.uint64(spec.mod)).astype(dtype), count)
+            sums = index * np.uint64(step) + np.uint64(round(spec.offset or 0) % spec.mod)
+            flat = _cycled((sums % np.uint64(spec.mod)).astype(dtype), count)
     return flat.reshape(spec.shape)
 
 
 def _by_pattern(pattern: Pattern, count: int, dtype: np.dtype[np.generic]) -> Values:
     match pattern.kind:
         case "values" | "cycle":
-            flat = _cycled(_listed(pattern.values or [], dtype), count)
-            if pattern.nan_count:
-                flat[pattern.nan_start or 0 :][: pattern.nan_count] = np.nan
-            return flat
+            return _cycled(_listed(pattern.values or [], dtype), count)
         case "constant" | "negativeInfinity":
             return _listed(["-Infinity" if pattern.value is None else pattern.value], dtype).repeat(count)
     index = np.arange(count, dtype=np.float64)
@@ -44,7 +47,9 @@ def _by_pattern(pattern: Pattern, count: int, dtype: np.dtype[np.generic]) -> Va
         # Multiplying first keeps whole steps whole.
         return (start + (end - start) * index / max(1, count - 1)).astype(dtype)
     if pattern.kind == "fillFloat32":
-        wave = np.sin(index * (pattern.sin_step or 0)) + np.cos(index * (pattern.cos_step or 0)) / 2
+        sin_step = _SIN_STEP if pattern.sin_step is None else pattern.sin_step
+        cos_step = _COS_STEP if pattern.cos_step is None else pattern.cos_step
+        wave = np.sin(index * sin_step) + np.cos(index * cos_step) / 2
         return ((pattern.offset or 0) + (1 if pattern.scale is None else pattern.scale) * wave).astype(dtype)
     angles = (pattern.theta_start or 0) + index * (pattern.theta_step or 0)
     return (np.cos(angles) if pattern.kind == "rotaryCos" else np.sin(angles)).astype(dtype)

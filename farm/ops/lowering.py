@@ -64,7 +64,6 @@ def lower(variant: str, plan: Plan, source: Source, given: Buffers, gpu: Capabil
         raise ValueError(f"two buffers are named {clash.pop()!r}")
     buffers = replace(given, working={**plan.scratch, **plan.state})
     for name, tensor in {**inputs, **outputs, **buffers.working}.items():
-        require(tensor.dtype != "int64", f"{name} is int64, which WGSL does not have")
         require(
             GUARD + bound_bytes(tensor, guarded=True) <= gpu.max_buffer_bytes,
             f"{name} ({tensor.nbytes} bytes) exceeds the adapter's largest buffer ({gpu.max_buffer_bytes} bytes)",
@@ -101,6 +100,7 @@ def _step(each: Dispatch, source: Source, buffers: Buffers, gpu: Capabilities) -
         buffer, tensor = buffers.find(binding.buffer)
         if binding.writable and buffer in buffers.inputs:
             raise ValueError(f"{each.shader} binds {binding.buffer!r} for writing, but it is an input")
+        require(binding.element or tensor.dtype != "int64", f"{buffer} is int64, which WGSL does not have")
         size = bound_bytes(tensor, guarded=buffer not in buffers.inputs)
         declared, windows = declare(replace(binding, buffer=buffer), tensor, size, gpu, len(views), code)
         generated += declared

@@ -107,7 +107,8 @@ class _Hooks:
         place = next((group for group, names in problem.variadic.items() if name in names), name)
         allowed = next(each.types for each in self._schema.inputs if each.name == place)
         dtype: str = problem[name].dtype
-        if widest and dtype.startswith("float"):
+        # A conversion has to start from the true type.
+        if widest and dtype.startswith("float") and "to" not in self._schema.attributes:
             return "float64" if self._takes_doubles else "float32" if "tensor(float)" in allowed else dtype
         if dtype in ("int32", "uint32") and f"tensor({dtype})" not in allowed:
             return next((each for each in ("int64", "int32", "bool") if f"tensor({each})" in allowed), dtype)
@@ -176,7 +177,7 @@ def _inferred(output: onnx.ValueInfoProto, declared: Tensor | None) -> Tensor:
     kind = output.type.tensor_type
     dtype: Any = helper.tensor_dtype_to_np_dtype(kind.elem_type).name if kind.elem_type else declared and declared.dtype
     if dtype == "int64":
-        dtype = declared.dtype if declared and declared.dtype in ("int32", "uint32") else "int32"
+        dtype = declared.dtype if declared and declared.dtype in ("uint32", "int64") else "int32"
     if dtype not in ITEM_BYTES:
         raise Invalid(f"outputs.{output.name}.dtype", f"would be {dtype}, which WGSL does not have")
     if kind.HasField("shape") and all(each.HasField("dim_value") for each in kind.shape.dim):

@@ -74,6 +74,12 @@ class Signature:
             if (own := next(iter(alike), None) if variadic else self.own_name(name)) in places and own != variadic:
                 found.setdefault(own, name)
         rest = sorted((name for name in given if name not in found.values()), key=_naturally)
+        for name in list(rest) if self.lenient and not variadic else ():
+            if (
+                len(longer := [each for each in places if each not in found and _plain(each).startswith(_plain(name))])
+                == 1
+            ):
+                found[longer[0]] = rest.pop(rest.index(name))
         free = [name for name in places if name not in found]
         if self.lenient and not variadic and len(rest) == 1:
             free = [name for name in free if not self.is_optional(name)] or free
@@ -109,6 +115,10 @@ class ByName(dict[str, T]):
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
+
+
+def _plain(name: str) -> str:
+    return name.casefold().replace("_", "")
 
 
 def _naturally(name: str) -> list[str | int]:

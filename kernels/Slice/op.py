@@ -9,7 +9,7 @@ import numpy as np
 from farm import ops
 
 from .._lib.gather import Gather, telling_bits
-from .._lib.layout import Axis, gpu_input, strides_of
+from .._lib.layout import Axis, strides_of
 
 op = ops.Operator(
     "Slice",
@@ -19,10 +19,12 @@ op = ops.Operator(
     tunables={"WORKGROUP_SIZE": [256, 128, 64], "VECTORS_PER_THREAD": [1, 2, 4]},
 )
 
+_GREATEST = (2**31 - 1, 2**63 - 1)
+
 
 def kept_indices(problem: ops.Problem) -> list[range]:
     """For each axis of the input, the indices that the output takes."""
-    shape = gpu_input(problem, "data").shape
+    shape = problem["data"].shape
     starts, ends = problem.integers("starts"), problem.integers("ends")
     if starts is None or ends is None:
         raise ops.Invalid("inputs", "Slice needs `starts` and `ends`")
@@ -38,6 +40,14 @@ def kept_indices(problem: ops.Problem) -> list[range]:
     ):
         if step == 0:
             raise ops.Invalid(problem.place("steps"), f"a step cannot be 0 (axis {axis})")
+        # Going backwards, such an end leaves nothing in ONNX and everything in ONNX Runtime. The case's output decides.
+        if (
+            step < 0
+            and end in _GREATEST
+            and "output" in problem
+            and any(problem.outputs["output"].shape[axis : axis + 1])
+        ):
+            end = -shape[axis] - 1
         kept[axis] = _clamped(shape[axis], start, end, step)
     return kept
 
@@ -79,9 +89,12 @@ def probes(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator) -
 
 
 def _view(problem: ops.Problem) -> Gather:
-    pairs = list(zip(kept_indices(problem), strides_of(problem["data"].shape), strict=True))
-    axes = [Axis(len(kept), kept.step * stride) for kept, stride in pairs]
-    return Gather("data", "output", problem["data"], axes, sum(kept.start * stride for kept, stride in pairs))
+    data, kept = problem["data"], kept_indices(problem)
+    if data.dtype == "int64":
+        data, kept = ops.Tensor("uint32", (*data.shape, 2)), [*kept, range(2)]
+    pairs = list(zip(kept, strides_of(data.shape), strict=True))
+    axes = [Axis(len(each), each.step * stride) for each, stride in pairs]
+    return Gather("data", "output", data, axes, sum(each.start * stride for each, stride in pairs))
 
 
 @op.variant

@@ -10,7 +10,6 @@ from onnx import TensorProto, helper, numpy_helper
 from farm.cases.from_model.derive import derive_cases
 from farm.model.errors import InputError
 from farm.model.paths import shipped
-from farm.ops.folders import find_sources
 from tests.support.case_files import select
 from tests.support.command import farm, farm_json
 
@@ -55,7 +54,7 @@ def model(tmp_path):
 
 
 def test_real_shapes_merged_and_the_rest_listed(model, tmp_path):
-    written, uncovered = derive_cases(model, DIMENSIONS, find_sources(), tmp_path / "out")
+    written, uncovered = derive_cases(model, DIMENSIONS, None, tmp_path / "out")
     counts = {each.op: (each.cases, each.nodes) for each in written}
     assert counts == {"CumSum": (2, 3), "Equal": (1, 1), "ReduceMin": (1, 1), "Slice": (1, 1)}
     assert {
@@ -80,7 +79,7 @@ def test_real_shapes_merged_and_the_rest_listed(model, tmp_path):
 def test_an_old_opset_keeps_its_own_attributes_and_defaults(tmp_path):
     nodes = [helper.make_node("Slice", ["x"], ["s"], starts=[1], ends=[2]), helper.make_node("Softmax", ["x"], ["y"])]
     path = save_model(tmp_path / "old.onnx", nodes, opset=9)
-    derive_cases(path, DIMENSIONS, find_sources(shipped("examples")), tmp_path)
+    derive_cases(path, DIMENSIONS, shipped("examples"), tmp_path)
     cases = select(tmp_path, kernels=shipped("examples")).cases
     assert [each.case.attrs for each in cases] == [{"starts": [1], "ends": [2]}, {"axis": 1}]
 
@@ -96,7 +95,7 @@ def test_an_old_opset_keeps_its_own_attributes_and_defaults(tmp_path):
 )
 def test_wrong_dimensions(dimensions, message, model, tmp_path):
     with pytest.raises(InputError, match=message):
-        derive_cases(model, dimensions, find_sources(), tmp_path / "out")
+        derive_cases(model, dimensions, None, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -104,17 +103,17 @@ def test_wrong_dimensions(dimensions, message, model, tmp_path):
 def test_not_a_model(content, tmp_path):
     (tmp_path / "m.onnx").write_bytes(content)
     with pytest.raises(InputError, match="is not an ONNX model"):
-        derive_cases(tmp_path / "m.onnx", [], find_sources(), tmp_path)
+        derive_cases(tmp_path / "m.onnx", [], None, tmp_path)
 
 
 def test_a_damaged_model_gives_cases_or_a_clean_error(model, tmp_path):
-    rng, sound, sources, outcomes = random.Random(3), model.read_bytes(), find_sources(), set()
+    rng, sound, outcomes = random.Random(3), model.read_bytes(), set()
     for _ in range(int(os.environ.get("FARM_FUZZ_ROUNDS", "1000")) // 10):
         damaged = bytearray(sound)
         damaged[rng.randrange(len(sound))] = rng.randrange(256)
         model.write_bytes(damaged)
         try:
-            json.dumps(derive_cases(model, DIMENSIONS, sources, tmp_path / "out", overwrite=True))
+            json.dumps(derive_cases(model, DIMENSIONS, None, tmp_path / "out", overwrite=True))
             outcomes.add("cases")
         except InputError:
             outcomes.add("error")

@@ -24,7 +24,11 @@ def onnx_cases():
 
 def spec(values, keep_dtype=False):
     values = np.asarray(values)
-    dtype = values.dtype.name if keep_dtype or values.dtype.name in ("int8", "uint8", "int16") else STAND_INS[values.dtype.kind]
+    dtype = (
+        values.dtype.name
+        if keep_dtype or values.dtype.name in ("int8", "uint8", "int16")
+        else STAND_INS[values.dtype.kind]
+    )
     assert np.array_equal(values.astype(dtype), values)
     data = [{np.inf: "Infinity", -np.inf: "-Infinity"}.get(value, value) for value in values.ravel().tolist()]
     return {"dtype": dtype, "shape": values.shape, "data": data}

@@ -2,7 +2,6 @@ import math
 import random
 
 import pytest
-from farm.ops.workgroup_memory import workgroup_bytes
 
 from farm.cases.selection import select_cases
 from farm.ops import Capabilities, Problem, Tensor, Unsupported
@@ -11,6 +10,7 @@ from farm.ops.loader import KernelError, load_operator
 from farm.ops.lowering import _fold, build_program
 from farm.ops.problem import pose
 from farm.ops.source import Source
+from farm.ops.wgsl.module import Module
 from tests.support.bench import built_in, check, make_case, offer
 
 OP = """from farm import ops
@@ -66,7 +66,8 @@ def test_workgroup_memory_is_added_up():
     wgsl = """const A = 4u; const B: u32 = A * 2u + 1u; alias Pair = vec2<f16>;
         var<workgroup> a: array<array<f32, A>, B>; var<workgroup> b: atomic<u32>;
         var<workgroup> c: array<Pair, 8>; var<workgroup> d: array<vec3f, 2>; var<workgroup> e: Unknown;"""
-    assert workgroup_bytes(wgsl) == 144 + 4 + 32 + 32
+    module = Module(wgsl)
+    assert module.workgroup_bytes(module.declarations.values()) == 144 + 4 + 32 + 32
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,8 @@ def test_a_folder_without_python_replaces_only_its_shaders(tmp_path):
     (tmp_path / "Equal").mkdir()
     (tmp_path / "Equal/compare.wgsl").write_text("// mine")
     sources = find_sources(tmp_path)
-    assert sources["Equal"].files == {**built_in()["Equal"].files, "Equal/compare.wgsl": "// mine"}
+    assert sources["Equal"].files.items() - built_in()["Equal"].files.items() == {("Equal/compare.wgsl", "// mine")}
+    assert "Equal/op.py" in sources["Equal"].files
     assert sources["Equal"].folder and sources["Slice"] == built_in()["Slice"]
     assert find_sources(tmp_path / "Equal")["Equal"].hash == sources["Equal"].hash
 

@@ -47,8 +47,9 @@ def test_conformance_passes_with_no_outside_traffic_and_nothing_left_behind(runt
 
 
 @pytest.mark.parametrize("runtime", LACKS)
-def test_broken_kernels_are_caught(runtime):
+def test_broken_kernels_are_caught_and_whole_modules_run(runtime):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/measure/test_broken_kernels.py"]
+    command.append("tests/ops/test_launch.py")
     env = {**os.environ, **MESA_26, "FARM_TEST_RUNTIME": runtime}
     done = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]

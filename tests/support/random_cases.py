@@ -69,7 +69,7 @@ def slice_(rng):
     starts, ends = zip(*bounds, strict=True)
     values = {"starts": starts, "ends": ends, "axes": either_sign(rng, axes, len(data)), "steps": steps}
     indices = {name: {"dtype": "int64", "shape": [len(axes)], "data": list(v)} for name, v in values.items()}
-    return make_case("Slice", {"data": (rng.choice(ALL), data), **indices})
+    return make_case("Slice", {"data": (rng.choice([*ALL, "int64"]), data), **indices})
 
 
 def space_to_depth(rng):

@@ -39,6 +39,7 @@ def render_page(
 
     embedded = {
         **plan,
+        "buffers": {name: _in_words(spec) for name, spec in plan["buffers"].items()},
         "steps": [{**each, "code": step.wgsl} for each, step in zip(plan["steps"], program.steps, strict=True)],
         "checks": [
             {
@@ -55,3 +56,8 @@ def render_page(
     device = files("farm.runtimes.web").joinpath("js/device.js").read_text(encoding="utf-8")
     page: jinja2.Template = jinja2.Template(own.joinpath("page.html").read_text(encoding="utf-8"), autoescape=True)
     return page.render(result=result, plan=embedded, pieces=pieces, script=device + replay).encode()
+
+
+def _in_words(spec: dict[str, Any]) -> dict[str, Any]:
+    """JavaScript's numbers do not hold an int64."""
+    return spec | {"stored": "uint32", "shape": [*spec["shape"], 2]} if spec["stored"] == "int64" else spec
