@@ -113,7 +113,9 @@ def _check_pattern(field: str, pattern: Pattern, spec: TensorSpec) -> Iterator[F
     for name in given.keys() & {"thetaStart", "thetaStep", "sinStep", "cosStep"}:
         if abs(given[name]) > _LARGEST_STEP:
             yield Flaw(f"{field}.{name}", f"is past the limit of {_LARGEST_STEP:g}")
-    for extreme in [*_extremes(pattern), *["NaN"] * bool(pattern.nan_count)]:
+    if pattern.nan_count and spec.dtype not in _FLOAT_OVERFLOWS:
+        yield Flaw(f"{field}.nanCount", f"{spec.dtype} cannot hold NaN")
+    for extreme in _extremes(pattern):
         if not _fits(extreme if isinstance(extreme, str) else int(max(-1e39, min(extreme, 1e39))), spec.dtype):
             yield Flaw(field, f"{spec.dtype} cannot hold {extreme}")
 

@@ -35,7 +35,7 @@ def shapes(problem: ops.Problem) -> dict[str, ops.Tensor]:
 
 
 def _scan(problem: ops.Problem) -> Scan:
-    x, axis = gpu_input(problem, "x", allow_narrow=False), problem.axis("axis", "x")
+    x, axis = gpu_input(problem, "x", allow_bool=False), problem.axis("axis", "x")
     outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
     scalar = "f32" if x.dtype.startswith("float") else "u32"
     exclusive, reverse = problem.flag("exclusive"), problem.flag("reverse")

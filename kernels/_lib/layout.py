@@ -56,9 +56,9 @@ def is_half(tensor: Tensor) -> bool:
     return tensor.dtype == "float16"
 
 
-def gpu_input(problem: Problem, name: str, *, allow_narrow: bool = True) -> Tensor:
+def gpu_input(problem: Problem, name: str, *, allow_bool: bool = True) -> Tensor:
     tensor = problem[name]
-    allowed = ["float32", "float16", "int32", "uint32", *(["bool", "int8", "uint8", "int16"] if allow_narrow else [])]
+    allowed = ["float32", "float16", "int32", "uint32", *(["bool", "int8", "uint8", "int16"] if allow_bool else [])]
     if tensor.dtype not in allowed:
         raise Invalid(f"inputs.{name}.dtype", f"must be one of {', '.join(allowed)}, not {tensor.dtype}")
     return tensor
