@@ -18,7 +18,9 @@ from farm.ops.problem import pose
 from farm.runtimes.choice import open_device
 from tests.support.bench import built_in
 from tests.support.dawn import dawn_offer
-from tests.support.random_cases import NUMBERS, RANDOM_CASE, long_rows
+from tests.support.random_cases import RANDOM_CASE
+from tests.support.random_cases.reduction import long_rows
+from tests.support.random_cases.shapes import NUMBERS
 
 # The last one gives a small case windows and a folded grid.
 LIMITS = [{}, {"max_workgroup_size": 1024}, {"max_binding_bytes": 8448, "max_groups_per_dimension": 24}]

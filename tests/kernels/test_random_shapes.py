@@ -8,7 +8,8 @@ import pytest
 from farm.ops.loader import load_operator
 from farm.runtimes.loaded import subgroup_size
 from tests.support.bench import built_in, check, measurer, offer
-from tests.support.random_cases import RANDOM_CASE, long_rows
+from tests.support.random_cases import RANDOM_CASE
+from tests.support.random_cases.reduction import long_rows
 
 ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", "8"))
 VARIANTS = [(op, variant) for op in RANDOM_CASE for variant in load_operator(built_in()[op]).hooks.variants]
@@ -23,6 +24,7 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
         pytest.skip("the adapter has no subgroups")
     rng = random.Random(f"{op} {variant} {limits} {os.environ.get('FARM_TEST_SEED')}")
     space = load_operator(built_in()[op]).tunables
+    *_, general = load_operator(built_in()[op]).hooks.variants
     widest = limits.get("max_workgroup_size", offer().capabilities.max_workgroup_size)
     verified = 0
     for _ in range(100 * ROUNDS):
@@ -32,7 +34,7 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
         tunables |= {"WORKGROUP_SIZE": rng.choice([16, 32, 64] if limits else [32, 96, 256])}
         tunables |= {"PATIENCE": rng.choice([0, 16])}
         result = check(op, case, variant, tunables, software=False, **limits)
-        if result.status == "skipped" and variant != "general":
+        if result.status == "skipped" and variant != general:
             continue
         assert result.status == "ok", (result.reason, case.to_blob(), tunables)
         verified += 1

@@ -3,6 +3,7 @@
 import os
 from functools import cache
 
+from benchmarks.networks.drawing import completed
 from farm.engine.assignment import preference
 from farm.measure.measurer import Measurer
 from farm.model.base import content_hash
@@ -10,7 +11,6 @@ from farm.model.case import Case
 from farm.model.job import Candidate, Job, Settings
 from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
-from farm.ops.problem import output_tensors, pose
 from farm.runtimes.choice import start_runtime
 
 BLOBS = {}
@@ -30,15 +30,10 @@ def measurer(**capabilities):
     return Measurer(offer().model_copy(update={"capabilities": changed}), BLOBS.__getitem__)
 
 
-def make_case(op, inputs, name="case", **attrs):
-    """`inputs` maps names to (dtype, shape), or to a whole tensor specification."""
+def make_case(op, inputs, name="case", outputs=(), **attrs):
+    """`inputs` maps names to (dtype, shape), or to a whole specification. `outputs` names optional or variadic ones."""
     specs = {k: v if isinstance(v, dict) else {"dtype": v[0], "shape": list(v[1])} for k, v in inputs.items()}
-    case = {"name": name, "inputs": specs, "attrs": attrs, "outputs": {}}
-    operator = load_operator(built_in()[op])
-    outputs = output_tensors(operator, pose(operator, Case.model_validate(case)))
-    return Case.model_validate(
-        {**case, "outputs": {k: {"dtype": t.dtype, "shape": t.shape} for k, t in outputs.items()}}
-    )
+    return Case.model_validate(completed(load_operator(built_in()[op]), name, specs, attrs, outputs))
 
 
 def make_job(source, case, variant=None, tunables=None, **settings):

@@ -31,9 +31,6 @@ def near_misses(a: ops.Array, b: ops.Array, rng: np.random.Generator) -> Iterato
     if a.dtype.kind == "f":
         limits = np.finfo(a.dtype)
         values = np.array([0.0, -0.0, np.nan, np.inf, limits.smallest_subnormal, 1, 1 + limits.eps], a.dtype)
-    elif a.itemsize < 4:
-        ends = np.iinfo(a.dtype)
-        values = np.array([0, 1, ends.min, ends.max, ends.max - 1], a.dtype)
     else:
         values = np.array([0, 1 << 24, (1 << 24) + 1, 1 << 31, (1 << 32) - 1], np.uint32).view(a.dtype)
     drawn = {name: values[rng.integers(values.size, size=v.shape, dtype=np.uint8)] for name, v in (("a", a), ("b", b))}

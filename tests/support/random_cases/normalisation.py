@@ -1,0 +1,1 @@
+RANDOM_CASE = {}
