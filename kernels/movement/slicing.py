@@ -1,23 +1,16 @@
 """ONNX Slice: a strided view of the input, copied."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from farm import ops
 
-from .._lib.gather import Gather, telling_bits
-from .._lib.layout import Axis, strides_of
+from .._lib.builtin.layout import Axis, strides_of
+from .copying import View, plan_copy, view_of
+from .moving import moving
 
-op = ops.Operator(
-    "Slice",
-    inputs=["data"],
-    outputs=["output"],
-    parameters=["starts", "ends", "axes", "steps"],
-    tunables={"WORKGROUP_SIZE": [256, 128, 64], "VECTORS_PER_THREAD": [1, 2, 4]},
-)
+slice_ = moving("Slice", ["data"], "output", parameters=["starts", "ends", "axes", "steps"])
 
 _GREATEST = (2**31 - 1, 2**63 - 1)
 
@@ -67,47 +60,40 @@ def _python_slices(problem: ops.Problem) -> tuple[slice, ...]:
     )
 
 
-@op.shapes
+@slice_.shapes
 def shapes(problem: ops.Problem) -> dict[str, ops.Tensor]:
     return {"output": ops.Tensor(problem["data"].dtype, tuple(map(len, kept_indices(problem))))}
 
 
-@op.reference
+@slice_.reference
 def reference(problem: ops.Problem, inputs: ops.Arrays) -> ops.Arrays:
     return {"output": inputs["data"][_python_slices(problem)]}
 
 
-@op.traffic
+@slice_.traffic
 def traffic(problem: ops.Problem) -> tuple[int, int]:
     nbytes = math.prod(map(len, kept_indices(problem))) * problem["data"].itemsize
     return nbytes, nbytes
 
 
-@op.probes
-def probes(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator) -> Iterator[ops.Probe]:
-    return telling_bits("data", inputs["data"], rng)
+def _view(problem: ops.Problem, *, pairs: bool) -> View:
+    kept = list(zip(kept_indices(problem), strides_of(problem["data"].shape), strict=True))
+    axes = [Axis(len(each), each.step * stride) for each, stride in kept]
+    return view_of(problem, "data", "output", axes, sum(each.start * stride for each, stride in kept), pairs=pairs)
 
 
-def _view(problem: ops.Problem) -> Gather:
-    data, kept = problem["data"], kept_indices(problem)
-    if data.dtype == "int64":
-        data, kept = ops.Tensor("uint32", (*data.shape, 2)), [*kept, range(2)]
-    pairs = list(zip(kept, strides_of(data.shape), strict=True))
-    axes = [Axis(len(each), each.step * stride) for each, stride in pairs]
-    return Gather("data", "output", data, axes, sum(each.start * stride for each, stride in pairs))
-
-
-@op.variant
+@slice_.variant
 def vectors(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
-    return _view(problem).by_vectors(tunables["WORKGROUP_SIZE"], tunables["VECTORS_PER_THREAD"])
+    return plan_copy(_view(problem, pairs=True), gpu, tunables)
 
 
-@op.variant
+@slice_.variant
 def general(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
-    return _view(problem).by_words(tunables["WORKGROUP_SIZE"])
+    """The view as it is, with no elements paired and no vectors turned."""
+    return plan_copy(_view(problem, pairs=False), gpu, tunables, turns=False)
 
 
-@op.peer("torch")
+@slice_.peer("torch")
 def in_torch(torch: Any, problem: ops.Problem) -> Callable[..., Any]:
     # PyTorch has no negative steps: it takes the same elements forwards, and flips them.
     kept = kept_indices(problem)
@@ -118,7 +104,7 @@ def in_torch(torch: Any, problem: ops.Problem) -> Callable[..., Any]:
     return lambda data: data[forwards].clone(memory_format=torch.contiguous_format)
 
 
-@op.peer("cupy")
+@slice_.peer("cupy")
 def in_cupy(cupy: Any, problem: ops.Problem) -> Callable[..., Any]:
     slices = _python_slices(problem)
     return lambda data: data[slices].copy()

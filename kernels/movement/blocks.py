@@ -1,16 +1,20 @@
-"""Chooses how transpose.wgsl divides its work."""
+"""Chooses how blocks.wgsl divides its work."""
 
 from farm import ops
 
-from .._lib.layout import is_half, power_of_two_above, vector, widest
+from .._lib.builtin.layout import power_of_two_above
+from .runs import move_runs, widest
 
 _MOST_LOADS = {1: 4, 2: 3, 4: 1}
 _FILLS_A_GPU = 1 << 17
+_WIDEST_BLOCK = 8
 
 
-def plan_transpose(tensor: ops.Tensor, block: int, stacks: int, tunables: ops.Tunables) -> ops.Plan:
+def plan_blocks(tensor: ops.Tensor, block: int, stacks: int, tunables: ops.Tunables) -> ops.Plan:
     """`stacks` is the number of groups of `block * block` planes in the output."""
     width = tensor.shape[-1]
+    ops.require(tensor.itemsize <= 4, "an element is wider than a word")
+    ops.require(block <= _WIDEST_BLOCK or width == block, "the rows of such wide blocks lie too far apart")
     planes = block * block
     positions = tensor.size // (stacks * planes)
     # Where a block is as wide as the image, its rows follow one another in memory.
@@ -25,25 +29,21 @@ def plan_transpose(tensor: ops.Tensor, block: int, stacks: int, tunables: ops.Tu
     columns = stacks * positions // store
     along = min(tunables["THREADS_ALONG"] or (4 if large else 32 // store), power_of_two_above(columns))
     threads = tunables["WORKGROUP_SIZE"] or (256 if columns * shares >= _FILLS_A_GPU and not large else 128)
-    scalar = "f16" if is_half(tensor) else "u32"
-    step = ops.dispatch(
-        "transpose.wgsl",
-        [
-            ops.read("input", vector(scalar, load), name="source"),
-            ops.write("output", vector(scalar, store), name="sink"),
-        ],
+    return move_runs(
+        "blocks.wgsl",
+        "input",
+        "output",
+        tensor.itemsize,
+        load,
+        store,
         groups=ops.ceil_div(ops.ceil_div(columns, along) * along * shares, threads),
         threads=threads,
-        scalar=scalar,
         BLOCK=block,
         WIDTH=width,
         BLOCKS_PER_ROW=width // block,
-        LOAD=load,
         LOADS=loads,
-        STORE=store,
         SHARES=shares,
         ALONG=along,
         COLUMNS=columns,
         PLANE_COLUMNS=positions // store,
     )
-    return ops.Plan([step])
