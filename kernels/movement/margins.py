@@ -23,7 +23,8 @@ class Margins(NamedTuple):
 
     def times(self, inner: int) -> "Margins":
         """As one axis with the whole ones inside it, which have so many elements."""
-        return Margins(*(each * inner for each in self[:4]), self.stride // inner)
+        before, start, kept, length, stride = self
+        return Margins(before * inner, start * inner, kept * inner, length * inner, stride // inner)
 
 
 def plan_pad(

@@ -81,7 +81,7 @@ def test_what_onnx_does_not_define_is_refused(op, inputs, attrs, field):
     assert refusal.value.field == field
 
 
-ROWS = {"data": ("float32", [9, 4]), "indices": ("int64", [8])}
+ROWS = {"data": ("float32", [2, 9, 4]), "indices": ("int64", [8])}
 # It changes only the values whose exponent is small, which normal random ones never are.
 FLUSHED = "return select(values, vec4(0u), (values & vec4(0x70000000u)) == vec4(0u));"
 
@@ -98,7 +98,8 @@ def test_a_probe_reveals_what_the_timed_inputs_hide(tmp_path, op, inputs, shader
     source = built_in()[op]
     text = source.files[source.find(shader)]
     assert right in text
-    (tmp_path / op).mkdir()
-    (tmp_path / op / shader).write_text(text.replace(right, wrong))
-    [result] = measurer().run(make_job(find_sources([tmp_path / op])[op], make_case(op, inputs), check_only=True))
+    (tmp_path / "movement").mkdir()
+    (tmp_path / "movement" / shader).write_text(text.replace(right, wrong))
+    case = make_case(op, inputs, **({"axis": 1} if op == "Gather" else {}))
+    [result] = measurer().run(make_job(find_sources(tmp_path / "movement")[op], case, check_only=True))
     assert result.status == "wrong" and probe in result.reason, result.reason
