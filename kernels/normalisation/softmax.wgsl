@@ -1,0 +1,12 @@
+// The centre is the greatest element, and the spread is the sum of exp(x - centre).
+const CENTRED = true;
+// The least finite float, so that a part that is all -infinity has a spread of 0, and not of NaN.
+const NEUTRAL = -0x1.fffffep+127f;
+
+fn gather(a: vec4f, b: vec4f) -> vec4f { return max(a, b); }
+fn centre_of(gathered: vec4f, count: f32) -> vec4f { return gathered; }
+fn centred(x: vec4f, centre: vec4f) -> vec4f { return exp(x - centre); }
+fn term(x: vec4f) -> vec4f { return x; }
+// A part's spread about the line's centre, from which its own lies `shift` away.
+fn recentred(spread: vec4f, shift: vec4f, count: f32) -> vec4f { return spread * exp(shift); }
+fn factor_of(spread: vec4f) -> vec4f { return 1.0 / spread; }
