@@ -61,8 +61,8 @@ def _heads(problem: ops.Problem) -> Heads:
 def _shapes(problem: ops.Problem) -> dict[str, ops.Tensor]:
     heads = _heads(problem)
     # One sequence's positions may serve the whole batch.
-    tokens = [(batch, heads.tokens) for batch in (heads.shape[0], 1)]
-    allowed = {"cos": [(*each, heads.turned) for each in tokens], "sin": [problem["cos"].shape]}
+    tokens: list[tuple[int, ...]] = [(batch, heads.tokens) for batch in (heads.shape[0], 1)]
+    allowed = {"sin": [problem["cos"].shape], "cos": [(*each, heads.turned) for each in tokens]}
     if "positionIds" in problem:
         typed(problem, "positionIds", ("uint32", "int32", "int64"))
         allowed |= {"cos": [(max((1, *problem["cos"].shape[:1])), heads.turned)], "positionIds": tokens}
