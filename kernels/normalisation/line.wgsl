@@ -22,7 +22,10 @@ fn take_seat(group: u32, thread: u32) {
 
 // Along the line.
 fn indices(step: u32) -> vec4u {
-    return seat.part * PART_LENGTH + step * STEP_LENGTH + select(lanes_of(seat.member, TEAM), vec4(seat.member), COLUMNS);
+    let start = seat.part * PART_LENGTH + step * STEP_LENGTH;
+    // SwiftShader gets a select between two constant vectors wrong, and for a team of one these would be such.
+    if COLUMNS { return vec4(start + seat.member); }
+    return start + lanes_of(seat.member, TEAM);
 }
 
 // The first test costs nothing once the loops are unrolled, and settles all steps but the last.
@@ -32,7 +35,9 @@ fn inside(step: u32) -> vec4<bool> {
 }
 
 // In a tensor whose lines have this length.
-fn places(index: vec4u, length: u32) -> vec4u { return (seat.lines / INNER * length + index) * INNER + seat.lines % INNER; }
+fn places(index: vec4u, length: u32) -> vec4u {
+    return (seat.lines / INNER * length + index) * INNER + seat.lines % INNER;
+}
 
 fn length_of(part: u32) -> f32 { return f32(min(PART_LENGTH, LENGTH - part * PART_LENGTH)); }
 

@@ -8,7 +8,9 @@ fn load_weights(step: u32) {
     if ALIGNED {
         {{ weights }}[step] = view_{{ name }}(at.x);
     } else {
-        for (var lane = 0u; lane < 4u; lane++) { {{ weights }}[step][lane] = one_{{ name }}(place_{{ name }}(at[lane])); }
+        for (var lane = 0u; lane < 4u; lane++) {
+            {{ weights }}[step][lane] = one_{{ name }}(place_{{ name }}(at[lane]));
+        }
     }
     {% endfor %}
 }

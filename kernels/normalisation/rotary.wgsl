@@ -14,9 +14,8 @@ fn pairs_at(group: u32, thread: u32, step: u32) -> Pairs {
     let within = pairs % PAIRS;
     let wanted = heads < vec4(ALL_HEADS);
     if INTERLEAVED { return Pairs(heads, within, 2u * within, 2u * within + select(1u, 4u, IN_RUNS), wanted); }
-    let copied = within >= vec4(TURNED);
-    let first = within + select(vec4u(), vec4(TURNED), copied);
-    return Pairs(heads, within, first, within + select(vec4(TURNED), vec4(PAIRS), copied), wanted);
+    let copied = vec4u(within >= vec4(TURNED));
+    return Pairs(heads, within, within + copied * TURNED, within + TURNED + copied * (PAIRS - TURNED), wanted);
 }
 
 // The rows of cos and sin.
@@ -52,6 +51,7 @@ fn main(group: u32, thread: u32) {
         let pairs = pairs_at(group, thread, step);
         put_y(pairs.heads * HEAD_SIZE + pairs.first, results[step][0], pairs.wanted);
         // The last pair of an odd head is half of one.
-        put_y(pairs.heads * HEAD_SIZE + pairs.second, results[step][1], pairs.wanted & (pairs.second < vec4(HEAD_SIZE)));
+        let whole = pairs.second < vec4(HEAD_SIZE);
+        put_y(pairs.heads * HEAD_SIZE + pairs.second, results[step][1], pairs.wanted & whole);
     }
 }
