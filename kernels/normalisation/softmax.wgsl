@@ -9,4 +9,9 @@ fn centred(x: vec4f, centre: vec4f) -> vec4f { return exp(x - centre); }
 fn term(x: vec4f) -> vec4f { return x; }
 // A part's spread about the line's centre, from which its own lies `shift` away.
 fn recentred(spread: vec4f, shift: vec4f, count: f32) -> vec4f { return spread * exp(shift); }
-fn factor_of(spread: vec4f) -> vec4f { return 1.0 / spread; }
+
+// Some drivers make exp(NaN) infinite. Either way, the whole line is NaN.
+fn factor_of(spread: vec4f) -> vec4f {
+    let spoilt = bitcast<vec4u>(spread) >= vec4(0x7f800000u);
+    return bitcast<vec4f>(bitcast<vec4u>(1.0 / spread) | (vec4u(spoilt) * 0x7fc00000u));
+}
