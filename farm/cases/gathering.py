@@ -1,11 +1,11 @@
 """Reads all the case files that a command names, or else those of its operators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from farm.cases.flaws import Flaw
-from farm.cases.locations import default_files, is_conformance, named_files, upstream_operator
+from farm.cases.locations import default_files, is_conformance, is_founding, named_files, upstream_operator
 from farm.cases.naming import find_operator, unknown_operator
 from farm.cases.reader import ReadFile, read_case_file
 from farm.model.errors import InputError
@@ -26,22 +26,35 @@ def read_case_files(
     suite: str | None = None,
     ops: Sequence[str] = (),
     kernels: Sequence[Path] = (),
+    *,
+    by_suite: bool = True,
+    may_matter: Callable[[Path], bool] = lambda path: True,
 ) -> Gathered:
-    """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them."""
-    names = [_known_operator(name, sources) for name in ops]
-    own = [] if paths else [(op, path) for op, path in default_files(sources, kernels) if not names or op in names]
+    """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them.
+
+    `by_suite` is false if the user named none.
+    """
+    names = [known_operator(name, sources) for name in ops]
+    offered = [] if paths else default_files(sources, kernels, by_suite)
+    own = [(op, path) for op, path in offered if not names or op in names]
     files, collected, flaws = named_files(paths) if paths else (list(dict.fromkeys(path for _, path in own)), set(), [])
-    wanted = [path for path in files if suite is None or is_conformance(path) == (suite == "conformance")]
+    wanted = [path for path in files if _may_hold(path, suite) and may_matter(path)]
     foreign = {path: op for path in collected if (op := upstream_operator(path)) and not find_operator(op, sources)}
     if (left_out := sorted({foreign[path] for path in wanted if path in foreign})) and not names:
         listed = ", ".join(op.removeprefix("ai.onnx.") for op in left_out)
         flaws.append(Flaw("", f"left out, for want of an operator ({len(left_out)}): {listed}", warning=True))
     read_files = [each for path in wanted if path not in foreign and (each := read_case_file(path, sources, names))]
-    if not paths:
+    if not paths and suite != "founding":
         supplied = {op for op, path in own if suite != "conformance" or is_conformance(path)}
         read_files += _from_onnx([sources[op] for op in names or sources if op not in supplied])
     flaws += [flaw for read_file in read_files for flaw in read_file.flaws]
     return Gathered(read_files, flaws + (_shared_names(read_files) if paths else []), set(map(str, collected)))
+
+
+def _may_hold(path: Path, suite: str | None) -> bool:
+    if suite == "founding":
+        return is_founding(path)
+    return suite is None or is_conformance(path) == (suite == "conformance")
 
 
 def _from_onnx(without_cases: Sequence[Source]) -> list[ReadFile]:
@@ -53,7 +66,7 @@ def _from_onnx(without_cases: Sequence[Source]) -> list[ReadFile]:
     return list(map(read_node_tests, borrowers))
 
 
-def _known_operator(name: str, sources: Mapping[str, Source]) -> str:
+def known_operator(name: str, sources: Mapping[str, Source]) -> str:
     if known := find_operator(name, sources):
         return known
     raise InputError(f"--op: {unknown_operator(name, sources)}")

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from farm.cases.document import Unreadable, read_text
 from farm.cases.flaws import Flaw
+from farm.model.defaults import FOUNDING
 from farm.model.paths import shipped
 from farm.ops.source import Source
 
 BENCH, TEST = "bench.json", "test.json"
+# A founding operator's further shipped cases.
+_MODEL = "model.json"
 _JSON = (".json", ".jsonc")
 # Where upstream keeps the files of an operator.
 _BUILT = ("build", "webgpu")
@@ -19,6 +22,11 @@ CASE_SUFFIXES = (*_JSON, ".txt", ".md")
 
 def is_conformance(path: Path) -> bool:
     return path.stem.lower() == "test"
+
+
+def is_founding(path: Path) -> bool:
+    real = path.resolve()
+    return real.parent.name in FOUNDING and real == shipped("cases").resolve() / real.parent.name / BENCH
 
 
 def upstream_operator(path: Path) -> str | None:
@@ -69,16 +77,32 @@ def operator_folders(sources: Mapping[str, Source], kernels: Sequence[Path]) -> 
     """The folders under --kernels that may hold each operator's cases. A family has one for each inside it."""
     for root in kernels:
         for name, source in sources.items():
-            for own in dict.fromkeys([source.home, name]):
+            for own in dict.fromkeys([source.home if source.folder else name, name]):
                 if (root / own).is_dir() or own in (root.name, root.resolve().name):
                     folder = root / own if (root / own).is_dir() else root
                     yield from ((name, each) for each in (folder, folder / name) if each.is_dir())
 
 
-def default_files(sources: Mapping[str, Source], kernels: Sequence[Path]) -> list[tuple[str, Path]]:
+def default_files(sources: Mapping[str, Source], kernels: Sequence[Path], by_suite: bool) -> list[tuple[str, Path]]:
     """Each operator's case files: the shipped ones, then those beside a user's kernels."""
-    folders = [*((name, shipped("cases") / name) for name in sources), *operator_folders(sources, kernels)]
-    return [(name, folder / file) for name, folder in folders for file in (BENCH, TEST) if (folder / file).is_file()]
+    beside = [(name, folder / file) for name, folder in operator_folders(sources, kernels) for file in (BENCH, TEST)]
+    own = [(name, path) for name, path in beside if path.is_file()]
+    with_own = set() if by_suite else {name for name, path in own if path.name == BENCH}
+    ours = [
+        (name, shipped("cases") / name / file)
+        for name, source in sources.items()
+        for file in _shipped_files(source, name in with_own)
+    ]
+    return [(name, path) for name, path in ours if path.is_file()] + own
+
+
+def _shipped_files(source: Source, has_own: bool) -> tuple[str, ...]:
+    """A folder may be older than the built-in of its name, and was then not written for that one's cases."""
+    if source.origin == "own":
+        return (BENCH, TEST) if source.name in FOUNDING else ()
+    if source.origin == "borrowed" and has_own and source.name not in FOUNDING:
+        return ()
+    return (BENCH, _MODEL, TEST)
 
 
 def _candidates(folder: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from farm.cases.locations import upstream_operator
 from farm.cases.numbers import conform_case
 from farm.cases.values import misfits_of
 from farm.model.case import Case
+from farm.model.defaults import FOUNDING
 from farm.model.spelling import suggestion
 from farm.ops.loader import load_operator
 from farm.ops.onnx_schemas import onnx_schemas
@@ -40,7 +41,8 @@ def operator_named(path: Path, stated: str | None, known: Mapping[str, Source]) 
     if stated is not None:
         return stated
     if (folder / "op.py").is_file():
-        at_home = [name for name, source in known.items() if source.home == folder.name] or [folder.name]
+        at_home = [name for name, source in known.items() if source.folder and source.home == folder.name]
+        at_home = at_home or [folder.name]
         return at_home[0] if len(at_home) == 1 else find_operator(path.stem, at_home)
     return upstream_operator(path) or find_operator(folder.name, known) or find_operator(path.stem, known)
 
@@ -48,14 +50,18 @@ def operator_named(path: Path, stated: str | None, known: Mapping[str, Source]) 
 def infer_operator(
     cases: Sequence[Case], sources: Mapping[str, Source], asked: Sequence[str]
 ) -> tuple[str | None, list[Flaw]]:
-    """The operator that the cases fit best. Those `asked` for with --op win a tie."""
+    """The operator that the cases fit best. A tie goes to --op, then to the user's own, then to a founding one."""
     fits = {name: _fit(source, cases[:_CASES_COMPARED]) for name, source in sources.items()}
     best = [name for name, fit in fits.items() if fit == max(fits.values()) and fit[0]]
-    chosen = [name for name in best if name in asked] or best or list(asked)
+    chosen = [name for name in best if name in asked]
+    if not chosen:
+        best = [name for name in best if sources[name].folder] or best
+        chosen = [name for name in best if name in FOUNDING and sources[name].origin == "built-in"] or best
+        chosen = chosen or list(asked)
     if len(chosen) == 1:
         guess = Flaw("op", f"not given; taken as {chosen[0]} from the tensor names and attributes", warning=True)
         return chosen[0], [] if chosen[0] in asked else [guess]
-    doubt = f"fit {' and '.join(best)} alike" if best else f"fit none of {', '.join(sources)}"
+    doubt = f"fit {' and '.join(best)} alike" if best else "fit none of the operators that `farm ops` lists"
     return None, [Flaw("op", f'not given, and the tensor names and attributes {doubt}; add "op" or pass --op')]
 
 

@@ -101,6 +101,9 @@ def _read(
             return None
         read_file.note(doubts)
     _check(read_file, sources[read_file.op] if read_file.op else None)
+    if read_file.op and not sources[read_file.op].folder and (read_file.path.parent / "op.py").is_file():
+        cause = f"runs on the built-in {read_file.op}; for the op.py beside it, add --kernels {read_file.path.parent}"
+        read_file.note([Flaw("", cause, warning=True)])
     return read_file
 
 

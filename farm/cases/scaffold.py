@@ -8,13 +8,13 @@ from farm.cases.locations import BENCH
 from farm.cases.naming import find_operator
 from farm.cases.wrapping import STARTER, wrapping_files
 from farm.model.errors import InputError
-from farm.ops.folders import find_sources
+from farm.ops.folders import family_files, find_sources
 
 
 def create_operator(folder: Path, shader: Path | None = None, entry: str | None = None) -> tuple[Path, list[str]]:
-    """The folder written and its files. A built-in operator's name gives a copy of it, to be run on its own cases."""
+    """The folder written and its files. A built-in operator's or family's name gives a copy of that family."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", folder.name):
-        raise InputError(f"{folder}: an operator's name is a letter, then letters, digits or _, such as Softmax")
+        raise InputError(f"{folder}: an operator's name is a letter, then letters, digits or _, such as LogSoftmax")
     if entry and not shader:
         raise InputError("--entry names a function of the file that --shader gives")
     sources = find_sources()
@@ -22,10 +22,9 @@ def create_operator(folder: Path, shader: Path | None = None, entry: str | None 
     if shader:
         name, files = wrapping_files(built_in or folder.name, shader, entry, bool(built_in))
         folder = folder.with_name(name)
-    elif built_in:
-        folder, own = folder.with_name(built_in), f"{sources[built_in].home}/"
-        texts = sources[built_in].files.items()
-        files = {path.removeprefix(own): text.encode() for path, text in texts if path.startswith(own)}
+    elif family := family_files(built_in or folder.name):
+        folder = folder.with_name(built_in or folder.name)
+        files = {name: text.encode() for name, text in family.items()}
     else:
         words = {"name": folder.name, "shader": f"{folder.name.lower()}.wgsl"}
         templates = {"op.py": "op.py.in", words["shader"]: "shader.wgsl.in", BENCH: "bench.json.in"}

@@ -1,7 +1,10 @@
 """Which cases a command runs."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +17,7 @@ from farm.model.case import Case, TunableSpace
 from farm.model.defaults import SUITES
 from farm.model.errors import InputError
 from farm.model.limits import MAX_MATRIX_JOBS
+from farm.model.paths import shipped
 from farm.model.spelling import suggestion
 from farm.ops.source import Source
 
@@ -49,6 +53,11 @@ def select_cases(
     kernels: Sequence[Path] = (),
 ) -> Selection:
     """The checked cases that the arguments ask for. Raises one InputError that lists every problem."""
+    if globs and not paths:
+        # Checking every shipped file would slow the start. An error is worded from all of them, below.
+        with suppress(InputError):
+            offered = offer_cases(sources, paths, suite, ops, kernels, globs, partial(_may_match, globs))
+            return choose_cases([offered], globs)[0]
     return choose_cases([offer_cases(sources, paths, suite, ops, kernels, globs)], globs)[0]
 
 
@@ -59,6 +68,7 @@ def offer_cases(
     ops: Sequence[str],
     kernels: Sequence[Path],
     globs: Sequence[str],
+    may_matter: Callable[[Path], bool] = lambda path: True,
 ) -> Offered:
     """With no paths, cases come from the shipped files and from those in the `kernels` folders.
 
@@ -70,8 +80,8 @@ def offer_cases(
     if not (paths or suite or ops):
         changed = [name for name, source in sources.items() if source.folder]
         ops = [*changed, *(name for name, _ in operator_folders(sources, kernels))]
-    suite = suite or (None if paths else "all")
-    gathered = read_case_files(sources, paths, suite, ops, kernels)
+    suite, by_suite = suite or (None if paths else "all"), bool(suite)
+    gathered = read_case_files(sources, paths, suite, ops, kernels, by_suite=by_suite, may_matter=may_matter)
     read_files, flaws = gathered.read_files, _that_matter(gathered, suite, globs)
     raise_errors(flaws)
     unread = {(flaw.file, flaw.case) for flaw in gathered.flaws if not flaw.warning}
@@ -128,7 +138,16 @@ def _that_matter(gathered: Gathered, suite: str | None, globs: Sequence[str]) ->
 
 
 def _in_suite(case: Case, suite: str | None) -> bool:
-    return case.bench.primary if suite == "primary" else suite in (None, "all", "conformance", case.preset)
+    return case.bench.primary if suite == "primary" else suite in (None, "all", "founding", "conformance", case.preset)
+
+
+def _may_match(globs: Sequence[str], path: Path) -> bool:
+    """Only a shipped file is known to be plain JSON."""
+    if not path.is_relative_to(shipped("cases")):
+        return True
+    with suppress(ValueError, KeyError, TypeError, OSError):
+        return any(_matches(case["name"], glob) for case in json.loads(path.read_bytes())["cases"] for glob in globs)
+    return True
 
 
 def _matches(name: str, glob: str) -> bool:

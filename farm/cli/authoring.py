@@ -16,7 +16,10 @@ app.add_typer(case_files.app)
 @app.command()
 def new(
     folder: Annotated[
-        Path, typer.Argument(metavar="OP", help="The operator's name, or a path that ends in it. A built-in is copied.")
+        Path,
+        typer.Argument(
+            metavar="OP", help="The operator's name, or a path that ends in it. A built-in's family is copied."
+        ),
     ],
     shader: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the folder round this WGSL module, which stays as it is.")
@@ -35,17 +38,23 @@ def new(
 
 
 @app.command("ops")
-def operators(kernels: options.Kernels = None, timeout: options.Timeout = None, as_json: options.Json = False) -> None:
-    """List the operators, with their tensors, attributes and variants."""
-    from farm.cases.catalogue import list_operators
+def operators(
+    ops: options.Ops = None,
+    kernels: options.Kernels = None,
+    timeout: options.Timeout = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the operators, with their tensors. With --op, also their attributes and variants."""
+    from farm.cases.catalogue import list_operators, overview
     from farm.cli.terminal import print_json, printable
     from farm.workers.isolation import isolated
 
-    listings = isolated(list_operators, kernels, timeout_s=timeout)
+    listings = isolated(list_operators, kernels, ops or [], timeout_s=timeout)
     if as_json:
         print_json([listing.model_dump() for listing in listings])
     else:
-        typer.echo(printable("\n".join(line for listing in listings for line in listing.lines())))
+        lines = (line for listing in listings for line in listing.lines()) if ops else overview(listings)
+        typer.echo(printable("\n".join(lines)))
 
 
 @app.command()

@@ -18,11 +18,14 @@ from farm.verdicts.drift import roof_drifted
 
 # Tables for more adapters than this are too long to read, so each gets its failures and a summary.
 _MAX_DETAILED_ADAPTERS = 8
+# Past so many cases on an adapter, each operator gets one row, and only the first skips are listed.
+_MAX_DETAILED_CASES = 100
+_MAX_LISTED_SKIPS = 10
 _BATCH_METHODS = {"batched": "batched", "wall": "wall clock"}
 
 
-def finish(run: Run, results: Sequence[Result], as_json: bool) -> NoReturn:
-    show_results(run, results, as_json)
+def finish(run: Run, results: Sequence[Result], as_json: bool, *, in_full: bool = False) -> NoReturn:
+    show_results(run, results, as_json, in_full=in_full)
     raise typer.Exit(exit_code(run, results))
 
 
@@ -39,7 +42,7 @@ def run_document(run: Run, results: Sequence[Result]) -> dict[str, Any]:
     return {**run.model_dump(mode="json"), "results": documents}
 
 
-def show_results(run: Run, results: Sequence[Result], as_json: bool) -> None:
+def show_results(run: Run, results: Sequence[Result], as_json: bool, *, in_full: bool = False) -> None:
     warn(warnings_of(results))
     if as_json:
         print_json(run_document(run, results))
@@ -47,9 +50,12 @@ def show_results(run: Run, results: Sequence[Result], as_json: bool) -> None:
     by_adapter: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         by_adapter[result.adapter.id].append(result)
-    detailed = len(by_adapter) <= _MAX_DETAILED_ADAPTERS
+    detailed = in_full or len(by_adapter) <= _MAX_DETAILED_ADAPTERS
+    brief = not in_full and any(len(headlines(own)) > _MAX_DETAILED_CASES for own in by_adapter.values())
     for own in by_adapter.values():
-        _show_adapter(own, detailed)
+        _show_adapter(own, detailed, brief)
+    if brief:
+        out.print(f"`farm show {run.run} --op OP` gives an operator's cases, and `--full` gives them all.")
     if not detailed:
         out.print(f"`farm show {run.run} --adapter GLOB` gives an adapter's tables.")
     ending = "" if run.state == "done" else f" is {run.state}"
@@ -87,20 +93,52 @@ def format_time(microseconds: float | None) -> str:
     return f"{microseconds:.1f} µs" if microseconds < 1000 else f"{microseconds / 1000:.2f} ms"
 
 
-def _show_adapter(results: Sequence[Result], detailed: bool) -> None:
+def _show_adapter(results: Sequence[Result], detailed: bool, brief: bool) -> None:
     best = headlines(results)
     out.print(describe_adapter(best[0].adapter), style="bold", soft_wrap=True)
-    if detailed:
+    if detailed and brief:
+        out.print("", _overview(best), "")
+    elif detailed:
         for op in dict.fromkeys(result.op for result in best):
             out.print("", _operator_table(op, [result for result in best if result.op == op]))
         out.print()
     # A case with no supported configuration is listed once.
     skips = [result for result in best if result.status == "skipped"]
-    for result in [*skips, *(result for result in results if result.status in FAILED)]:
+    failures = [result for result in results if result.status in FAILED]
+    for result in [*failures, *skips[:_MAX_LISTED_SKIPS]] if brief else [*skips, *failures]:
         name = " ".join(filter(None, [result.op, result.case, format_tunables(result.tunables), result.side]))
         style = "yellow" if result.status == "skipped" else "red"
         out.print(printable(f"{result.status}: {name}: {result.reason}"), style=style, soft_wrap=True)
+    if brief and len(skips) > _MAX_LISTED_SKIPS:
+        out.print(f"and {len(skips) - _MAX_LISTED_SKIPS} more skipped", style="yellow")
     out.print(_summary(best), soft_wrap=True)
+
+
+def _overview(best: Sequence[Result]) -> Table:
+    """A row for each operator. Times that were taken in different ways are not averaged, so each way has its own."""
+    timed = ("mean / roof", "worst / roof") if any(result.roof_share for result in best) else ()
+    numbers = ("cases", *timed, "failed", "skipped")
+    ways = {_way_of(result) for result in best if result.roof_share}
+    listing = table("op", *numbers, *["timed as"] * (len(ways) > 1), numeric=numbers)
+    for op in dict.fromkeys(result.op for result in best):
+        own = [result for result in best if result.op == op]
+        first = next((_way_of(result) for result in own if result.roof_share), "")
+        groups: dict[str, list[Result]] = defaultdict(list)
+        for result in own:
+            groups[_way_of(result) if result.roof_share else first].append(result)
+        for way, group in groups.items():
+            ratios = [1 / result.roof_share for result in group if result.roof_share]
+            times = [f"{of(ratios):.2f}×" if ratios else "" for of in (statistics.geometric_mean, max) if timed]
+            failed = sum(result.status in FAILED for result in group)
+            skipped = sum(result.status == "skipped" for result in group)
+            cells = [str(len(group)), *times, str(failed or ""), str(skipped or ""), *[way] * (len(ways) > 1)]
+            listing.add_row(printable(op), *cells, style="red" if failed else None)
+    return listing
+
+
+def _way_of(result: Result) -> str:
+    method = f" ({_BATCH_METHODS[result.timer]})" if result.timer in _BATCH_METHODS else ""
+    return f"{result.cache} time{method}"
 
 
 def _operator_table(op: str, results: Sequence[Result]) -> Table:
@@ -143,8 +181,7 @@ def _summary(best: Sequence[Result]) -> str:
     shares: dict[str, list[float]] = defaultdict(list)
     for result in timed:
         if result.roof_share:
-            method = f" ({_BATCH_METHODS[result.timer]})" if result.timer in _BATCH_METHODS else ""
-            shares[f"{result.cache} time{method}"].append(result.roof_share)
+            shares[_way_of(result)].append(result.roof_share)
     for name, own in shares.items():
         parts.append(f"{name} is {1 / statistics.geometric_mean(own):.2f}× the roof (geometric mean)")
     return "; ".join(parts) + "."

@@ -67,6 +67,8 @@ def runs(
 def show(
     run: o.RunReference = "latest",
     adapter: o.Adapters = None,
+    op: o.Ops = None,
+    full: Annotated[bool, typer.Option("--full", help="A row for every case, however many there are.")] = False,
     samples: Annotated[bool, typer.Option("--samples", help="With --json, include every raw sample.")] = False,
     address: o.Address = None,
     token_file: o.TokenFile = None,
@@ -75,6 +77,7 @@ def show(
     """Show a stored run's results. The exit code is the one that the run earned."""
     from farm.cli.result_view import finish
     from farm.model.filters import matches
+    from farm.model.spelling import suggestion
 
     with using(address, token_file, runs=[run]) as farm:
         found = farm.progress(run).run
@@ -85,7 +88,12 @@ def show(
         if not wanted:
             raise InputError(f"no adapter of run {found.run} matches {' or '.join(adapter)}")
         results = [result for result in results if result.adapter.id in wanted]
-    finish(found, results, as_json)
+    if op:
+        ops = {result.op.casefold(): result.op for result in results}
+        if absent := [name for name in op if name.casefold() not in ops]:
+            raise InputError(f"--op: run {found.run} has no {absent[0]!r}; {suggestion(absent[0], ops.values())}")
+        results = [result for result in results if result.op.casefold() in map(str.casefold, op)]
+    finish(found, results, as_json, in_full=full or bool(op))
 
 
 @app.command()

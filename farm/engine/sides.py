@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from farm.cases.naming import find_operator
 from farm.cases.selection import Offered, Selected, Selection, choose_cases, offer_cases
-from farm.model.defaults import BUILT_IN
+from farm.model.defaults import BUILT_IN, FOUNDING
 from farm.model.errors import InputError
 from farm.model.job import Side
 from farm.ops.source import Source
@@ -42,8 +42,11 @@ def cases_of_both(
     accept: bool,
 ) -> tuple[list[SidedCase], list[str]]:
     """The cases, and warnings. A's cases are among its checks, so B escapes them only if `accept` is set."""
+    a, b = _without_stand_ins(a, b), _without_stand_ins(b, a)
     own = list(dict.fromkeys(name for side in (a, b) for name, source in side.sources.items() if source.folder))
     wanted, known = ops if ops or paths else own, {**a.sources, **b.sources}
+    # Beside the built-in kernels, a namesake still has only its own cases.
+    known |= {op: source for op, source in a.sources.items() if b.path is None and _is_namesake(source)}
     of_b = offer_cases(known, paths, suite, wanted, b.paths, globs)
     of_a, unread = ([], {}) if paths else _offers_of_base(a, b, suite, wanted, globs)
     offered = {op for offer in (*of_a, of_b) for op, _ in offer.cases}
@@ -79,12 +82,25 @@ def cases_of_both(
     return cases, list(dict.fromkeys(warnings))
 
 
+def _is_namesake(source: Source) -> bool:
+    """Whether it may be older than the built-in operator of its name, if there is one."""
+    return source.origin != "built-in" and source.name not in FOUNDING
+
+
+def _without_stand_ins(side: Folder, other: Folder) -> Folder:
+    """A built-in operator does not stand in for a namesake that only the other folder has."""
+    namesakes = {op for op, source in other.sources.items() if _is_namesake(source)} if side.path else set()
+    return side._replace(sources={op: each for op, each in side.sources.items() if each.folder or op not in namesakes})
+
+
 def _offers_of_base(
     a: Folder, b: Folder, suite: str | None, ops: Sequence[str], globs: Sequence[str]
 ) -> tuple[list[Offered], dict[str, str]]:
     """One operator at a time, with the reason for each whose cases cannot be read: B may be what repairs it."""
     offers, unread = [], {}
     for op in filter(None, dict.fromkeys(find_operator(name, a.sources) for name in ops)):
+        if a.path is None and _is_namesake(b.sources[op]):
+            continue
         try:
             offers.append(offer_cases(a.sources, (), suite, [op], a.paths, globs))
         except InputError as error:

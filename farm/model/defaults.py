@@ -1,6 +1,8 @@
 """Choices and defaults that `--help` shows. It imports nothing, so that help is instant."""
 
-SUITES = ("all", "smoke", "edge", "stress", "model", "primary", "conformance")
+SUITES = ("all", "founding", "smoke", "edge", "stress", "model", "primary", "conformance")
+# The first built-in operators. Their bench.json files are the founding suite, and never change.
+FOUNDING = ("CumSum", "Equal", "ReduceMin", "Slice", "SpaceToDepth")
 
 # Those that a machine can start itself. The first is the default.
 RUNTIMES = ("wgpu", "dawn", "chromium", "firefox")

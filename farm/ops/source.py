@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from farm.model.base import content_hash
 from farm.model.errors import InputError
 
 LIBRARY = "_lib"
 SUFFIXES = (".py", ".wgsl")
+
+# Where an operator's definition is from: today's built-in or a copy of it, `Operator.like`, or anywhere else.
+Origin = Literal["built-in", "borrowed", "own"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Source:
     folder: str | None = None
     # The name of the folder with its op.py, if that is not its own name.
     other_home: str | None = None
+    # It decides which shipped cases the operator runs, and is no part of the hash.
+    origin: Origin = "own"
 
     @property
     def home(self) -> str:

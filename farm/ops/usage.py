@@ -32,8 +32,8 @@ def narrowed(source: Source, of_family: Operator | None = None) -> Source:
     kept = {path for path in source.files if not of_family and not path.startswith(f"{LIBRARY}/")}
     waiting = [f"{source.home}/op.py", *kept]
     if of_family:
-        waiting += _shaders_named(source, _strings_in_reach(of_family, source))
-    seen = set()
+        waiting += _shaders_named(source, _strings_in_reach(of_family))
+    seen, modules = set(), tuple(path for path in source.files if path.endswith(".py"))
     while waiting:
         if (path := waiting.pop()) in seen:
             continue
@@ -44,7 +44,7 @@ def narrowed(source: Source, of_family: Operator | None = None) -> Source:
         imports, strings = _needs(source.files[path])
         if imports is None:
             return source
-        waiting += [file for level, name in imports for file in _imported(source, path, level, name)]
+        waiting += [file for level, name in imports for file in _imported(modules, path, level, name)]
         waiting += [] if of_family else _shaders_named(source, strings)
     return replace(source, files={path: text for path, text in source.files.items() if path in seen})
 
@@ -65,15 +65,14 @@ def _needs(python: str) -> _Needs:
     return _Needs(imports, _QUOTED.findall(python))
 
 
-def _imported(source: Source, importer: str, level: int, name: str) -> Iterator[str]:
-    """The files of the module, and of each package above it."""
+@lru_cache(maxsize=4096)
+def _imported(modules: tuple[str, ...], importer: str, level: int, name: str) -> list[str]:
+    """The files of the module, and of each package above it. A family asks the same for each of its operators."""
     parts = [*importer.split("/")[:-level], *name.split(".")]
     stems = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
     wanted = {stem.replace(".", "_") + ending for stem in stems for ending in ("", "/__init__")}
-    for path in source.files:
-        module = path.removesuffix(".py").replace(".", "_")
-        if path.endswith(".py") and (module in wanted or (name.endswith("*") and module.startswith(stems[-1][:-1]))):
-            yield path
+    named = ((path, path.removesuffix(".py").replace(".", "_")) for path in modules)
+    return [path for path, own in named if own in wanted or (name.endswith("*") and own.startswith(stems[-1][:-1]))]
 
 
 def _shaders_named(source: Source, strings: Iterable[str]) -> Iterator[str]:
@@ -83,9 +82,8 @@ def _shaders_named(source: Source, strings: Iterable[str]) -> Iterator[str]:
         yield from [exact] if exact else (path for path in source.files if path.endswith(ending))
 
 
-def _strings_in_reach(operator: Operator, source: Source) -> set[str]:
+def _strings_in_reach(operator: Operator) -> set[str]:
     """The names of shaders in its hooks, and in whatever of the folder's Python those refer to."""
-    own_files = {source.shown(path) for path in source.files}
     strings, seen, waiting = set(), {}, [operator.hooks.variants, operator.tunables, operator.attrs]
     while waiting:
         if id(thing := waiting.pop()) in seen:
@@ -95,17 +93,21 @@ def _strings_in_reach(operator: Operator, source: Source) -> set[str]:
         if isinstance(thing, str):
             strings.add(thing)
         elif isinstance(thing, FunctionType):
-            if thing.__code__.co_filename in own_files:
+            if _is_own(thing.__globals__.get("__name__")):
                 waiting += _referred_to(thing)
             waiting += [thing.__closure__, thing.__defaults__, thing.__kwdefaults__]
         elif isinstance(thing, ModuleType | type):
-            own = getattr(thing, "__module__", thing.__name__).startswith("farm_kernels_")
+            own = _is_own(getattr(thing, "__module__", thing.__name__))
             waiting += [*vars(thing).values(), *getattr(thing, "__bases__", ())] if own else []
         elif isinstance(thing, dict):
             waiting += [*thing, *thing.values()]
         else:
             waiting += gc.get_referents(thing)
     return {text for text in strings if text.endswith(".wgsl")}
+
+
+def _is_own(module: object) -> bool:
+    return isinstance(module, str) and module.startswith("farm_kernels_")
 
 
 def _referred_to(function: FunctionType) -> Iterator[object]:
@@ -120,5 +122,5 @@ def _referred_to(function: FunctionType) -> Iterator[object]:
         for value in (space[name] for name in names if name in space):
             if not isinstance(value, ModuleType):
                 yield value
-            elif value.__name__.startswith("farm_kernels_") and not any(vars(value) is each for each in spaces):
+            elif _is_own(value.__name__) and not any(vars(value) is each for each in spaces):
                 spaces.append(vars(value))
