@@ -88,7 +88,7 @@ def main(
     seconds: Annotated[float, typer.Option(help="Begin no case after this long.")] = 85,
 ) -> None:
     started, sources = time.monotonic(), find_sources()
-    cases = select_cases(sources, suite="all", globs=case or ()).cases[:: 1 if case else 4]
+    cases = select_cases(sources, suite="founding", globs=case or ()).cases[:: 1 if case else 4]
     offer = min(start_runtime(icd, False, runtime).offers("here", {}), key=preference)
     if offer.unusable:
         raise SystemExit(offer.unusable)

@@ -15,7 +15,7 @@ _REPEATS = 5
 _POLL_S = 0.5
 
 
-def main(suite: str = "all") -> None:
+def main(suite: str = "founding") -> None:
     for arguments in _QUICK_COMMANDS:
         seconds = [_seconds(arguments) for _ in range(_REPEATS)]
         print(f"farm {' '.join(arguments)}: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")

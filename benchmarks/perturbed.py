@@ -1,4 +1,4 @@
-"""The built-in cases at other sizes: `python -m benchmarks.perturbed [--seed N]`.
+"""The founding cases at other sizes: `python -m benchmarks.perturbed [--seed N]`.
 
 Every length above 1 moves by up to 30%, and a third each become odd or prime. A kernel that is fast only
 at round sizes shows here.
@@ -35,7 +35,8 @@ def moved(length: int, rng: random.Random) -> int:
 
 def perturbed(selected: Selected, operator: Operator, rng: random.Random) -> dict[str, Any]:
     case = selected.case.model_dump(exclude_defaults=True, exclude={"bench", "vars", "provenance"})
-    old = [case["inputs"][name]["shape"] for name in operator.inputs]
+    names = [name for name in case["inputs"] if name not in operator.parameters]
+    old = [case["inputs"][name]["shape"] for name in names]
     if selected.op == "SpaceToDepth":
         block = case["attrs"]["blocksize"]
         new = [[moved(n, rng) for n in old[0][:2]] + [moved(n // block, rng) * block for n in old[0][2:]]]
@@ -43,7 +44,7 @@ def perturbed(selected: Selected, operator: Operator, rng: random.Random) -> dic
         # Axes are matched from the right, so that operands still broadcast.
         lengths = {(place, n): moved(n, rng) for shape in old for place, n in enumerate(shape[::-1])}
         new = [[lengths[pair] for pair in enumerate(shape[::-1])][::-1] for shape in old]
-    for name, shape in zip(operator.inputs, new, strict=True):
+    for name, shape in zip(names, new, strict=True):
         case["inputs"][name]["shape"] = shape
     if selected.op == "Slice":
         axis = case["inputs"].get("axes", {}).get("value", 0)
@@ -57,7 +58,7 @@ def perturbed(selected: Selected, operator: Operator, rng: random.Random) -> dic
 def main(seed: int = 1, as_json: bool = typer.Option(False, "--json")) -> None:
     sources, rng = find_sources(), random.Random(seed)
     files: dict[str, dict[str, Any]] = {}
-    for selected in select_cases(sources, suite="all").cases:
+    for selected in select_cases(sources, suite="founding").cases:
         file = files.setdefault(selected.op, {"op": selected.op, "tunableSpace": selected.tunable_space, "cases": []})
         file["cases"].append(perturbed(selected, load_operator(sources[selected.op]), rng))
     with tempfile.TemporaryDirectory() as folder:

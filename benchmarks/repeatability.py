@@ -43,10 +43,10 @@ Globs = Annotated[list[str] | None, typer.Option("--case", metavar="GLOB", help=
 
 @app.command()
 def selections(comparisons: int = 40, seed: int = 0, globs: Globs = None) -> None:
-    """Compare one run of the whole suite with runs of a few cases each. Every case gets its turn."""
+    """Compare one run of the founding suite with runs of a few cases each. Every case gets its turn."""
     with _workplace() as (_, store):
         started = time.monotonic()
-        whole = run_locally(store, prepare(Request(suite="all", cases=globs or []))).run
+        whole = run_locally(store, prepare(Request(suite="founding", cases=globs or []))).run
         results = load_results(store, whole)
         names = [result.case for result in headlines(results) if result.median_us]
         _say(results, f"{len(names)} cases verified and timed in {time.monotonic() - started:.0f} s")
@@ -54,7 +54,7 @@ def selections(comparisons: int = 40, seed: int = 0, globs: Globs = None) -> Non
         for _ in range(comparisons):
             size = rng.randint(1, LARGEST_SELECTION)
             waiting += rng.sample(names, len(names)) if len(waiting) < size else []
-            few = run_locally(store, prepare(Request(suite="all", cases=waiting[:size]))).run
+            few = run_locally(store, prepare(Request(suite="founding", cases=waiting[:size]))).run
             del waiting[:size]
             stored.append(compare_runs(store, whole, few))
             alone.append(compare_results(results, load_results(store, few)))
@@ -66,7 +66,7 @@ def selections(comparisons: int = 40, seed: int = 0, globs: Globs = None) -> Non
 def copy(globs: Globs = None) -> None:
     """`ab` of the built-in kernels with a copy. A comment in each shader makes the driver compile it again."""
     with _workplace() as (folder, store):
-        request = Request(cases=globs or [], settings=Settings(budget_s=AB_BUDGET_S))
+        request = Request(suite="founding", cases=globs or [], settings=Settings(budget_s=AB_BUDGET_S))
         started = time.monotonic()
         results = _run(store, prepare_ab(request, _write_copy(folder / "a"), _write_copy(folder / "b", "// A copy.\n")))
     verdicts = compare_sides(results)
@@ -124,7 +124,9 @@ def _write_copy(folder: Path, shader_ending: str = "") -> Path:
     for source in find_sources().values():
         for name, text in source.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text + shader_ending * ("fn main(" in text), encoding="utf-8")
+            (folder / name).write_text(
+                text + shader_ending * (name.endswith(".wgsl") and "fn main(" in text), encoding="utf-8"
+            )
     return folder
 
 

@@ -1,4 +1,4 @@
-"""The shipped suite under wgpu and under Dawn, on one card.
+"""The founding suite under wgpu and under Dawn, on one card.
 
 `python -m benchmarks.runtimes`. The exit code is 1 unless Dawn times every case, within 1.10× of its own roof.
 """
@@ -15,7 +15,7 @@ Results = dict[tuple[str, str], dict[str, Any]]
 
 
 def headlines(runtime: str) -> Results:
-    command = [sys.executable, "-m", "farm", "run", "--suite", "all", "--runtime", runtime, "--json"]
+    command = [sys.executable, "-m", "farm", "run", "--suite", "founding", "--runtime", runtime, "--json"]
     results = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["results"]
     return {(each["op"], each["case"]): each for each in results if each["headline"]}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from farm.cases.selection import Selected
 from farm.model.request import Request
 from farm.ops import Problem
-from farm.ops.folders import find_sources
+from farm.ops.folders import family_files, find_sources
 from farm.ops.loader import load_operator
 from farm.ops.problem import pose
 
@@ -33,12 +33,12 @@ fn main(group: u32, thread: u32) {
 # Appended to an op.py: gives the last dispatch of the chosen problems its spins.
 _PYTHON = """
 
-def _slowed(variant):
+def _slowed(op, variant):
     from dataclasses import replace
     from farm import ops
 
     def planner(problem, gpu, tunables):
-        key = repr(sorted([*problem.inputs.items(), *problem.attrs.items()], key=repr))
+        key = op + repr(sorted([*problem.inputs.items(), *problem.attrs.items()], key=repr))
         plan, spins = variant(problem, gpu, tunables), {spins!r}.get(key)
         if not spins:
             return plan
@@ -53,29 +53,37 @@ def _slowed(variant):
     return planner
 
 
-op.hooks.variants.update({{name: _slowed(variant) for name, variant in op.hooks.variants.items()}})
+def _slow_all():
+    from farm.ops.operator import made
+
+    for each in made.get():
+        each.hooks.variants.update({{name: _slowed(each.name, own) for name, own in each.hooks.variants.items()}})
+
+
+_slow_all()
 """
 
 
 def write_slowed(folder: Path, cases: list[Selected], spins: Mapping[str, int]) -> Path:
     """`spins` is by case name."""
-    sources = find_sources()
-    for op in {selected.op for selected in cases}:
-        operator = load_operator(sources[op])
-        own = {_key(pose(operator, each.case)): spins.get(each.case.name) for each in cases if each.op == op}
-        for name, text in sources[op].files.items():
-            if name == f"{op}/op.py":
-                text += _PYTHON.format(spins=own)
-            elif "fn main(" in text:
-                text = text.replace("fn main(", "fn unslowed(") + _WGSL
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
+    sources, files, by_problem = find_sources(), dict[str, str](), {}
+    for op, case, _ in cases:
+        source = sources[op]
+        by_problem[_key(op, pose(load_operator(source), case))] = spins.get(case.name)
+        files |= {**source.files, **{f"{source.home}/{name}": text for name, text in family_files(op).items()}}
+    for name, text in files.items():
+        if name.endswith("/op.py"):
+            text += _PYTHON.format(spins=by_problem)
+        elif name.endswith(".wgsl") and "fn main(" in text:
+            text = text.replace("fn main(", "fn unslowed(") + _WGSL
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
     return folder
 
 
-def _key(problem: Problem) -> str:
+def _key(op: str, problem: Problem) -> str:
     """As `_PYTHON` computes it. Sorted, because a case reaches the worker with its fields in another order."""
-    return repr(sorted([*problem.inputs.items(), *problem.attrs.items()], key=repr))
+    return op + repr(sorted([*problem.inputs.items(), *problem.attrs.items()], key=repr))
 
 
 def request_for(cases: list[Selected], kernels: Path) -> Request:

@@ -72,7 +72,7 @@ def _laid_over(kernels: Path) -> dict[str, Source]:
     own_library = _under(LIBRARY, _read(parent / LIBRARY))
     if not folders and not own_library:
         raise InputError(f"{kernels}: holds no operator (a folder with an op.py); `farm new` starts one")
-    library = _shipped(_RELEASED).library | _shipped().library | own_library
+    library = _shipped().library | _shipped(_RELEASED).library | own_library
 
     def sources_in(home: str, files: Files) -> list[Source]:
         origin: Origin = "built-in" if _is_copy(files) else "own"

@@ -2,25 +2,17 @@ import pytest
 
 from farm.cases.scaffold import create_operator
 from farm.model.errors import InputError
-from farm.ops.folders import find_sources
 from tests.support.command import farm, farm_json
 
 
 def test_a_new_operator_passes_as_it_is(tmp_path):
-    assert "farm run --kernels Softmax" in farm("new", "Softmax", cwd=tmp_path).stdout
-    assert {path.name for path in (tmp_path / "Softmax").iterdir()} == {"op.py", "softmax.wgsl", "bench.json"}
-    farm("cases", "check", "--strict", "Softmax", "--kernels", "Softmax", cwd=tmp_path)
-    rows, odd = farm_json("run", "--kernels", "Softmax", "--budget", "0.02", cwd=tmp_path)["results"]
-    assert (rows["op"], rows["status"], odd["status"]) == ("Softmax", "ok", "ok")
+    assert "farm run --kernels LogSoftmax" in farm("new", "LogSoftmax", cwd=tmp_path).stdout
+    assert {path.name for path in (tmp_path / "LogSoftmax").iterdir()} == {"op.py", "logsoftmax.wgsl", "bench.json"}
+    farm("cases", "check", "--strict", "LogSoftmax", "--kernels", "LogSoftmax", cwd=tmp_path)
+    rows, odd = farm_json("run", "--kernels", "LogSoftmax", "--budget", "0.02", cwd=tmp_path)["results"]
+    assert (rows["op"], rows["status"], odd["status"]) == ("LogSoftmax", "ok", "ok")
     assert rows["gflops"] == pytest.approx(256 * 1024 / rows["median_us"] / 1e3, rel=1e-3)
     assert odd["gflops"] is None
-
-
-def test_a_built_in_is_copied(tmp_path):
-    folder, _ = create_operator(tmp_path / "mine/equal")
-    assert folder == tmp_path / "mine/Equal"
-    copy = find_sources(folder)["Equal"]
-    assert (copy.hash, copy.folder) == (find_sources()["Equal"].hash, str(tmp_path / "mine"))
 
 
 def test_nothing_is_overwritten(tmp_path):

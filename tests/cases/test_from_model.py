@@ -43,7 +43,7 @@ def model(tmp_path):
         node("Div", ["length", "two"], ["half"]),
         node("Slice", ["c3", "zero", "half", "one"], ["front"]),
         node("ReduceMin", ["front", "two"], ["least"], keepdims=0),
-        node("Softmax", ["least"], ["soft"]),
+        node("LogSoftmax", ["least"], ["soft"]),
         node("Equal", ["ids", "zero"], ["padding"]),
         node("Equal", ["wide", "wide"], ["same"]),
         node("NonZero", ["x"], ["places"]),
@@ -56,22 +56,22 @@ def model(tmp_path):
 def test_real_shapes_merged_and_the_rest_listed(model, tmp_path):
     written, uncovered = derive_cases(model, DIMENSIONS, None, tmp_path / "out")
     counts = {each.op: (each.cases, each.nodes) for each in written}
-    assert counts == {"CumSum": (2, 3), "Equal": (1, 1), "ReduceMin": (1, 1), "Slice": (1, 1)}
+    assert counts == {"CumSum": (2, 3), "Div": (1, 1), "Equal": (1, 1), "ReduceMin": (1, 1), "Slice": (1, 1)}
     assert {
         ("CumSum", 1, "axis is not known until the model runs"),
         ("Equal", 1, "WGSL has no double"),
         ("Equal", 1, "a shape is not known until the model runs"),
         ("Equal", 2, "it is inside a branch or a loop"),
-        ("Softmax", 1, "no such operator"),
+        ("LogSoftmax", 1, "no such operator"),
     } <= set(uncovered)
 
     selection = select(tmp_path / "out")
     assert selection.warnings == []
-    backward, forward, equal, least, front = (each.case for each in selection.cases)
+    backward, forward, _, equal, least, front = (each.case for each in selection.cases)
     assert (backward.attrs, forward.attrs, least.attrs) == ({"reverse": 1}, {}, {"keepdims": 0})
     assert backward.provenance.source == "net.onnx, batch_size=2, sequence_length=8: 2 nodes"
     assert (front.inputs["ends"].data, front.outputs["output"].shape) == ([4], (2, 4, 6))
-    assert least.outputs["y"].shape == (2, 4)
+    assert [each.shape for each in least.outputs.values()] == [(2, 4)]
     assert equal.inputs["a"].dtype == "int32"
     assert "int64" in equal.provenance.notes
 
@@ -122,13 +122,13 @@ def test_a_damaged_model_gives_cases_or_a_clean_error(model, tmp_path):
 
 def test_the_command_writes_cases_that_run_and_overwrites_nothing(model, tmp_path):
     command = ["cases", "from-model", model, "--dim", "batch=2", "--dim", "sequence=8"]
-    assert "Softmax (1)" in farm(*command, cwd=tmp_path).stdout
+    assert "LogSoftmax (1)" in farm(*command, cwd=tmp_path).stdout
     results = farm_json("run", "net-cases", "--check-only", cwd=tmp_path)["results"]
-    assert [result["status"] for result in results] == ["ok"] * 5
+    assert [result["status"] for result in results] == ["ok"] * 6
 
     edited = tmp_path / "net-cases/Slice/bench.json"
     edited.write_text("mine")
     assert "--force" in farm(*command, cwd=tmp_path, expect=2).stderr
     assert edited.read_text() == "mine"
-    assert len(farm_json(*command, "--force", cwd=tmp_path)["written"]) == 4
+    assert len(farm_json(*command, "--force", cwd=tmp_path)["written"]) == 5
     assert json.loads(edited.read_text())["op"] == "Slice"

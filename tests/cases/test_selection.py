@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -18,18 +19,32 @@ def names(selection):
     return [each.case.name for each in selection.cases]
 
 
-def test_the_default_is_every_bench_case():
-    selection = select()
+def in_files(*files):
+    return sum(
+        len(json.loads(path.read_text())["cases"]) for file in files for path in shipped("cases").glob(f"*/{file}")
+    )
+
+
+def test_the_founding_suite_never_changes():
+    selection = select(suite="founding")
     counts = Counter(each.op for each in selection.cases)
     assert counts == {"SpaceToDepth": 37, "Slice": 11, "CumSum": 14, "Equal": 5, "ReduceMin": 11}
     assert sum(each.case.preset is None for each in selection.cases) == 44
+    assert select(suite="founding", kernels=EXAMPLES).cases == selection.cases
     [warning] = selection.warnings
     assert "ReduceMin" in warning
     assert "0.5x" in warning
 
 
+def test_the_default_is_the_founding_suite_and_the_models():
+    cases = select().cases
+    assert len(cases) == in_files("bench.json", "model.json")
+    assert [each for each in cases if each.case.preset != "model"] == select(suite="founding").cases
+
+
 @pytest.mark.parametrize(
-    ("suite", "count"), {"all": 78, "smoke": 18, "edge": 4, "stress": 12, "primary": 9, "conformance": 58}.items()
+    ("suite", "count"),
+    {"founding": 78, "smoke": 18, "edge": 4, "stress": 12, "primary": 9, "conformance": in_files("test.json")}.items(),
 )
 def test_suites(suite, count):
     assert len(select(suite=suite).cases) == count
@@ -37,7 +52,7 @@ def test_suites(suite, count):
 
 
 def test_a_path_without_a_suite_runs_every_case_in_it():
-    assert len(select(shipped("cases")).cases) == 78 + 58
+    assert len(select(shipped("cases")).cases) == in_files("*.json")
 
 
 def test_operators_and_globs_narrow():
@@ -74,15 +89,17 @@ def test_the_operator_comes_from_the_path(place, tmp_path):
 def test_the_operator_is_inferred_aloud_or_not_at_all(tmp_path):
     path = write_cases(tmp_path / "a.json", cumsum(), op=None)
     assert "taken as CumSum" in select(path).warnings[0]
-    assert "fit CumSum and Softmax alike" in refusal(path, kernels=EXAMPLES)
-    assert select(path, kernels=EXAMPLES, ops=["softmax"]).cases[0].op == "Softmax"
+    assert "taken as Softmax" in select(path, kernels=EXAMPLES).warnings[0]
+    assert select(path, kernels=EXAMPLES, ops=["cumsum"]).cases[0].op == "CumSum"
+    assert "Relu and" in refusal(write_cases(tmp_path / "b.json", cumsum(args={}), op=None))
     assert "unknown operator" in refusal(write_cases(tmp_path / "ai.onnx.Hardmax/a.json", cumsum(), op=None))
-    assert "--kernels" in refusal(EXAMPLES / "Softmax")
+    assert "--kernels" in refusal(create_operator(tmp_path / "LogSoftmax")[0])
 
 
 def test_kernels_alone_pick_their_own_cases(monkeypatch):
     assert {each.op for each in select(kernels=EXAMPLES).cases} == {"MatMul", "Softmax"}
-    assert len(select(kernels=EXAMPLES / "Softmax", suite="all").cases) == 78 + 4
+    others = [each for each in select().cases if each.op != "Softmax"]
+    assert len(select(kernels=EXAMPLES / "Softmax", suite="all").cases) == len(others) + 4
     monkeypatch.chdir(EXAMPLES / "Softmax")
     assert len(select(kernels=Path()).cases) == 4
 

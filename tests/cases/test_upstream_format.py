@@ -12,7 +12,7 @@ from farm.model.base import content_hash
 from farm.model.case import Case, TensorSpec
 from farm.model.formula import evaluate
 from farm.ops.folders import find_sources
-from tests.support.bench import make_job, measurer
+from tests.support.bench import RELEASED, make_job, measurer
 from tests.support.case_files import cumsum, refusal, select, tensor, write_cases
 from tests.support.command import farm
 from tests.support.operators import floats, operator
@@ -139,7 +139,8 @@ def test_a_released_case_keeps_its_hash():
 def test_tunables_that_the_kernel_lacks_give_one_warning_and_no_jobs(tmp_path):
     own = {"tunables": {"WORKGROUP_SIZE": 64, "FAR": 1}, "tunableSpace": {"WORKGROUP_SIZE": [512], "NEAR": [1, 2]}}
     space = {"WORKGROUP_SIZE": [128, 256], "ITEMS_PER_THREAD": [2], "SPLIT": [1, 2, 3]}
-    selection = select(write_cases(tmp_path / "m.json", cumsum("a"), cumsum("b", **own), tunableSpace=space))
+    path = write_cases(tmp_path / "m.json", cumsum("a"), cumsum("b", **own), tunableSpace=space)
+    selection = select(path, kernels=RELEASED / "CumSum")
     assert [each.tunable_space["WORKGROUP_SIZE"] for each in selection.cases] == [[128, 256], [64, 512]]
     assert all(each.tunable_space.keys() == {"WORKGROUP_SIZE", "ITEMS_PER_THREAD"} for each in selection.cases)
     [warning] = selection.warnings

@@ -1,10 +1,13 @@
 import json
+import math
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from farm.ops.loader import load_operator
+from tests.support.bench import built_in
 from tests.support.command import farm, farm_json
 
 SMALL = ("--case", "rank3_end_past_dim", "--budget", "0.01")
@@ -72,7 +75,7 @@ def test_exit_codes(unruly):
 
 
 def test_a_dry_run_stores_nothing():
-    assert len(farm_json("run", "--op", "Equal", "--dry-run")["jobs"]) == 15
+    assert len(farm_json("run", "--suite", "founding", "--op", "Equal", "--dry-run")["jobs"]) == 15
     assert farm_json("runs") == []
 
 
@@ -91,7 +94,11 @@ def test_tune_stores_winners_that_submit_uses(tmp_path):
     first = farm_json("tune", *SMALL, "--export", tmp_path / "winners.json")
     [winner] = first["results"]
     tried = [trial for trial in winner["trials"] if trial["status"] == "ok"]
-    assert {trial["variant"] for trial in tried} == {"vectors", "general"} and len(tried) == 18
+    operator = load_operator(built_in()["Slice"])
+    assert len(winner["trials"]) == len(operator.hooks.variants) * math.prod(
+        map(len, (operator.tunables | {"WORKGROUP_SIZE": [64, 128, 256]}).values())
+    )
+    assert len({str(trial["tunables"]) for trial in tried}) >= 3
     best = min(tried, key=lambda trial: trial["median_us"])
     choice = {"variant": best["variant"], "tunables": best["tunables"]}
     assert {name: winner[name] for name in choice} == choice

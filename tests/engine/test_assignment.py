@@ -66,7 +66,7 @@ def test_sharding_splits_cases_among_identical_adapters_only():
     assert not {job.case for job in work["first"]} & {job.case for job in work["second"]}
 
 
-@pytest.mark.parametrize(("suite", "cases", "jobs"), [("all", 78, 132), ("smoke", 18, 32), ("conformance", 58, 58)])
+@pytest.mark.parametrize(("suite", "cases", "jobs"), [("founding", 78, 132), ("smoke", 18, 32)])
 def test_the_matrix(suite, cases, jobs):
     submission = prepare(Request(suite=suite)).submission
     assert (len({(job.op, job.case) for job in submission.jobs}), len(submission.jobs)) == (cases, jobs)

@@ -6,14 +6,14 @@ import pytest
 
 from farm.engine.preparing import prepare, prepare_ab
 from farm.model.errors import InputError
-from farm.model.paths import shipped
 from farm.model.request import Request
 from farm.ops.folders import find_sources
+from tests.support.bench import RELEASED
 from tests.support.copy_kernels import write_copy
 
 
 def copy_of_equal(folder):
-    return shutil.copytree(shipped("kernels") / "Equal", folder)
+    return shutil.copytree(RELEASED / "Equal", folder)
 
 
 def test_a_renamed_copy_is_said_to_be_unused(tmp_path):

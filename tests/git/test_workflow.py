@@ -58,13 +58,13 @@ def runner(tmp_path, head):
 
 def test_the_layout_of_farm_new_is_measured_and_a_lost_case_fails(repo, runner, remote):
     empty = repo.commit()
-    cases = create_operator(repo.root / "Softmax")[0] / "bench.json"
+    cases = create_operator(repo.root / "LogSoftmax")[0] / "bench.json"
     cases.write_text(cases.read_text().replace("256, 1024", "4, 16"))
     base = repo.commit()
     runner.run("Find the kernels", BASE=empty)
     assert (runner.env["OLD_KERNELS"], runner.env["KERNELS"]) == ("", ".")
     runner.run("Measure the commit")
-    histories = remote.history(HistoryQuery(ops=["Softmax"], by_commit=True))
+    histories = remote.history(HistoryQuery(ops=["LogSoftmax"], by_commit=True))
     assert [[point.commit for point in each.points] for each in histories] == [[base], [base]]
 
     document = json.loads(cases.read_text())
@@ -72,7 +72,7 @@ def test_the_layout_of_farm_new_is_measured_and_a_lost_case_fails(repo, runner, 
     repo.commit()
     runner.run("Find the kernels", BASE=base)
     runner.run("Compare the kernels", expect=1)
-    assert "B has lost 1 case(s): Softmax odd_33x77_f16" in runner.summary.read_text()
+    assert "B has lost 1 case(s): LogSoftmax odd_33x77_f16" in runner.summary.read_text()
 
 
 def test_a_wrong_kernel_under_kernels_fails_and_its_commit_is_named(repo, runner):

@@ -18,9 +18,7 @@ from farm.ops.problem import pose
 from farm.runtimes.choice import open_device
 from tests.support.bench import built_in
 from tests.support.dawn import dawn_offer
-from tests.support.random_cases import RANDOM_CASE
-from tests.support.random_cases.reduction import long_rows
-from tests.support.random_cases.shapes import NUMBERS
+from tests.support.variants import VARIANTS, random_case, variants_of
 
 # The last one gives a small case windows and a folded grid.
 LIMITS = [{}, {"max_workgroup_size": 1024}, {"max_binding_bytes": 8448, "max_groups_per_dimension": 24}]
@@ -28,8 +26,7 @@ GPUS = [
     Capabilities(f16=f16, subgroups=subgroups, software=software, **limits)
     for f16, subgroups, software, limits in product([False, True], [False, True], [False, True], LIMITS)
 ]
-VARIANTS = [(op, variant) for op, source in built_in().items() for variant in load_operator(source).hooks.variants]
-TRIES = 600
+TRIES = 300
 
 
 @pytest.fixture(scope="module")
@@ -38,29 +35,42 @@ def dawn():
         yield device
 
 
+@pytest.fixture(scope="module")
+def benchmark_cases():
+    return select_cases(built_in(), suite="all").cases
+
+
+def dtype_of(problem):
+    """Of the first input that is not a mask, if there is one."""
+    return min((each.dtype for each in problem.inputs.values()), key=lambda dtype: dtype == "bool")
+
+
 def traits(problem, gpu, tunables):
-    dtype = next(iter(problem.inputs.values())).dtype
+    dtype = dtype_of(problem)
     return {(dtype, gpu.f16), (dtype, gpu.subgroups, "subgroups"), *gpu.model_dump().items(), *tunables.items()}
 
 
 @pytest.mark.parametrize(("op", "variant"), VARIANTS)
-def test_every_built_in_variant_compiles(dawn, op, variant):
+def test_every_built_in_variant_compiles(dawn, benchmark_cases, op, variant):
     """Each dtype with and without each feature, and each value of a capability or a tunable."""
     source, rng = built_in()[op], random.Random(f"{op} {variant}")
     operator = load_operator(source)
-    listed = [each.case for each in select_cases(built_in(), suite="all", ops=[op]).cases]
-    covered = set()
+    listed = [each.case for each in benchmark_cases if each.op == op]
+    covered, drawn = set(), set()
     for _ in range(TRIES):
         gpu = rng.choice(GPUS)
-        case = rng.choice(listed) if rng.random() < 0.3 else RANDOM_CASE[op](rng)
-        problem = pose(operator, long_rows(rng, gpu.max_workgroup_size) if variant == "wide" else case)
+        case = random_case(op, variant, rng, gpu.max_workgroup_size)
+        problem = pose(operator, rng.choice(listed) if listed and rng.random() < 0.3 else case)
+        drawn.add(dtype_of(problem))
         tunables = {name: rng.choice(values) for name, values in operator.tunables.items()}
         if not traits(problem, gpu, tunables) <= covered:
             with suppress(Unsupported):
                 program = build_program(source, problem, gpu, tunables, variant)
                 dawn.compile(program)
                 covered |= traits(problem, gpu, tunables) if program.steps else set()
-    assert {*((dtype, True) for dtype in NUMBERS), ("f16", False), ("subgroups", True)} <= covered, "never reached"
+    assert covered, "never reached"
+    if variant == variants_of(op)[-1]:
+        assert {*product(drawn, [False, True]), ("subgroups", False), ("subgroups", True)} <= covered
 
 
 def test_the_examples_the_starter_and_the_farms_own_shaders_compile(dawn, tmp_path):

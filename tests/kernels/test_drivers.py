@@ -1,4 +1,7 @@
-"""The conformance suite, ONNX's node tests, random shapes and the check of timed launches, on each software driver."""
+"""The conformance suite, ONNX's node tests, random shapes and the check of timed launches, on each software driver.
+
+Each driver takes its own share of the operators. Dawn takes them all.
+"""
 
 import os
 import subprocess
@@ -7,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.case_files import select
 from tests.support.command import farm_json
 from tests.support.drivers import ROOT, mesa22, mesa26, swiftshader
+from tests.support.variants import share
 
 HERE = Path(__file__).parent
 # The environment, and the subgroup size that it gives.
@@ -21,19 +26,30 @@ DRIVERS = {
 }
 
 
+def run_tests(env, rounds, *files):
+    command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *(HERE / each for each in files)]
+    env = {"FARM_TEST_ROUNDS": str(rounds), **os.environ, **env}
+    done = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-4000:]
+
+
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_kernels_are_right(driver):
     variables, subgroup_size = DRIVERS[driver]
     env = {name: str(value) for name, value in variables.items()}
     # Mesa 22's shader cache takes no notice of the vector width, and would mix code of different widths.
     env["MESA_SHADER_CACHE_DISABLE"] = "true"
-    backend = env.get("FARM_TEST_BACKEND", "Vulkan")
-    results = farm_json("run", "--suite", "conformance", "--adapter", backend, env=env)["results"]
-    assert [(result["status"], result["adapter"]["backend"]) for result in results] == [("ok", backend)] * 58
+    backend, part = env.get("FARM_TEST_BACKEND", "Vulkan"), list(DRIVERS).index(driver) + 1
+    ops = share(part, len(DRIVERS))
+    flags = ["--suite", "conformance", "--adapter", backend, *(f"--op={op}" for op in ops)]
+    outcomes = [(each["status"], each["adapter"]["backend"]) for each in farm_json("run", *flags, env=env)["results"]]
+    assert outcomes == [("ok", backend)] * len(select(suite="conformance", ops=ops).cases)
 
-    env |= {"FARM_TEST_ROUNDS": os.environ.get("FARM_TEST_ROUNDS", "3"), "FARM_TEST_SEED": driver}
+    env |= {"FARM_TEST_SHARE": f"{part}/{len(DRIVERS)}", "FARM_TEST_SEED": driver}
     env |= {"FARM_TEST_SUBGROUP_SIZE": str(subgroup_size or "")}
-    files = [HERE / "test_random_shapes.py", HERE / "test_onnx_nodes.py", HERE / "test_sentry.py"]
-    command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files]
-    done = subprocess.run(command, env={**os.environ, **env}, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-4000:]
+    run_tests(env, 2, "test_random_shapes.py", "test_onnx_nodes.py", "test_sentry.py")
+
+
+@pytest.mark.parametrize("file", ["test_random_shapes.py", "test_onnx_nodes.py"])
+def test_kernels_are_right_under_dawn(file):
+    run_tests({"VK_DRIVER_FILES": str(mesa26()), "FARM_TEST_RUNTIME": "dawn", "FARM_TEST_SEED": "dawn"}, 1, file)

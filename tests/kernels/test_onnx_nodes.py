@@ -1,56 +1,65 @@
-"""ONNX's own node tests for the five operators, from the installed `onnx` package."""
-
-import importlib
+"""ONNX's own node tests, from the installed `onnx` package, with their stored outputs as the expected values."""
 
 import numpy as np
-from onnx import helper
-from onnx.backend.test.case import node as node_tests
+import pytest
+from onnx import TensorProto, numpy_helper
 
+from farm.cases.node_tests import named_values, node_tests_of
 from farm.model.case import Case
+from farm.model.tensor import ITEM_BYTES
 from farm.ops.loader import load_operator
+from farm.ops.onnx_operator import plain_attribute
 from tests.support.bench import built_in, check
+from tests.support.variants import OPERATORS, variants_of
 
-# WGSL has no strings. Every other dtype narrows or widens to one that it has, without loss.
-LEFT_OUT = {"test_equal_string", "test_equal_string_broadcast"}
-STAND_INS = {"f": "float32", "i": "int32", "u": "uint32", "b": "bool"}
+# How many of each operator's tests pass at the least.
+LEAST = {
+    **{"Equal": 8, "Less": 8, "Greater": 8, "Add": 8, "Sub": 9, "Mul": 9, "Div": 10, "Pow": 12, "Sum": 3, "Where": 2},
+    **{"Cast": 4, "Clip": 12, "Abs": 1, "Relu": 1, "Sigmoid": 2, "Tanh": 2, "Exp": 2, "Erf": 1, "Sqrt": 2, "Gelu": 4},
+    **{"Slice": 8, "SpaceToDepth": 4, "DepthToSpace": 2, "Transpose": 7, "Concat": 12, "Split": 16, "Expand": 2},
+    **{"Gather": 4, "Pad": 11, "ReduceMin": 10, "ReduceMax": 11, "ReduceSum": 12, "ReduceMean": 8, "ArgMax": 16},
+    **{"CumSum": 9, "MaxPool": 17, "AveragePool": 24, "GlobalAveragePool": 2, "Softmax": 7, "LayerNormalization": 19},
+    **{"RMSNormalization": 19, "BatchNormalization": 2, "RotaryEmbedding": 8},
+}
+# These take the place of a type that WGSL lacks, where they hold the same values.
+STAND_INS = {"float64": "float32", "int64": "int32", "uint64": "uint32", "uint16": "uint32"}
+# Their outputs were written down to four decimal places.
+ROUNDED = {"test_averagepool_2d_ceil_last_window_starts_on_pad"}
 
 
-def onnx_cases():
-    # Importing a module registers its cases. ONNX's own collector would build those of every operator.
-    for op in built_in():
-        importlib.import_module(f"{node_tests.__name__}.{op.lower()}")
-    return [case for case in node_tests._NodeTestCases if not case.name.endswith("_expanded")]
+def spec(given, keep_dtype):
+    """None for what WGSL cannot hold."""
+    values = numpy_helper.to_array(given) if isinstance(given, TensorProto) else np.asarray(given)
+    dtype = values.dtype.name if keep_dtype else STAND_INS.get(values.dtype.name, values.dtype.name)
+    if dtype not in ITEM_BYTES or not np.array_equal(values.astype(dtype), values, equal_nan=True):
+        return None
+    special = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+    return {"dtype": dtype, "shape": values.shape, "data": [special.get(str(v), v) for v in values.ravel().tolist()]}
 
 
-def spec(values, keep_dtype=False):
-    values = np.asarray(values)
-    dtype = (
-        values.dtype.name
-        if keep_dtype or values.dtype.name in ("int8", "uint8", "int16")
-        else STAND_INS[values.dtype.kind]
+def as_case(operator, test):
+    """None for a test that is left out: one in training mode, or with a type that WGSL lacks."""
+    attrs = {each.name: plain_attribute(each) for each in test.model.graph.node[0].attribute}
+    # A conversion's result is of the very type that it names.
+    exact = {*operator.parameters, *(named_values(operator, test, "outputs") if "to" in attrs else ())}
+    inputs, outputs = (
+        {name: spec(values, name in exact) for name, values in named_values(operator, test, role).items()}
+        for role in ("inputs", "outputs")
     )
-    assert np.array_equal(values.astype(dtype), values)
-    data = [{np.inf: "Infinity", -np.inf: "-Infinity"}.get(value, value) for value in values.ravel().tolist()]
-    return {"dtype": dtype, "shape": values.shape, "data": data}
+    if attrs.get("training_mode") or None in (*inputs.values(), *outputs.values()):
+        return None
+    rounded = {"tolerance": 1e-4} if test.name in ROUNDED else {}
+    return Case.model_validate({"name": test.name, "attrs": attrs, "inputs": inputs, "outputs": outputs, **rounded})
 
 
-def test_node_tests_pass():
-    cases = onnx_cases()
-    assert {case.name for case in cases} >= LEFT_OUT
-    ran = dict.fromkeys(built_in(), 0)
-    for case in (case for case in cases if case.name not in LEFT_OUT):
-        [node], [(inputs, [output])] = case.model.graph.node, case.data_sets
-        operator = load_operator(built_in()[node.op_type])
-        names = [*operator.inputs, *operator.parameters]
-        attrs = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-        converted = Case(
-            name=case.name,
-            attrs={name: value.decode() if isinstance(value, bytes) else value for name, value in attrs.items()},
-            inputs={name: spec(v, name in operator.parameters) for name, v in zip(names, inputs, strict=False)},
-            outputs={operator.outputs[0]: spec(output)},
-        )
-        for variant in (None, "general"):
-            result = check(node.op_type, converted, variant)
-            assert result.status == "ok", (case.name, result.reason)
-        ran[node.op_type] += 1
-    assert min(ran.values()) >= 2 and sum(ran.values()) >= 35, ran
+@pytest.mark.parametrize("op", OPERATORS)
+def test_node_tests_pass_through_every_variant(op):
+    operator, passed, skipped = load_operator(built_in()[op]), 0, {}
+    for case in filter(None, (as_case(operator, test) for test in node_tests_of(op))):
+        for variant in variants_of(op):
+            result = check(op, case, variant, software=False)
+            assert result.status in ("ok", "skipped"), (case.name, variant, result.reason)
+        # The last variant is the one that has to take every case.
+        passed += result.status == "ok"
+        skipped |= {case.name: result.reason} if result.status == "skipped" else {}
+    assert passed >= LEAST[op], skipped

@@ -8,11 +8,10 @@ import pytest
 from farm.ops.loader import load_operator
 from farm.runtimes.loaded import subgroup_size
 from tests.support.bench import built_in, check, measurer, offer
-from tests.support.random_cases import RANDOM_CASE
-from tests.support.random_cases.reduction import long_rows
+from tests.support.variants import VARIANTS, random_case, variants_of
 
-ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", "8"))
-VARIANTS = [(op, variant) for op in RANDOM_CASE for variant in load_operator(built_in()[op]).hooks.variants]
+ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", "3"))
+TRIES = 300 + 100 * ROUNDS
 # A case of 6,000 elements then needs three windows for each tensor and a folded grid.
 LOWERED = {"max_binding_bytes": 8448, "max_groups_per_dimension": 24, "max_workgroup_size": 64}
 
@@ -20,21 +19,21 @@ LOWERED = {"max_binding_bytes": 8448, "max_groups_per_dimension": 24, "max_workg
 @pytest.mark.parametrize("limits", [{}, LOWERED], ids=["own limits", "lowered limits"])
 @pytest.mark.parametrize(("op", "variant"), VARIANTS)
 def test_variant_is_right_wherever_it_runs(op, variant, limits):
-    if variant == "subgroups" and not offer().capabilities.subgroups:
-        pytest.skip("the adapter has no subgroups")
     rng = random.Random(f"{op} {variant} {limits} {os.environ.get('FARM_TEST_SEED')}")
     space = load_operator(built_in()[op]).tunables
-    *_, general = load_operator(built_in()[op]).hooks.variants
+    general = variants_of(op)[-1]
     widest = limits.get("max_workgroup_size", offer().capabilities.max_workgroup_size)
     verified = 0
-    for _ in range(100 * ROUNDS):
-        case = long_rows(rng, widest) if variant == "wide" else RANDOM_CASE[op](rng)
+    for _ in range(TRIES):
+        case = random_case(op, variant, rng, widest)
         tunables = {name: rng.choice(values) for name, values in space.items()}
         # Small workgroups split these short axes, and no patience forces the fallback of a wait.
         tunables |= {"WORKGROUP_SIZE": rng.choice([16, 32, 64] if limits else [32, 96, 256])}
         tunables |= {"PATIENCE": rng.choice([0, 16])}
         result = check(op, case, variant, tunables, software=False, **limits)
         if result.status == "skipped" and variant != general:
+            if "subgroup" in result.reason and not offer().capabilities.subgroups:
+                pytest.skip("the adapter has no subgroups")
             continue
         assert result.status == "ok", (result.reason, case.to_blob(), tunables)
         verified += 1

@@ -6,7 +6,7 @@ import pytest
 from farm.ops.program import GUARD
 from farm.ops.source import Source
 from farm.runtimes.loaded import Loaded
-from tests.support.bench import built_in, make_case, make_job, measurer
+from tests.support.bench import make_case, make_job, measurer, released
 
 COPY = """
 from farm import ops
@@ -34,7 +34,7 @@ def run_copy(body, **settings):
 
 
 def run_edited(op, path, old, new, case, variant=None):
-    source = built_in()[op]
+    source = released()[op]
     assert source.files[path].count(old) == 1
     [sound] = measurer().run(make_job(source, case, variant, check_only=True))
     if sound.status == "skipped" and not measurer().gpu.f16:

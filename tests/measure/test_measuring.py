@@ -17,12 +17,12 @@ from farm.ops import Tolerance
 from farm.ops.program import GUARD
 from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Launch
-from tests.support.bench import BLOBS, built_in, make_case, make_job, measurer, offer
+from tests.support.bench import BLOBS, built_in, make_case, make_job, measurer, offer, released
 from tests.support.operators import job_of, operator
 
 
 def scan_job(**settings):
-    return make_job(built_in()["CumSum"], make_case("CumSum", {"x": ("float32", [600, 8])}, axis=0), **settings)
+    return make_job(released()["CumSum"], make_case("CumSum", {"x": ("float32", [600, 8])}, axis=0), **settings)
 
 
 def test_a_result_carries_its_samples_and_identity():

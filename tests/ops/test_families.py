@@ -14,8 +14,8 @@ def unary(name, shader, expression):
     op.variant(each_element(shader, expression))
 
 unary("Neg", "plain.wgsl", "-x[i]")
-unary("Abs", "plain.wgsl", "abs(x[i])")
-unary("Relu", "clamped.wgsl", "x[i]")
+unary("Sign", "plain.wgsl", "sign(x[i])")
+unary("Softplus", "clamped.wgsl", "log(1 + exp(x[i]))")
 """
 PLANS = """from farm.ops import Plan, dispatch, read, write
 
@@ -40,7 +40,7 @@ def kernels(tmp_path):
     (root / "_lib").mkdir()
     for name, text in {"plans.py": PLANS, "zero.wgsl": "const ZERO = 0f;", "idle.py": "", "idle.wgsl": ""}.items():
         (root / "_lib" / name).write_text(text)
-    for op in ("Neg", "Abs", "Relu"):
+    for op in ("Neg", "Sign", "Softplus"):
         case = {"name": "row", "inputs": {"x": tensor(64)}, "outputs": {"y": tensor(64)}}
         write_cases(root / "unary" / op / "bench.json", case, op=None)
     return root
@@ -55,25 +55,15 @@ def edit(path):
     [
         ("_lib/idle.py", set()),
         ("_lib/idle.wgsl", set()),
-        ("_lib/zero.wgsl", {"Relu"}),
-        ("unary/plain.wgsl", {"Neg", "Abs"}),
-        ("_lib/plans.py", {"Neg", "Abs", "Relu"}),
+        ("_lib/zero.wgsl", {"Softplus"}),
+        ("unary/plain.wgsl", {"Neg", "Sign"}),
+        ("_lib/plans.py", {"Neg", "Sign", "Softplus"}),
     ],
 )
 def test_a_hash_covers_only_what_its_operator_uses(kernels, file, changed):
     before = find_sources(kernels)
     edit(kernels / file)
     assert {name for name, source in find_sources(kernels).items() if source.hash != before[name].hash} == changed
-
-
-def test_a_shared_file_changes_only_the_built_ins_that_use_it(tmp_path):
-    (tmp_path / "_lib").mkdir()
-    (tmp_path / "_lib/mailbox.wgsl").write_text("// edited")
-    before = find_sources()
-    assert {name for name, each in find_sources(tmp_path).items() if each.hash != before[name].hash} == {
-        "CumSum",
-        "ReduceMin",
-    }
 
 
 @pytest.mark.parametrize("name", ['f"_lib/{kind}.wgsl"', '"_lib/" + kind + ".wgsl"', '"_lib/%s.wgsl" % kind'])
@@ -89,12 +79,12 @@ def test_a_family_runs_and_keeps_the_winners_that_an_edit_does_not_touch(kernels
     results = farm_json("run", *flags, "--tuned")["results"]
     assert {each["op"]: (each["status"], bool(each["tunables"]), len(each["warnings"])) for each in results} == {
         "Neg": ("ok", True, 0),
-        "Abs": ("ok", True, 0),
-        "Relu": ("ok", False, 1),
+        "Sign": ("ok", True, 0),
+        "Softplus": ("ok", False, 1),
     }
-    assert "Relu: a tuning winner is stale" in farm("run", *flags, "--tuned", "--op", "Relu").stderr
+    assert "Softplus: a tuning winner is stale" in farm("run", *flags, "--tuned", "--op", "Softplus").stderr
 
 
 def test_two_folders_cannot_define_one_operator(kernels):
-    write_folder(kernels / "fast", 'op = Operator.like("Abs")')
-    assert "both define Abs" in refusal(kernels=kernels)
+    write_folder(kernels / "fast", 'op = Operator.like("Sign")')
+    assert "both define Sign" in refusal(kernels=kernels)

@@ -42,17 +42,19 @@ def test_a_built_in_lends_its_checks_and_answers_to_onnxs_names(tmp_path, names)
 
 def test_it_has_the_built_ins_cases_without_their_tunables(tmp_path):
     selection = select(kernels=like(tmp_path, "slice"))
-    assert [(each.op, each.tunable_space) for each in selection.cases] == [("Slice", {})] * 11
+    assert [(each.op, each.tunable_space) for each in selection.cases] == [("Slice", {})] * len(
+        select(ops=["Slice"]).cases
+    )
     assert selection.warnings == []
 
 
 @pytest.mark.parametrize(
     ("name", "dtype", "answer", "status"),
     [
-        ("Sigmoid", F32, "1 / (1 + exp(-x[i]))", "ok"),
-        ("Sigmoid", F32, "1.001 / (1 + exp(-x[i]))", "wrong"),
-        ("Sigmoid", F16, "1 / (1 + exp(-x[i]))", "ok"),
-        ("Sigmoid", F16, "1.03 / (1 + exp(-x[i]))", "wrong"),
+        ("Softplus", F32, "log(1 + exp(x[i]))", "ok"),
+        ("Softplus", F32, "1.001 * log(1 + exp(x[i]))", "wrong"),
+        ("Softplus", F16, "log(1 + exp(x[i]))", "ok"),
+        ("Softplus", F16, "1.03 * log(1 + exp(x[i]))", "wrong"),
         ("Identity", F32, "x[i]", "ok"),
         ("Identity", F32, "x[i] * 1.000001", "wrong"),
         ("Neg", "int32", "-x[i]", "ok"),
@@ -93,6 +95,9 @@ def test_onnxs_reference_holds_a_kernel_to_the_default_tolerance(tmp_path, name,
             {"epsilon": 3},
             [[3]],
         ),
+        ("ReduceL1", {"data": given(F32, [2], 1, -2)}, {"reduced": (F32, [1])}, {"axes": [0]}, [3]),
+        ("ArgMin", {"data": given(F32, [2], 2, 1)}, {"reduced": ("uint32", [1])}, {}, [1]),
+        ("Max", {"b": given(F16, [1], 2), "a": given(F16, [1], 1)}, {"c": (F16, [1])}, {}, [2]),
         ("LeakyRelu", {"X": given(F32, [1], -1)}, {"Y": (F32, [1])}, {"alpha": 2}, [-2]),
         ("NonZero", {"x": given(F32, [3], 0, 1, 0)}, {"y": ("int32", [1, 1])}, {}, [[1]]),
         (
@@ -105,6 +110,7 @@ def test_onnxs_reference_holds_a_kernel_to_the_default_tolerance(tmp_path, name,
     ],
 )
 def test_onnxs_signatures(tmp_path, name, inputs, outputs, attrs, expected):
+    """Cases that were written for ONNX's operator also hold once it is built in."""
     folder, case = like(tmp_path, name), case_of(inputs, outputs, **attrs)
     path = write_cases(tmp_path / "cases.json", case.model_dump(mode="json", exclude_defaults=True), op=name)
     assert select(path, kernels=folder).warnings == []
@@ -120,4 +126,4 @@ def test_a_case_that_onnx_refuses_is_bad_input(tmp_path):
 
 
 def test_without_cases_it_has_onnxs_own_tests(tmp_path):
-    assert "test_relu" in [each.case.name for each in select(kernels=like(tmp_path, "Relu")).cases]
+    assert "test_softplus" in [each.case.name for each in select(kernels=like(tmp_path, "Softplus")).cases]

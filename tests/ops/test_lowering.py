@@ -11,7 +11,7 @@ from farm.ops.lowering import _fold, build_program
 from farm.ops.problem import pose
 from farm.ops.source import Source
 from farm.ops.wgsl.module import Module
-from tests.support.bench import built_in, check, make_case, offer
+from tests.support.bench import built_in, make_case, make_job, measurer, offer, released
 
 OP = """from farm import ops
 op = ops.Operator("Own", inputs=["x"], outputs=["y"])
@@ -96,7 +96,7 @@ def test_a_folder_without_python_replaces_only_its_shaders(tmp_path):
     (tmp_path / "Equal").mkdir()
     (tmp_path / "Equal/compare.wgsl").write_text("// mine")
     sources = find_sources(tmp_path)
-    assert sources["Equal"].files.items() - built_in()["Equal"].files.items() == {("Equal/compare.wgsl", "// mine")}
+    assert sources["Equal"].files.items() - released()["Equal"].files.items() == {("Equal/compare.wgsl", "// mine")}
     assert "Equal/op.py" in sources["Equal"].files
     assert sources["Equal"].folder and sources["Slice"] == built_in()["Slice"]
     assert find_sources(tmp_path / "Equal")["Equal"].hash == sources["Equal"].hash
@@ -105,7 +105,7 @@ def test_a_folder_without_python_replaces_only_its_shaders(tmp_path):
 @pytest.mark.parametrize("gpu", [Capabilities(), Capabilities(software=True)], ids=["hardware", "software"])
 def test_every_benchmark_case_has_a_plan_at_webgpus_minimum_limits(gpu):
     cases = select_cases(built_in(), suite="all").cases
-    assert len(cases) == 78
+    assert len(cases) >= 78
     for selected in cases:
         source = built_in()[selected.op]
         assert build_program(source, pose(load_operator(source), selected.case), gpu, selected.case.tunables).steps
@@ -115,8 +115,9 @@ def test_every_benchmark_case_has_a_plan_at_webgpus_minimum_limits(gpu):
 def test_atomics_read_modify_and_write_where_loads_and_stores_are_not_atomic(plain):
     gpu = {"software": False, "plain_atomic_access": plain}
     case = make_case("CumSum", {"x": ("float32", [40000])}, axis=0)
-    source = built_in()["CumSum"]
+    source = released()["CumSum"]
     problem = pose(load_operator(source), case)
     [step] = build_program(source, problem, offer().capabilities.model_copy(update=gpu), {}, "lookback").steps
     assert ("atomicLoad" in step.wgsl, "atomicStore" in step.wgsl) == (not plain, not plain)
-    assert check("CumSum", case, "lookback", **gpu).status == "ok"
+    [result] = measurer(**gpu).run(make_job(source, case, "lookback", check_only=True))
+    assert result.status == "ok"

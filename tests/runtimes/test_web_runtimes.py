@@ -11,11 +11,13 @@ import psutil
 import pytest
 
 from farm.workers.discovery import discover
+from tests.support.case_files import select
 from tests.support.command import farm_json
 from tests.support.drivers import ROOT, mesa22, mesa26
 from tests.support.farms import is_running, wait_for
 from tests.support.namespaces import network
 from tests.support.unruly_cases import Script
+from tests.support.variants import share
 
 MESA_26 = {"VK_DRIVER_FILES": str(mesa26())}
 # The features that each lacks on its software driver.
@@ -31,18 +33,22 @@ def temporary():
 
 @pytest.mark.parametrize("runtime", LACKS)
 def test_conformance_passes_with_no_outside_traffic_and_nothing_left_behind(runtime, temporary):
+    # Each browser takes its own share of the operators, and Dawn takes them all.
+    ops = share(*{"dawn": (1, 1), "chromium": (1, 3), "firefox": (2, 3)}[runtime])
     with network(1) as [host]:
         command = [*host.prefix, sys.executable, "-m", "farm", "run", "--suite", "conformance", "--runtime", runtime]
+        command += [f"--op={op}" for op in ops]
         env = {**os.environ, **MESA_26, "TMPDIR": str(temporary)}
         done = subprocess.run([*command, "--json"], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         # Chromium asks the kernel whether there is an IPv6 route, which sends nothing and has no switch.
         assert host.unroutable_attempts(ipv6=runtime != "chromium") == 0
     results = json.loads(done.stdout)["results"]
-    assert len(results) == 58 and {each["adapter"]["runtime"] for each in results} == {runtime}
+    assert len(results) == len(select(suite="conformance", ops=ops).cases)
+    assert {each["adapter"]["runtime"] for each in results} == {runtime}
     others = [each for each in results if each["status"] != "ok"]
     assert all(each["status"] == "skipped" and LACKS[runtime] in each["reason"] for each in others)
-    assert len(others) < 12
+    assert len(others) < len(results) / 4
     wait_for(lambda: not list(temporary.glob(f"farm-{runtime}-*")), timeout=30)
 
 

@@ -9,12 +9,16 @@ from farm.measure.measurer import Measurer
 from farm.model.base import content_hash
 from farm.model.case import Case
 from farm.model.job import Candidate, Job, Settings
+from farm.model.paths import shipped
 from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from farm.runtimes.choice import start_runtime
 
 BLOBS = {}
 built_in = cache(find_sources)
+# The founding operators before there were families. Their text never changes, so a test may edit it.
+RELEASED = shipped("kernels") / "_released"
+released = cache(lambda: find_sources(RELEASED))
 
 
 @cache
