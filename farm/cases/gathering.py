@@ -26,17 +26,11 @@ def read_case_files(
     suite: str | None = None,
     ops: Sequence[str] = (),
     kernels: Sequence[Path] = (),
-    *,
-    by_suite: bool = True,
     may_matter: Callable[[Path], bool] = lambda path: True,
 ) -> Gathered:
-    """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them.
-
-    `by_suite` is false if the user named none.
-    """
+    """The files that may hold the suite's cases (with no suite, every file), and all that is wrong with them."""
     names = [known_operator(name, sources) for name in ops]
-    offered = [] if paths else default_files(sources, kernels, by_suite)
-    own = [(op, path) for op, path in offered if not names or op in names]
+    own = [] if paths else [(op, path) for op, path in default_files(sources, kernels) if not names or op in names]
     files, collected, flaws = named_files(paths) if paths else (list(dict.fromkeys(path for _, path in own)), set(), [])
     wanted = [path for path in files if _may_hold(path, suite) and may_matter(path)]
     foreign = {path: op for path in collected if (op := upstream_operator(path)) and not find_operator(op, sources)}

@@ -83,26 +83,18 @@ def operator_folders(sources: Mapping[str, Source], kernels: Sequence[Path]) -> 
                     yield from ((name, each) for each in (folder, folder / name) if each.is_dir())
 
 
-def default_files(sources: Mapping[str, Source], kernels: Sequence[Path], by_suite: bool) -> list[tuple[str, Path]]:
+def default_files(sources: Mapping[str, Source], kernels: Sequence[Path]) -> list[tuple[str, Path]]:
     """Each operator's case files: the shipped ones, then those beside a user's kernels."""
-    beside = [(name, folder / file) for name, folder in operator_folders(sources, kernels) for file in (BENCH, TEST)]
-    own = [(name, path) for name, path in beside if path.is_file()]
-    with_own = set() if by_suite else {name for name, path in own if path.name == BENCH}
-    ours = [
-        (name, shipped("cases") / name / file)
-        for name, source in sources.items()
-        for file in _shipped_files(source, name in with_own)
-    ]
-    return [(name, path) for name, path in ours if path.is_file()] + own
+    ours = [(name, shipped("cases") / name / file) for name, each in sources.items() for file in _shipped_files(each)]
+    theirs = [(name, folder / file) for name, folder in operator_folders(sources, kernels) for file in (BENCH, TEST)]
+    return [(name, path) for name, path in (*ours, *theirs) if path.is_file()]
 
 
-def _shipped_files(source: Source, has_own: bool) -> tuple[str, ...]:
-    """A folder may be older than the built-in of its name, and was then not written for that one's cases."""
-    if source.origin == "own":
-        return (BENCH, TEST) if source.name in FOUNDING else ()
-    if source.origin == "borrowed" and has_own and source.name not in FOUNDING:
-        return ()
-    return (BENCH, _MODEL, TEST)
+def _shipped_files(source: Source) -> tuple[str, ...]:
+    """An operator of the user's own may be older than the built-in of its name, and not written for its cases."""
+    if source.origin != "own":
+        return (BENCH, _MODEL, TEST)
+    return (BENCH, TEST) if source.name in FOUNDING else ()
 
 
 def _candidates(folder: Path) -> list[Path]:

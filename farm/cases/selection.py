@@ -80,8 +80,8 @@ def offer_cases(
     if not (paths or suite or ops):
         changed = [name for name, source in sources.items() if source.folder]
         ops = [*changed, *(name for name, _ in operator_folders(sources, kernels))]
-    suite, by_suite = suite or (None if paths else "all"), bool(suite)
-    gathered = read_case_files(sources, paths, suite, ops, kernels, by_suite=by_suite, may_matter=may_matter)
+    suite = suite or (None if paths else "all")
+    gathered = read_case_files(sources, paths, suite, ops, kernels, may_matter)
     read_files, flaws = gathered.read_files, _that_matter(gathered, suite, globs)
     raise_errors(flaws)
     unread = {(flaw.file, flaw.case) for flaw in gathered.flaws if not flaw.warning}

@@ -84,7 +84,7 @@ def cases_of_both(
 
 def _is_namesake(source: Source) -> bool:
     """Whether it may be older than the built-in operator of its name, if there is one."""
-    return source.origin != "built-in" and source.name not in FOUNDING
+    return source.origin == "own" and source.name not in FOUNDING
 
 
 def _without_stand_ins(side: Folder, other: Folder) -> Folder:

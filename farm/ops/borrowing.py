@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from farm.model.defaults import FOUNDING
 from farm.model.spelling import suggestion
 from farm.ops.folders import find_sources
 from farm.ops.loader import Mistake, load_operator
@@ -34,8 +33,7 @@ def borrowed(name: str, tunables: Mapping[str, Sequence[Any]], packed: Sequence[
         tunables=tunables,
         packed=[*signature.packed, *(signature.own_name(each) or each for each in packed)],
     )
-    # Case files written when the name was only ONNX's keep the names that they were allowed.
-    operator.signature = replace(operator.signature, lenient=own not in FOUNDING)
+    operator.signature = replace(operator.signature, lenient=own not in built_in)
     operator.hooks = replace(model.hooks, variants={}, peers=dict(model.hooks.peers))
     operator.borrowed = True
     return operator

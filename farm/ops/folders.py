@@ -128,8 +128,7 @@ def _sources_in(folder: Source) -> list[Source]:
         return [replace(whole, name=only.name, other_home=folder.home, origin="borrowed") if only.borrowed else whole]
     if twice := [each.name for each in operators if [other.name for other in operators].count(each.name) > 1]:
         raise KernelError(f"{folder.main_file}: defines {twice[0]} twice")
-    if folder.origin == "built-in":
-        operators = [each for each in operators if each.name == folder.home] or operators
+    operators = [each for each in operators if each.name == folder.home] or operators
     family = replace(folder, other_home=folder.home)
     return [
         narrowed(replace(family, name=each.name, origin="borrowed" if each.borrowed else folder.origin), each)

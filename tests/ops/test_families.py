@@ -14,8 +14,8 @@ def unary(name, shader, expression):
     op.variant(each_element(shader, expression))
 
 unary("Neg", "plain.wgsl", "-x[i]")
-unary("Sign", "plain.wgsl", "sign(x[i])")
-unary("Softplus", "clamped.wgsl", "log(1 + exp(x[i]))")
+unary("Floor", "plain.wgsl", "floor(x[i])")
+unary("ThresholdedRelu", "clamped.wgsl", "select(0, x[i], x[i] > 1)")
 """
 PLANS = """from farm.ops import Plan, dispatch, read, write
 
@@ -40,7 +40,7 @@ def kernels(tmp_path):
     (root / "_lib").mkdir()
     for name, text in {"plans.py": PLANS, "zero.wgsl": "const ZERO = 0f;", "idle.py": "", "idle.wgsl": ""}.items():
         (root / "_lib" / name).write_text(text)
-    for op in ("Neg", "Sign", "Softplus"):
+    for op in ("Neg", "Floor", "ThresholdedRelu"):
         case = {"name": "row", "inputs": {"x": tensor(64)}, "outputs": {"y": tensor(64)}}
         write_cases(root / "unary" / op / "bench.json", case, op=None)
     return root
@@ -55,9 +55,9 @@ def edit(path):
     [
         ("_lib/idle.py", set()),
         ("_lib/idle.wgsl", set()),
-        ("_lib/zero.wgsl", {"Softplus"}),
-        ("unary/plain.wgsl", {"Neg", "Sign"}),
-        ("_lib/plans.py", {"Neg", "Sign", "Softplus"}),
+        ("_lib/zero.wgsl", {"ThresholdedRelu"}),
+        ("unary/plain.wgsl", {"Neg", "Floor"}),
+        ("_lib/plans.py", {"Neg", "Floor", "ThresholdedRelu"}),
     ],
 )
 def test_a_hash_covers_only_what_its_operator_uses(kernels, file, changed):
@@ -79,12 +79,14 @@ def test_a_family_runs_and_keeps_the_winners_that_an_edit_does_not_touch(kernels
     results = farm_json("run", *flags, "--tuned")["results"]
     assert {each["op"]: (each["status"], bool(each["tunables"]), len(each["warnings"])) for each in results} == {
         "Neg": ("ok", True, 0),
-        "Sign": ("ok", True, 0),
-        "Softplus": ("ok", False, 1),
+        "Floor": ("ok", True, 0),
+        "ThresholdedRelu": ("ok", False, 1),
     }
-    assert "Softplus: a tuning winner is stale" in farm("run", *flags, "--tuned", "--op", "Softplus").stderr
+    assert (
+        "ThresholdedRelu: a tuning winner is stale" in farm("run", *flags, "--tuned", "--op", "ThresholdedRelu").stderr
+    )
 
 
 def test_two_folders_cannot_define_one_operator(kernels):
-    write_folder(kernels / "fast", 'op = Operator.like("Sign")')
-    assert "both define Sign" in refusal(kernels=kernels)
+    write_folder(kernels / "fast", 'op = Operator.like("Floor")')
+    assert "both define Floor" in refusal(kernels=kernels)

@@ -71,46 +71,36 @@ def test_onnxs_reference_holds_a_kernel_to_the_default_tolerance(tmp_path, name,
 @pytest.mark.parametrize(
     ("name", "inputs", "outputs", "attrs", "expected"),
     [
-        ("Transpose", {"x": given(F32, [1, 2], 1, 2)}, {"y": (F32, [2, 1])}, {"perm": [1, 0]}, [[1], [2]]),
-        ("Concat", {"b": given(F16, [1], 2), "a": given(F16, [1], 1)}, {"c": (F16, [2])}, {"axis": 0}, [1, 2]),
-        ("ReduceSum", {"data": given(F32, [2], 1, 2)}, {"reduced": (F32, [1])}, {"axes": [0]}, [3]),
-        ("ArgMax", {"data": given(F32, [2], 1, 2)}, {"reduced": ("uint32", [1])}, {}, [1]),
-        ("Clip", {"input": given(F32, [2], 1, 5), "max": given(F32, [], 2)}, {"output": (F32, [2])}, {}, [1, 2]),
         (
-            "Gather",
+            "Tile",
+            {"x": given(F32, [1], 7), "repeats": given("uint32", [1], 2)},
+            {"y": (F32, [2])},
+            {},
+            [7, 7],
+        ),
+        (
+            "GatherElements",
             {"data": given("int8", [2], 4, -5), "indices": given("uint32", [1], 1)},
             {"output": ("int8", [1])},
             {},
             [-5],
         ),
-        ("Expand", {"input": given(F32, [1], 7), "shape": given("uint32", [1], 2)}, {"output": (F32, [2])}, {}, [7, 7]),
-        ("Split", {"input": given(F32, [2], 1, 2)}, {"y0": (F32, [1]), "y1": (F32, [1])}, {"num_outputs": 2}, [1]),
         (
-            "BatchNormalization",
-            {
-                "x": given(F32, [1, 1], 5),
-                **{name: given(F32, [1], 1) for name in ("scale", "b", "inputMean", "inputVar")},
-            },
-            {"y": (F32, [1, 1])},
+            "InstanceNormalization",
+            {"x": given(F16, [1, 1, 2], 0, 2), "scale": given(F16, [1], 2), "b": given(F16, [1], 1)},
+            {"y": (F16, [1, 1, 2])},
             {"epsilon": 3},
-            [[3]],
+            [[[0, 2]]],
         ),
+        ("TopK", {"x": given(F32, [2], 1, 2)}, {"values": (F32, [1]), "indices": ("int32", [1])}, {"K": [1]}, [2]),
         ("ReduceL1", {"data": given(F32, [2], 1, -2)}, {"reduced": (F32, [1])}, {"axes": [0]}, [3]),
         ("ArgMin", {"data": given(F32, [2], 2, 1)}, {"reduced": ("uint32", [1])}, {}, [1]),
         ("Max", {"b": given(F16, [1], 2), "a": given(F16, [1], 1)}, {"c": (F16, [1])}, {}, [2]),
         ("LeakyRelu", {"X": given(F32, [1], -1)}, {"Y": (F32, [1])}, {"alpha": 2}, [-2]),
         ("NonZero", {"x": given(F32, [3], 0, 1, 0)}, {"y": ("int32", [1, 1])}, {}, [[1]]),
-        (
-            "LayerNormalization",
-            {"x": given(F16, [1, 2], 0, 100), "scale": given(F16, [2], 1, 3)},
-            {"y": (F16, [1, 2]), "invStdDev": (F32, [1, 1])},
-            {},
-            [[-1, 3]],
-        ),
     ],
 )
 def test_onnxs_signatures(tmp_path, name, inputs, outputs, attrs, expected):
-    """Cases that were written for ONNX's operator also hold once it is built in."""
     folder, case = like(tmp_path, name), case_of(inputs, outputs, **attrs)
     path = write_cases(tmp_path / "cases.json", case.model_dump(mode="json", exclude_defaults=True), op=name)
     assert select(path, kernels=folder).warnings == []

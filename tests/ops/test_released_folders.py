@@ -96,9 +96,9 @@ def test_a_copy_for_one_operator_runs(tmp_path):
     assert result.status == "ok", result.reason
 
 
-def test_a_users_family_defines_all_its_operators_whatever_its_name(tmp_path):
+def test_a_users_family_under_one_operators_name_defines_only_that(tmp_path):
     python = "for name in ('Neg', 'Abs'): Operator.like(name).variant(lambda p, gpu, t: Plan([]))"
-    assert set(changed(write_folder(tmp_path / "Abs", python))) == {"Neg", "Abs"}
+    assert set(changed(write_folder(tmp_path / "Neg", python))) == {"Neg"}
 
 
 @pytest.fixture
@@ -113,15 +113,13 @@ def test_a_namesake_runs_only_its_own_cases(shipped_relu, tmp_path):
     write_copy(tmp_path / "own", "Relu", cases={"mine": {}})
     for suite in (None, "all"):
         assert names(select(kernels=tmp_path / "own", suite=suite), "Relu") == ["mine"]
-    assert "runs on the built-in Relu" in select(tmp_path / "own").warnings[0]
+    assert "runs on the built-in Relu" in "".join(select(tmp_path / "own").warnings)
 
 
-def test_a_borrower_with_cases_runs_the_shipped_ones_in_a_suite(shipped_relu, tmp_path):
+def test_a_borrower_runs_the_shipped_cases_too(shipped_relu, tmp_path):
     folder = write_folder(tmp_path / "Relu", 'op = Operator.like("Relu")\nop.variant(lambda p, gpu, t: Plan([]))')
-    assert names(select(kernels=folder), "Relu") == ["shipped_bench"]
-    write_cases(folder / "bench.json", {**ROW, "inputs": {"values": tensor(8)}}, op="Relu")
-    assert names(select(kernels=folder), "Relu") == ["row"]
-    assert names(select(kernels=folder, suite="all"), "Relu") == ["shipped_bench", "row"]
+    write_cases(folder / "bench.json", ROW, op="Relu")
+    assert names(select(kernels=folder), "Relu") == ["shipped_bench", "row"]
 
 
 def test_in_ab_a_namesake_meets_the_built_in_only_on_request(shipped_relu, tmp_path):
