@@ -63,7 +63,7 @@ def test_same_as_clean(form, tmp_path):
 
 @pytest.mark.parametrize(("page", "op"), list(enumerate(["SpaceToDepth", "Slice", "CumSum", "Equal", "ReduceMin"], 1)))
 def test_copied_from_a_web_page(page, op):
-    assert content(select(AS_COPIED / f"page{page}.txt")) == content(select(ops=[op]))
+    assert content(select(AS_COPIED / f"page{page}.txt")) == content(select(suite="founding", ops=[op]))
 
 
 def test_a_folder_of_copied_pages():
