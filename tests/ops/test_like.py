@@ -42,17 +42,19 @@ def test_a_built_in_lends_its_checks_and_answers_to_onnxs_names(tmp_path, names)
 
 def test_it_has_the_built_ins_cases_without_their_tunables(tmp_path):
     selection = select(kernels=like(tmp_path, "slice"))
-    assert [(each.op, each.tunable_space) for each in selection.cases] == [("Slice", {})] * 11
+    assert [(each.op, each.tunable_space) for each in selection.cases] == [("Slice", {})] * len(
+        select(ops=["Slice"]).cases
+    )
     assert selection.warnings == []
 
 
 @pytest.mark.parametrize(
     ("name", "dtype", "answer", "status"),
     [
-        ("Sigmoid", F32, "1 / (1 + exp(-x[i]))", "ok"),
-        ("Sigmoid", F32, "1.001 / (1 + exp(-x[i]))", "wrong"),
-        ("Sigmoid", F16, "1 / (1 + exp(-x[i]))", "ok"),
-        ("Sigmoid", F16, "1.03 / (1 + exp(-x[i]))", "wrong"),
+        ("Softplus", F32, "log(1 + exp(x[i]))", "ok"),
+        ("Softplus", F32, "1.001 * log(1 + exp(x[i]))", "wrong"),
+        ("Softplus", F16, "log(1 + exp(x[i]))", "ok"),
+        ("Softplus", F16, "1.03 * log(1 + exp(x[i]))", "wrong"),
         ("Identity", F32, "x[i]", "ok"),
         ("Identity", F32, "x[i] * 1.000001", "wrong"),
         ("Neg", "int32", "-x[i]", "ok"),
@@ -69,39 +71,33 @@ def test_onnxs_reference_holds_a_kernel_to_the_default_tolerance(tmp_path, name,
 @pytest.mark.parametrize(
     ("name", "inputs", "outputs", "attrs", "expected"),
     [
-        ("Transpose", {"x": given(F32, [1, 2], 1, 2)}, {"y": (F32, [2, 1])}, {"perm": [1, 0]}, [[1], [2]]),
-        ("Concat", {"b": given(F16, [1], 2), "a": given(F16, [1], 1)}, {"c": (F16, [2])}, {"axis": 0}, [1, 2]),
-        ("ReduceSum", {"data": given(F32, [2], 1, 2)}, {"reduced": (F32, [1])}, {"axes": [0]}, [3]),
-        ("ArgMax", {"data": given(F32, [2], 1, 2)}, {"reduced": ("uint32", [1])}, {}, [1]),
-        ("Clip", {"input": given(F32, [2], 1, 5), "max": given(F32, [], 2)}, {"output": (F32, [2])}, {}, [1, 2]),
         (
-            "Gather",
+            "Tile",
+            {"x": given(F32, [1], 7), "repeats": given("uint32", [1], 2)},
+            {"y": (F32, [2])},
+            {},
+            [7, 7],
+        ),
+        (
+            "GatherElements",
             {"data": given("int8", [2], 4, -5), "indices": given("uint32", [1], 1)},
             {"output": ("int8", [1])},
             {},
             [-5],
         ),
-        ("Expand", {"input": given(F32, [1], 7), "shape": given("uint32", [1], 2)}, {"output": (F32, [2])}, {}, [7, 7]),
-        ("Split", {"input": given(F32, [2], 1, 2)}, {"y0": (F32, [1]), "y1": (F32, [1])}, {"num_outputs": 2}, [1]),
         (
-            "BatchNormalization",
-            {
-                "x": given(F32, [1, 1], 5),
-                **{name: given(F32, [1], 1) for name in ("scale", "b", "inputMean", "inputVar")},
-            },
-            {"y": (F32, [1, 1])},
+            "InstanceNormalization",
+            {"x": given(F16, [1, 1, 2], 0, 2), "scale": given(F16, [1], 2), "b": given(F16, [1], 1)},
+            {"y": (F16, [1, 1, 2])},
             {"epsilon": 3},
-            [[3]],
+            [[[0, 2]]],
         ),
+        ("TopK", {"x": given(F32, [2], 1, 2)}, {"values": (F32, [1]), "indices": ("int32", [1])}, {"K": [1]}, [2]),
+        ("ReduceL1", {"data": given(F32, [2], 1, -2)}, {"reduced": (F32, [1])}, {"axes": [0]}, [3]),
+        ("ArgMin", {"data": given(F32, [2], 2, 1)}, {"reduced": ("uint32", [1])}, {}, [1]),
+        ("Max", {"b": given(F16, [1], 2), "a": given(F16, [1], 1)}, {"c": (F16, [1])}, {}, [2]),
         ("LeakyRelu", {"X": given(F32, [1], -1)}, {"Y": (F32, [1])}, {"alpha": 2}, [-2]),
         ("NonZero", {"x": given(F32, [3], 0, 1, 0)}, {"y": ("int32", [1, 1])}, {}, [[1]]),
-        (
-            "LayerNormalization",
-            {"x": given(F16, [1, 2], 0, 100), "scale": given(F16, [2], 1, 3)},
-            {"y": (F16, [1, 2]), "invStdDev": (F32, [1, 1])},
-            {},
-            [[-1, 3]],
-        ),
     ],
 )
 def test_onnxs_signatures(tmp_path, name, inputs, outputs, attrs, expected):
@@ -120,4 +116,4 @@ def test_a_case_that_onnx_refuses_is_bad_input(tmp_path):
 
 
 def test_without_cases_it_has_onnxs_own_tests(tmp_path):
-    assert "test_relu" in [each.case.name for each in select(kernels=like(tmp_path, "Relu")).cases]
+    assert "test_softplus" in [each.case.name for each in select(kernels=like(tmp_path, "Softplus")).cases]
