@@ -21,7 +21,7 @@ def variants_of(op):
 
 def random_case(op, variant, rng, threads):
     """For a variant that takes too few of its operator's random cases, one that is made for it."""
-    return long_rows(rng, threads) if (op, variant) == ("ReduceMin", "wide") else RANDOM_CASE[op](rng)
+    return long_rows(op, rng, threads) if variant == "wide" else RANDOM_CASE[op](rng)
 
 
 OPERATORS = share(*map(int, os.environ.get("FARM_TEST_SHARE", "1/1").split("/")))

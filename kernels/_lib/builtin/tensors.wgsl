@@ -8,6 +8,7 @@
 
    T is f32 for both kinds of float. A read past a tensor's end gives any value. An aligned tensor heeds only
    `at.x` and `wanted.x`, and leaves out what lies past its end. #}
+{% from "_lib/builtin/places.wgsl" import placing %}
 const LANES = vec4u(0u, 1u, 2u, 3u);
 {% for name, each in tensors.items() %}
 {% set four = "vec4<%s>" % each.scalar %}
@@ -69,16 +70,7 @@ fn put_{{ name }}(at: vec4u, values: {{ four }}, wanted: vec4<bool>) {
 {% if each.axes %}
 {% set last = each.axes[-1] %}
 
-// The divisors are constants, so they become multiplications. A negative stride wraps round.
-fn place_{{ name }}(index: u32) -> u32 {
-    var rest = index;
-    var at = {{ each.offset }}u;
-    {% for axis in each.axes[1:] | reverse %}
-    at += rest % {{ axis.length }}u * {{ axis.stride % 4294967296 }}u;
-    rest /= {{ axis.length }}u;
-    {% endfor %}
-    return at + rest * {{ each.axes[0].stride % 4294967296 }}u;
-}
+{{ placing("place_" ~ name, each.axes, each.offset) }}
 
 fn view_{{ name }}(first: u32) -> {{ four }} {
     let here = place_{{ name }}(first);

@@ -1,0 +1,94 @@
+"""Plans a scan of [outer, length, inner] as one pass, or as tile totals and then tile scans."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from farm import ops
+
+from .._lib.builtin.layout import power_of_two_above
+from .._lib.builtin.tensors import Access, reads, writes
+from .rules import summing
+from .seating import Seating
+
+# Beyond this many totals for each thread to collect, three passes are cheaper.
+_MOST_COLLECTED = 8
+
+
+@dataclass(frozen=True)
+class Scan:
+    source: str
+    sink: str
+    dtype: str
+    outer: int
+    length: int
+    inner: int
+    exclusive: bool
+    reverse: bool
+
+    @property
+    def tensor(self) -> ops.Tensor:
+        return ops.Tensor(self.dtype, (self.outer, self.length, self.inner))
+
+    def cells(self, rows: bool) -> int:
+        """Of one line. A row that starts inside a vector can reach into one more."""
+        return ops.ceil_div(self.length + (3 if self.length % 4 else 0), 4) if rows else self.length
+
+
+class Tile(NamedTuple):
+    seating: Seating
+    # The cells for each thread.
+    items: int
+    striped: bool
+
+    @property
+    def rows(self) -> bool:
+        return self.seating.aligned and not self.seating.columns
+
+
+def plan_passes(scan: Scan, choose: Callable[[Scan], Tile], gpu: ops.Capabilities) -> ops.Plan:
+    tile = choose(scan)
+    if tile.seating.parts == 1:
+        return ops.Plan([_scanning(scan, tile, gpu, {}, carry=None)])
+    names = f"{scan.source}_totals", f"{scan.source}_scanned"
+    kept_as = summing(scan.tensor).kept_as
+    of_totals = Scan(*names, kept_as, scan.outer, tile.seating.parts, scan.inner, exclusive=True, reverse=False)
+    totals, columns, middle = of_totals.tensor, tile.seating.columns, plan_passes(of_totals, choose, gpu)
+    first = _pass("total_tiles.wgsl", scan, tile, gpu, {"totals": writes(names[0], totals, aligned=columns)})
+    last = _scanning(scan, tile, gpu, {"totals": reads(names[1], totals, aligned=columns)}, carry="scanned")
+    return ops.Plan([first, *middle.dispatches, last], dict.fromkeys(names, totals) | dict(middle.scratch))
+
+
+def plan_lookback(scan: Scan, tile: Tile, gpu: ops.Capabilities, patience: int, tunables) -> ops.Plan:
+    team, parts = tile.seating.team, tile.seating.parts
+    ops.require(parts > 1 and team > 1, "no line is cut into parts for teams")
+    # Stretches cost a second wait, but spare each tile most of its loads.
+    stretch = parts if parts <= tunables.get("FLAT", 2) * team else power_of_two_above(math.isqrt(parts))
+    ops.require(min(stretch, parts) <= _MOST_COLLECTED * team, "a line has too many parts")
+    only = _scanning(scan, tile, gpu, {}, carry="posted", patience=patience, STRETCH=stretch)
+    return ops.Plan([only], state=tile.seating.mailbox(parts + parts // stretch))
+
+
+def _scanning(scan: Scan, tile: Tile, gpu: ops.Capabilities, totals: dict[str, Access], **more: Any) -> ops.Dispatch:
+    tensors = {"y": writes(scan.sink, scan.tensor, aligned=tile.seating.aligned), **totals}
+    return _pass("scan_tiles.wgsl", scan, tile, gpu, tensors, EXCLUSIVE=scan.exclusive, **more)
+
+
+def _pass(
+    shader: str, scan: Scan, tile: Tile, gpu: ops.Capabilities, tensors: dict[str, Access], **more: Any
+) -> ops.Dispatch:
+    return tile.seating.run(
+        shader,
+        gpu,
+        {"x": reads(scan.source, scan.tensor, aligned=tile.seating.aligned), **tensors},
+        LENGTH=scan.length,
+        INNER=scan.inner,
+        REVERSE=scan.reverse,
+        ROWS=tile.rows,
+        CELLS=scan.cells(tile.rows),
+        ITEMS=tile.items,
+        STRIPED=tile.striped,
+        **summing(scan.tensor).constants,
+        **more,
+    )

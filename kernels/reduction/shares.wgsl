@@ -1,0 +1,40 @@
+// Reads a line, a vector at each of its STEPS. In COLUMNS, a step is one element of each of four lines. Otherwise a line
+// is made of runs of RUN neighbouring elements. A run is read as CELLS whole vectors, whatever its alignment.
+{% from "_lib/builtin/places.wgsl" import placing %}
+{% include "teamwork.wgsl" %}
+{{ placing("start_of_line", kept_axes) }}
+{{ placing("start_of_run", run_axes) }}
+const PART_STEPS = TEAM * TURNS * LOADS;
+
+fn read_step(starts: vec4u, own_step: u32) -> State {
+    // Steps past the end read the last one again, which is cheaper than a branch.
+    let even = STEPS == PARTS * PART_STEPS;
+    let step = select(min(own_step, STEPS - 1u), own_step, even);
+    let counts = vec4(even || REPEATS_ARE_HARMLESS || own_step < STEPS);
+    let run = starts + start_of_run(step / CELLS);
+    if COLUMNS { return state_of(enter(get_x(run)), vec4(step), counts); }
+    let whole = RUN % 4u == 0u;
+    let within = 4u * (step % CELLS) + LANES - select(run.x % 4u, 0u, whole);
+    return state_of(enter(get_x(run.x + within)), within, counts & (vec4(whole) | (within < vec4(RUN))));
+}
+
+fn only_lane(state: State, lane: u32) -> State {
+    var chosen = state;
+    for (var plane = 0u; plane < PLANES; plane++) { chosen[plane] = Terms(state[plane][lane]); }
+    return chosen;
+}
+
+// A turn's loads are in flight together. Adding up each turn apart also keeps a sum's chain of roundings short.
+fn share_of(part: u32, member: u32) -> State {
+    let lines = seat.lines;
+    let starts = vec4(start_of_line(lines.x), start_of_line(lines.y), start_of_line(lines.z), start_of_line(lines.w));
+    var state = nothing();
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let first = part * PART_STEPS + turn * LOADS * TEAM + member;
+        var batch = read_step(starts, first);
+        for (var load = 1u; load < LOADS; load++) { batch = merged(batch, read_step(starts, first + load * TEAM)); }
+        state = merged(state, batch);
+    }
+    if COLUMNS { return state; }
+    return merged(merged(only_lane(state, 0u), only_lane(state, 1u)), merged(only_lane(state, 2u), only_lane(state, 3u)));
+}

@@ -1,0 +1,56 @@
+// Pools with small windows over planes. A thread takes a strip of ROWS outputs downwards and WIDE (4 or 1) across.
+// It pools each input row across once, and then pools those down, so that windows share what they overlap in.
+{% include "_lib/builtin/tensors.wgsl" %}
+{% include rule %}
+const READ_ROWS = (ROWS - 1u) * STRIDE_Y + (TAPS_Y - 1u) * DILATION_Y + 1u;
+// A row is read in cells of WIDE elements, and the first tap is this far into the first cell.
+const SKIPPED = (WIDE - PAD_X % WIDE) % WIDE;
+const CELLS = (SKIPPED + (WIDE - 1u) * STRIDE_X + (TAPS_X - 1u) * DILATION_X) / WIDE + 1u;
+const STRIPS_X = OUTPUTS_X / WIDE;
+const STRIPS_Y = (OUTPUTS_Y + ROWS - 1u) / ROWS;
+
+// Places in the padding before an axis wrap round, and so are also past its end.
+fn pool_across(plane: u32, y: u32, left: u32) -> Terms {
+    var cells: array<Terms, CELLS>;
+    for (var cell = 0u; cell < CELLS; cell++) {
+        let x = left - SKIPPED + cell * WIDE;
+        let terms = enter(get_x(vec4((plane * LENGTH_Y + y) * LENGTH_X + x)));
+        cells[cell] = select(neutral(), terms, (!OVERHANGS_X || x < LENGTH_X) & (!OVERHANGS_Y || y < LENGTH_Y));
+    }
+    var pooled: Terms;
+    for (var tap = 0u; tap < TAPS_X; tap++) {
+        let at = SKIPPED + tap * DILATION_X + LANES % WIDE * STRIDE_X;
+        let cell = at / WIDE;
+        let lane = at % WIDE;
+        let terms = Terms(cells[cell.x][lane.x], cells[cell.y][lane.y], cells[cell.z][lane.z], cells[cell.w][lane.w]);
+        pooled = select(merge(pooled, terms), terms, tap == 0u);
+    }
+    return pooled;
+}
+
+// How many taps lie within `span` of the first place that counts, from where `starts` are measured.
+fn counted(starts: vec4u, taps: u32, dilation: u32, span: u32) -> vec4u {
+    var count = vec4u();
+    for (var tap = 0u; tap < taps; tap++) { count += vec4u(starts + tap * dilation < vec4(span)); }
+    return count;
+}
+
+fn main(group: u32, thread: u32) {
+    let strip = group * THREADS + thread;
+    let plane = strip / (STRIPS_X * STRIPS_Y);
+    if plane >= PLANES { return; }
+    let column = strip % STRIPS_X * WIDE;
+    let first_row = strip / STRIPS_X % STRIPS_Y * ROWS;
+    let left = column * STRIDE_X - PAD_X;
+    let top = first_row * STRIDE_Y - PAD_Y;
+    var rows: array<Terms, READ_ROWS>;
+    for (var row = 0u; row < READ_ROWS; row++) { rows[row] = pool_across(plane, top + row, left); }
+    let across = counted(left + COUNTED_PAD_X + LANES * STRIDE_X, TAPS_X, DILATION_X, COUNTED_X);
+    for (var row = 0u; row < ROWS; row++) {
+        var pooled = rows[row * STRIDE_Y];
+        for (var tap = 1u; tap < TAPS_Y; tap++) { pooled = merge(pooled, rows[row * STRIDE_Y + tap * DILATION_Y]); }
+        let down = counted(vec4(top + COUNTED_PAD_Y + row * STRIDE_Y), TAPS_Y, DILATION_Y, COUNTED_Y);
+        let at = (plane * OUTPUTS_Y + first_row + row) * OUTPUTS_X + column;
+        put_y(vec4(at), leave(pooled, across * down), vec4(first_row + row < OUTPUTS_Y, vec3(false)));
+    }
+}
