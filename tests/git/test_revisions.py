@@ -77,6 +77,7 @@ def test_links_and_submodules_are_followed_within_the_commit(repo, read, tmp_pat
     write_copy(repo.root / "v2", "Copy")
     (repo.root / "v2/Copy/copy.wgsl").rename(repo.root / "shared.wgsl")
     (repo.root / "v2/Copy/copy.wgsl").symlink_to("../../shared.wgsl")
+    append(repo.root / "v2/Copy/op.py", "from .._lib.mine import SIZE\n")
     (repo.root / "v2/loop").symlink_to("loop")
     (repo.root / "current").symlink_to("v2")
     repo.git("submodule", "add", library.root, "v2/_lib")
