@@ -29,7 +29,7 @@ override NEGATE = false;
 @group(0) @binding(3) var<storage> source: array<Real>;
 @binding(0) @group(2) var<storage, read_write> sink: array<f32>;
 @group(0) @binding(3) var<storage, read_write> other: array<u32>;
-var<workgroup> huge: array<u32, 1000000>;
+var<workgroup> huge: array<u32, 60000>;
 var<workgroup> tile: array<f32, SIDE * SIDE * 2>;
 
 @compute @workgroup_size(1) fn unrelated() { other[0] = huge[0]; }
