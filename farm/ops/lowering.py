@@ -21,6 +21,7 @@ from farm.ops.program import ENTRY_POINT, GENERATED, GUARD, Program, Step, View,
 from farm.ops.source import Source
 from farm.ops.subgroup_values import SUBGROUP_VALUES, pass_as_parameters
 from farm.ops.template import render, without_comments
+from farm.ops.unrolling import unrolled
 from farm.ops.wgsl.module import Module
 
 
@@ -88,13 +89,15 @@ def _step(each: Dispatch, source: Source, buffers: Buffers, gpu: Capabilities) -
     )
     constants = {"THREADS": each.threads, "GROUPS": each.groups, **each.constants}
     lines, origins = render(source, each.shader, {"SUBGROUPS": gpu.subgroups, **constants})
+    literals = {name: _literal(value) for name, value in constants.items()}
+    declared_as = {name: f"const {name} = {literal};" for name, literal in literals.items() if literal}
+    lines, origins = unrolled(lines, origins, [*declared_as.values()])
     own, written = take_directives("\n".join(lines), origins)
     code = without_comments(own)
     words = set(re.findall(r"\w+", code))
 
     # Generated code follows the author's, because WGSL lets declarations come in any order.
-    literals = {name: _literal(value) for name, value in constants.items() if name in words}
-    generated = ["", *(f"const {name} = {literal};" for name, literal in literals.items() if literal)]
+    generated = ["", *(line for name, line in declared_as.items() if name in words)]
     views: list[View] = []
     for binding in each.bindings:
         buffer, tensor = buffers.find(binding.buffer)

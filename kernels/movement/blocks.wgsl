@@ -25,14 +25,14 @@ fn main(group: u32, thread: u32) {
     if column >= COLUMNS { return; }
 
     var planes: array<Stored, LOADS * LOAD>;
-    for (var block = 0u; block < STORE; block++) {
-        for (var part = 0u; part < LOADS; part++) {
+    @unroll for (var block = 0u; block < STORE; block++) {
+        @unroll for (var part = 0u; part < LOADS; part++) {
             var run = load_run((block_start(column, block) + within_block(first_plane + part * LOAD)) / LOAD);
-            for (var lane = 0u; lane < LOAD; lane++) { planes[part * LOAD + lane][block] = run[lane]; }
+            @unroll for (var lane = 0u; lane < LOAD; lane++) { planes[part * LOAD + lane][block] = run[lane]; }
         }
     }
 
     let image = column / PLANE_COLUMNS;
     let first = (image * (BLOCK * BLOCK) + first_plane) * PLANE_COLUMNS + column % PLANE_COLUMNS;
-    for (var plane = 0u; plane < LOADS * LOAD; plane++) { store_run(first + plane * PLANE_COLUMNS, planes[plane]); }
+    @unroll for (var plane = 0u; plane < LOADS * LOAD; plane++) { store_run(first + plane * PLANE_COLUMNS, planes[plane]); }
 }

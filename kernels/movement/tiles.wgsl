@@ -1,21 +1,13 @@
 // Transposes through workgroup memory. A tile is a box of the tensor that has long runs both in the source and in the
 // output. A workgroup loads one in the source's order, and stores it in the output's.
+{% from "_lib/builtin/places.wgsl" import placing %}
 {% include "runs.wgsl" %}
 const LOAD_STEPS = (TILE / LOAD + THREADS - 1u) / THREADS;
 const STORE_STEPS = (TILE / STORE + THREADS - 1u) / THREADS;
 var<workgroup> tile: array<Element, TILE + TILE / PAD_EVERY * PAD>;
 
-// Each of these takes an index apart along some axes, and sums the coordinates times their strides.
 {% for name, axes in lookups.items() %}
-fn {{ name }}(index: u32) -> u32 {
-    var rest = index;
-    var at = 0u;
-    {% for axis in axes[1:] | reverse %}
-    at += rest % {{ axis.length }}u * {{ axis.stride }}u;
-    rest /= {{ axis.length }}u;
-    {% endfor %}
-    return at + rest * {{ axes[0].stride }}u;
-}
+{{ placing(name, axes) }}
 {% endfor %}
 
 // The padding puts what neighbouring threads read into different banks.
@@ -33,22 +25,22 @@ fn is_in_tensor(group: u32, stored: u32) -> bool {
 // `loaded` counts a tile's elements in the source's order, and `stored` in the output's.
 fn main(group: u32, thread: u32) {
     var runs: array<Loaded, LOAD_STEPS>;
-    for (var step = 0u; step < LOAD_STEPS; step++) {
+    @unroll for (var step = 0u; step < LOAD_STEPS; step++) {
         let loaded = min(step * THREADS + thread, TILE / LOAD - 1u) * LOAD;
         runs[step] = load_run((tile_in_source(group) + loaded_in_source(loaded)) / LOAD);
     }
-    for (var step = 0u; step < LOAD_STEPS; step++) {
+    @unroll for (var step = 0u; step < LOAD_STEPS; step++) {
         let loaded = (step * THREADS + thread) * LOAD;
         if TILE % (THREADS * LOAD) == 0u || loaded < TILE {
-            for (var lane = 0u; lane < LOAD; lane++) { tile[slot(loaded) + lane] = runs[step][lane]; }
+            @unroll for (var lane = 0u; lane < LOAD; lane++) { tile[slot(loaded) + lane] = runs[step][lane]; }
         }
     }
     workgroupBarrier();
-    for (var step = 0u; step < STORE_STEPS; step++) {
+    @unroll for (var step = 0u; step < STORE_STEPS; step++) {
         let stored = (step * THREADS + thread) * STORE;
         if is_in_tensor(group, stored) {
             var run: Stored;
-            for (var lane = 0u; lane < STORE; lane++) {
+            @unroll for (var lane = 0u; lane < STORE; lane++) {
                 if EVEN_LANES {
                     run[lane] = tile[slot(stored_as_loaded(stored)) + lane * LANE_STRIDE];
                 } else {

@@ -26,13 +26,13 @@ fn main(group: u32, thread: u32) {
     let start = 4u * (group * THREADS * STEPS + thread);
     // All the loads come before the first store, so that they are in flight together.
     var results: array<vec4f, STEPS>;
-    for (var step = 0u; step < STEPS; step++) {
+    @unroll for (var step = 0u; step < STEPS; step++) {
         let first = min(start + 4u * THREADS * step, LAST);
         let x = get_x(first + LANES);
         let own = channels_from(first);
         results[step] = (x - own.mean) * own.factor + own.bias;
     }
-    for (var step = 0u; step < STEPS; step++) {
+    @unroll for (var step = 0u; step < STEPS; step++) {
         let first = start + 4u * THREADS * step;
         put_y(first + LANES, results[step], vec4(first <= LAST));
     }

@@ -45,7 +45,7 @@ fn length_of(part: u32) -> f32 { return f32(min(PART_LENGTH, LENGTH - part * PAR
 fn speaks() -> vec4<bool> { return vec4(seat.member == 0u) & (seat.lines < vec4(LINES)) & vec4(true, vec3(COLUMNS)); }
 
 fn load_held() {
-    for (var step = 0u; step < STEPS; step++) { held[step] = get_x(places(indices(step), LENGTH)); }
+    @unroll for (var step = 0u; step < STEPS; step++) { held[step] = get_x(places(indices(step), LENGTH)); }
 }
 
 {% if COLUMNS %}
@@ -71,20 +71,22 @@ fn sum_team(own: vec4f) -> vec4f {
     return vec4(fold_team(as_part(own), seat.thread));
 }
 
+fn gather_lanes(own: vec4f) -> vec4f {
+    return select(gather(gather(own.xxxx, own.yyyy), gather(own.zzzz, own.wwww)), own, COLUMNS);
+}
+
+fn sum_lanes(own: vec4f) -> vec4f { return select(vec4((own.x + own.y) + (own.z + own.w)), own, COLUMNS); }
+
 fn gather_held() -> vec4f {
     var own = vec4(NEUTRAL);
-    for (var step = 0u; step < STEPS; step++) { own = gather(own, select(vec4(NEUTRAL), held[step], inside(step))); }
-    if !COLUMNS { own = gather(gather(own.xxxx, own.yyyy), gather(own.zzzz, own.wwww)); }
-    return gather_team(own);
+    @unroll for (var step = 0u; step < STEPS; step++) { own = gather(own, select(vec4(NEUTRAL), held[step], inside(step))); }
+    return gather_team(gather_lanes(own));
 }
 
-fn centre_held(centre: vec4f) {
-    for (var step = 0u; step < STEPS; step++) { held[step] = centred(held[step], centre); }
-}
-
-fn spread_of_held() -> vec4f {
+fn spread_about(centre: vec4f) -> vec4f {
     var own = vec4f();
-    for (var step = 0u; step < STEPS; step++) { own += term(select(vec4f(), held[step], inside(step))); }
-    if !COLUMNS { own = vec4((own.x + own.y) + (own.z + own.w)); }
-    return sum_team(own);
+    @unroll for (var step = 0u; step < STEPS; step++) {
+        own += term(select(vec4f(), centred(held[step], centre), inside(step)));
+    }
+    return sum_team(sum_lanes(own));
 }

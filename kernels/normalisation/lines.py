@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from farm import ops
 
 from .._lib.builtin.layout import broadcast_axes, power_of_two_above, power_of_two_below
+from .._lib.builtin.mailbox import Mailbox, patience_on
 from .._lib.builtin.tensors import Access, reads, run, views, writes
 
 TUNABLES = {
@@ -21,6 +22,8 @@ _MEDIUM, _LARGE = 1 << 19, 1 << 22
 _SIDE_BY_SIDE = 8
 # Up to so many vectors, a thread has registers for their scales and biases too.
 _MOST_STEPS_WITH_WEIGHTS = 2
+# A row's workgroups wait for one another, so they must all run at once.
+_MOST_WAITING = 256
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,16 @@ def add_variants(op: ops.Operator, lines_of: Callable[[ops.Problem], Lines]) -> 
         return ops.Plan([_pass("whole_lines.wgsl", problem, gpu, lines, teams, _results(problem, lines))])
 
     @op.variant
+    def posting(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
+        lines, patience = lines_of(problem), patience_on(gpu, tunables)
+        teams = _teams(lines, tunables, tunables["WORKGROUP_SIZE"], _wanted_steps(lines, tunables))
+        ops.require(not lines.columns and teams.parts > 1, "it is for rows that are cut into parts")
+        ops.require(teams.parts <= min(teams.size, _MOST_WAITING), "a row has too many parts")
+        mailbox = Mailbox(lines.count * teams.parts, 1, 2, patience)
+        step = _pass("post_parts.wgsl", problem, gpu, lines, teams, _results(problem, lines), **mailbox.options)
+        return ops.Plan([step], state=mailbox.state)
+
+    @op.variant
     def parts(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
         lines = lines_of(problem)
         teams = _teams(lines, tunables, tunables["WORKGROUP_SIZE"], _wanted_steps(lines, tunables))
@@ -114,7 +127,13 @@ def _results(problem: ops.Problem, lines: Lines) -> dict[str, Access]:
 
 
 def _pass(
-    shader: str, problem: ops.Problem, gpu: ops.Capabilities, lines: Lines, teams: Teams, tensors: Mapping[str, Access]
+    shader: str,
+    problem: ops.Problem,
+    gpu: ops.Capabilities,
+    lines: Lines,
+    teams: Teams,
+    tensors: Mapping[str, Access],
+    **options: Any,
 ) -> ops.Dispatch:
     lines_per_group = teams.threads // teams.size * (4 if lines.columns else 1)
     return run(
@@ -136,4 +155,5 @@ def _pass(
         PARTS=teams.parts,
         EARLY_WEIGHTS=teams.steps <= _MOST_STEPS_WITH_WEIGHTS,
         **lines.constants,
+        **options,
     )

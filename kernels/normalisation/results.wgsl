@@ -1,4 +1,4 @@
-// Scales the centred values that line.wgsl holds, and writes them.
+// Centres and scales the values that line.wgsl holds, and writes them.
 var<private> scales: array<vec4f, STEPS>;
 var<private> biases: array<vec4f, STEPS>;
 
@@ -8,7 +8,7 @@ fn load_weights(step: u32) {
     if ALIGNED {
         {{ weights }}[step] = view_{{ name }}(at.x);
     } else {
-        for (var lane = 0u; lane < 4u; lane++) {
+        @unroll for (var lane = 0u; lane < 4u; lane++) {
             {{ weights }}[step][lane] = one_{{ name }}(place_{{ name }}(at[lane]));
         }
     }
@@ -17,7 +17,8 @@ fn load_weights(step: u32) {
 
 // Where registers allow, the weights travel along with the line, and not after its folds.
 fn load_early_weights() {
-    for (var step = 0u; EARLY_WEIGHTS && step < STEPS; step++) { load_weights(step); }
+    if !EARLY_WEIGHTS { return; }
+    @unroll for (var step = 0u; step < STEPS; step++) { load_weights(step); }
 }
 
 // ONNX rounds to the input's type before it scales, and again before it adds the bias.
@@ -28,9 +29,9 @@ fn rounded(x: vec4f) -> vec4f {
 
 fn write_results(centre: vec4f, spread: vec4f) {
     let factor = factor_of(spread);
-    for (var step = 0u; step < STEPS; step++) {
+    @unroll for (var step = 0u; step < STEPS; step++) {
         if !EARLY_WEIGHTS { load_weights(step); }
-        held[step] *= factor;
+        held[step] = centred(held[step], centre) * factor;
         {% if "scale" in tensors %}
         held[step] = rounded(held[step]) * scales[step];
         {% endif %}
@@ -38,7 +39,7 @@ fn write_results(centre: vec4f, spread: vec4f) {
         held[step] = rounded(held[step]) + biases[step];
         {% endif %}
     }
-    for (var step = 0u; step < STEPS; step++) {
+    @unroll for (var step = 0u; step < STEPS; step++) {
         put_y(places(indices(step), LENGTH), held[step], inside(step) & (seat.lines < vec4(LINES)));
     }
     {% if "mean" in tensors %}

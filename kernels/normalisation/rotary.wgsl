@@ -46,8 +46,8 @@ fn rotated(pairs: Pairs) -> array<vec4f, 2> {
 fn main(group: u32, thread: u32) {
     // All the loads come before the first store, so that they are in flight together.
     var results: array<array<vec4f, 2>, STEPS>;
-    for (var step = 0u; step < STEPS; step++) { results[step] = rotated(pairs_at(group, thread, step)); }
-    for (var step = 0u; step < STEPS; step++) {
+    @unroll for (var step = 0u; step < STEPS; step++) { results[step] = rotated(pairs_at(group, thread, step)); }
+    @unroll for (var step = 0u; step < STEPS; step++) {
         let pairs = pairs_at(group, thread, step);
         put_y(pairs.heads * HEAD_SIZE + pairs.first, results[step][0], pairs.wanted);
         // The last pair of an odd head is half of one.

@@ -11,9 +11,9 @@ from farm import ops
 
 from .._lib.builtin.accuracy import SUM, ULP, stored
 from .._lib.builtin.layout import WORDS, typed
+from .._lib.builtin.mailbox import patience_on
 from .revealing import odd_steps
 from .scanning import Scan, plan_lookback, plan_passes
-from .seating import patience_on
 from .tiling import cooperative_tile, serial_tile
 
 op = ops.Operator(

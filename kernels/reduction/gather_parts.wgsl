@@ -10,7 +10,7 @@ fn main(group: u32, thread: u32) {
         var batch = nothing();
         for (var part = first; part < min(GATHERED, first + BATCH * TEAM); part += TEAM) {
             var other: State;
-            for (var plane = 0u; plane < PLANES; plane++) { other[plane] = get_parts(part_places(part, plane)); }
+            @unroll for (var plane = 0u; plane < PLANES; plane++) { other[plane] = get_parts(part_places(part, plane)); }
             batch = merged(batch, other);
         }
         state = merged(state, batch);

@@ -62,7 +62,10 @@ def add_variants(op: ops.Operator, pool_of: Callable[[ops.Problem], Pool]) -> No
     def general(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
         x, y, slides, rule, counts_padding, column_major = pool = pool_of(problem)
         ops.require(not gpu.software or pool.taps <= _MOST_SOFTWARE_TAPS, "the window is too large for one thread")
-        tensors = {"x": reads("x", x, aligned=False, bits=rule.bits), "y": writes("y", y, aligned=False, bits=rule.bits)}
+        tensors = {
+            "x": reads("x", x, aligned=False, bits=rule.bits),
+            "y": writes("y", y, aligned=False, bits=rule.bits),
+        }
         if "indices" in problem:
             tensors["indices"] = writes("indices", ops.Tensor("uint32", y.shape), aligned=False)
         threads = tunables["WORKGROUP_SIZE"]

@@ -7,24 +7,34 @@ fn scan_team(own: Part) -> Scanned {
     var scanned = Scanned(Part(), own);
     var reach = TEAM_STRIDE;
     {% if shuffles %}
-    for (; reach < min(subgroup_size, TEAM_SPAN); reach *= 2u) {
-        let other = subgroupShuffleXor(scanned.total, reach);
-        scanned = Scanned(scanned.before + select(Part(), other, (seat.thread & reach) != 0u), scanned.total + other);
+    @unroll for (var level = 0u; level < TEAM_BITS; level++) {
+        if reach < subgroup_size {
+            let other = subgroupShuffleXor(scanned.total, TEAM_STRIDE << level);
+            scanned.before += select(Part(), other, (seat.thread & reach) != 0u);
+            scanned.total += other;
+            reach *= 2u;
+        }
     }
     {% endif %}
-    for (; reach < TEAM_SPAN; reach *= FAN_IN) {
-        workgroupBarrier();
-        team_parts[seat.thread] = scanned.total;
-        workgroupBarrier();
-        let count = min(FAN_IN, TEAM_SPAN / reach);
-        let rank = seat.thread / reach % count;
-        var before = Part();
-        scanned.total = Part();
-        for (var other = 0u; other < count; other++) {
-            before = select(before, scanned.total, other == rank);
-            scanned.total += team_parts[seat.thread + (other - rank) * reach];
+    @unroll for (var level = 0u; level < FAN_LEVELS; level++) {
+        if reach < TEAM_SPAN {
+            workgroupBarrier();
+            team_parts[seat.thread] = scanned.total;
+            workgroupBarrier();
+            let count = min(FAN_IN, TEAM_SPAN / reach);
+            let rank = seat.thread / reach % count;
+            let first = seat.thread - rank * reach;
+            var before = Part();
+            scanned.total = team_parts[first];
+            @unroll for (var other = 1u; other < FAN_IN; other++) {
+                if other < count {
+                    before = select(before, scanned.total, other == rank);
+                    scanned.total += team_parts[first + other * reach];
+                }
+            }
+            scanned.before += before;
+            reach *= FAN_IN;
         }
-        scanned.before += before;
     }
     return scanned;
 }
@@ -43,22 +53,22 @@ fn striped_slot(item: u32) -> u32 {
 // Each of `sums` becomes the sum of those before it in the tile, and if `inclusive` itself. Returns the tile's total.
 fn scan_sums(inclusive: bool) -> Part {
     if STRIPED {
-        for (var item = 0u; item < ITEMS; item++) { slots[striped_slot(item)] = sums[item]; }
+        @unroll for (var item = 0u; item < ITEMS; item++) { slots[striped_slot(item)] = sums[item]; }
         workgroupBarrier();
-        for (var item = 0u; item < ITEMS; item++) { sums[item] = slots[dealt_slot(item)]; }
+        @unroll for (var item = 0u; item < ITEMS; item++) { sums[item] = slots[dealt_slot(item)]; }
     }
     var running = Part();
-    for (var item = 0u; item < ITEMS; item++) {
+    @unroll for (var item = 0u; item < ITEMS; item++) {
         let before = running;
         running += sums[item];
         sums[item] = select(before, running, inclusive);
     }
     let scanned = scan_team(running);
-    for (var item = 0u; item < ITEMS; item++) { sums[item] += scanned.before; }
+    @unroll for (var item = 0u; item < ITEMS; item++) { sums[item] += scanned.before; }
     if STRIPED {
-        for (var item = 0u; item < ITEMS; item++) { slots[dealt_slot(item)] = sums[item]; }
+        @unroll for (var item = 0u; item < ITEMS; item++) { slots[dealt_slot(item)] = sums[item]; }
         workgroupBarrier();
-        for (var item = 0u; item < ITEMS; item++) { sums[item] = slots[striped_slot(item)]; }
+        @unroll for (var item = 0u; item < ITEMS; item++) { sums[item] = slots[striped_slot(item)]; }
     }
     return scanned.total;
 }

@@ -7,6 +7,6 @@ fn main(group: u32, thread: u32) {
     {% if PARTS == 1 %}
     finish(state);
     {% else %}
-    for (var plane = 0u; plane < PLANES; plane++) { put_parts(part_places(part, plane), state[plane], speaks()); }
+    @unroll for (var plane = 0u; plane < PLANES; plane++) { put_parts(part_places(part, plane), state[plane], speaks()); }
     {% endif %}
 }

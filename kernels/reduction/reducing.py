@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from farm import ops
 
+from .._lib.builtin.mailbox import patience_on
 from .._lib.builtin.tensors import Access, reads, writes
 from .rules import Rule
-from .seating import Seating, patience_on
+from .seating import Seating
 from .sets import Sets
 from .teams import Shares, alone, cooperating, gathering, widest_for_each_row
 
@@ -42,8 +43,9 @@ def add_variants(op: ops.Operator, reduction_of: Callable[[ops.Problem], Reducti
         seating, _ = shares = cooperating(reduction.sets, tunables)
         ops.require(seating.parts > 1 and seating.team > 1, "no line is cut into parts for teams")
         ops.require(seating.parts - 1 <= _MOST_GATHERED * seating.team, "a line has too many parts")
-        step = _first_pass("post_parts.wgsl", reduction, shares, gpu, _result(reduction, seating), patience=patience)
-        return ops.Plan([step], state=seating.mailbox(seating.parts * reduction.rule.planes))
+        mailbox = seating.mailbox(seating.parts * reduction.rule.planes, patience)
+        step = _first_pass("post_parts.wgsl", reduction, shares, gpu, _result(reduction, seating), **mailbox.options)
+        return ops.Plan([step], state=mailbox.state)
 
     @op.variant
     def subgroups(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:

@@ -31,17 +31,17 @@ fn main(group: u32, thread: u32) {
     var carried = Part();
     {% endif %}
     {% if carry == "posted" %}
-    let old_stamp = read_stamp(part);
+    let old_stamp = read_stamp(seat.thread, part, seat.team);
     {% endif %}
     var cells: array<Terms, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { cells[item] = fetch(step_of(part, seat.member, item)); }
-    for (var item = 0u; item < ITEMS; item++) { sums[item] = sum_of(cells[item], step_of(part, seat.member, item)); }
+    @unroll for (var item = 0u; item < ITEMS; item++) { cells[item] = fetch(step_of(part, seat.member, item)); }
+    @unroll for (var item = 0u; item < ITEMS; item++) { sums[item] = sum_of(cells[item], step_of(part, seat.member, item)); }
     let total = scan_sums(!ROWS && !EXCLUSIVE);
     {% if carry == "posted" %}
-    share_stamp(old_stamp);
+    share_stamp(seat.thread, old_stamp);
     carried = look_back(part, total);
     {% endif %}
-    for (var item = 0u; item < ITEMS; item++) {
+    @unroll for (var item = 0u; item < ITEMS; item++) {
         let step = step_of(part, seat.member, item);
         let sum = Terms(carried + sums[item]);
         if ROWS {

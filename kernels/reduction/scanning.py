@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from farm import ops
@@ -66,8 +66,9 @@ def plan_lookback(scan: Scan, tile: Tile, gpu: ops.Capabilities, patience: int, 
     # Stretches cost a second wait, but spare each tile most of its loads.
     stretch = parts if parts <= tunables.get("FLAT", 2) * team else power_of_two_above(math.isqrt(parts))
     ops.require(min(stretch, parts) <= _MOST_COLLECTED * team, "a line has too many parts")
-    only = _scanning(scan, tile, gpu, {}, carry="posted", patience=patience, STRETCH=stretch)
-    return ops.Plan([only], state=tile.seating.mailbox(parts + parts // stretch))
+    mailbox = tile.seating.mailbox(parts + parts // stretch, patience)
+    only = _scanning(scan, tile, gpu, {}, carry="posted", STRETCH=stretch, **mailbox.options)
+    return ops.Plan([only], state=mailbox.state)
 
 
 def _scanning(scan: Scan, tile: Tile, gpu: ops.Capabilities, totals: dict[str, Access], **more: Any) -> ops.Dispatch:

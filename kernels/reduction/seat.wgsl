@@ -4,7 +4,6 @@
 {% include "_lib/builtin/tensors.wgsl" %}
 {% include "_lib/builtin/fold.wgsl" %}
 const GROUPS_PER_PART = GROUPS / PARTS;
-const TEAMS = GROUPS_PER_PART * THREADS / TEAM;
 
 struct Seat { thread: u32, member: u32, team: u32, lines: vec4u, wanted: vec4<bool> }
 var<private> seat: Seat;

@@ -20,20 +20,26 @@ fn read_step(starts: vec4u, own_step: u32) -> State {
 
 fn only_lane(state: State, lane: u32) -> State {
     var chosen = state;
-    for (var plane = 0u; plane < PLANES; plane++) { chosen[plane] = Terms(state[plane][lane]); }
+    @unroll for (var plane = 0u; plane < PLANES; plane++) { chosen[plane] = Terms(state[plane][lane]); }
     return chosen;
 }
 
 // A turn's loads are in flight together. Adding up each turn apart also keeps a sum's chain of roundings short.
+fn read_turn(starts: vec4u, first: u32) -> State {
+    var state = read_step(starts, first);
+    @unroll for (var load = 1u; load < LOADS; load++) { state = merged(state, read_step(starts, first + load * TEAM)); }
+    return state;
+}
+
 fn share_of(part: u32, member: u32) -> State {
     let lines = seat.lines;
     let starts = vec4(start_of_line(lines.x), start_of_line(lines.y), start_of_line(lines.z), start_of_line(lines.w));
+    let first = part * PART_STEPS + member;
     var state = nothing();
-    for (var turn = 0u; turn < TURNS; turn++) {
-        let first = part * PART_STEPS + turn * LOADS * TEAM + member;
-        var batch = read_step(starts, first);
-        for (var load = 1u; load < LOADS; load++) { batch = merged(batch, read_step(starts, first + load * TEAM)); }
-        state = merged(state, batch);
+    if TURNS == 1u {
+        state = read_turn(starts, first);
+    } else {
+        for (var turn = 0u; turn < TURNS; turn++) { state = merged(state, read_turn(starts, first + turn * LOADS * TEAM)); }
     }
     if COLUMNS { return state; }
     return merged(merged(only_lane(state, 0u), only_lane(state, 1u)), merged(only_lane(state, 2u), only_lane(state, 3u)));

@@ -12,13 +12,13 @@ const STRIPS_Y = (OUTPUTS_Y + ROWS - 1u) / ROWS;
 // Places in the padding before an axis wrap round, and so are also past its end.
 fn pool_across(plane: u32, y: u32, left: u32) -> Terms {
     var cells: array<Terms, CELLS>;
-    for (var cell = 0u; cell < CELLS; cell++) {
+    @unroll for (var cell = 0u; cell < CELLS; cell++) {
         let x = left - SKIPPED + cell * WIDE;
         let terms = enter(get_x(vec4((plane * LENGTH_Y + y) * LENGTH_X + x)));
         cells[cell] = select(neutral(), terms, (!OVERHANGS_X || x < LENGTH_X) & (!OVERHANGS_Y || y < LENGTH_Y));
     }
     var pooled: Terms;
-    for (var tap = 0u; tap < TAPS_X; tap++) {
+    @unroll for (var tap = 0u; tap < TAPS_X; tap++) {
         let at = SKIPPED + tap * DILATION_X + LANES % WIDE * STRIDE_X;
         let cell = at / WIDE;
         let lane = at % WIDE;
@@ -28,11 +28,11 @@ fn pool_across(plane: u32, y: u32, left: u32) -> Terms {
     return pooled;
 }
 
-// How many taps lie within `span` of the first place that counts, from where `starts` are measured.
+// How many of a window's taps lie in the first `span` places, if its first is at `starts`.
 fn counted(starts: vec4u, taps: u32, dilation: u32, span: u32) -> vec4u {
-    var count = vec4u();
-    for (var tap = 0u; tap < taps; tap++) { count += vec4u(starts + tap * dilation < vec4(span)); }
-    return count;
+    let early = vec4u(max(-vec4i(starts), vec4(0)));
+    let reached = min((span - starts + (dilation - 1u)) / dilation, vec4(taps));
+    return reached - (early + (dilation - 1u)) / dilation;
 }
 
 fn main(group: u32, thread: u32) {
@@ -44,13 +44,13 @@ fn main(group: u32, thread: u32) {
     let left = column * STRIDE_X - PAD_X;
     let top = first_row * STRIDE_Y - PAD_Y;
     var rows: array<Terms, READ_ROWS>;
-    for (var row = 0u; row < READ_ROWS; row++) { rows[row] = pool_across(plane, top + row, left); }
+    @unroll for (var row = 0u; row < READ_ROWS; row++) { rows[row] = pool_across(plane, top + row, left); }
     let across = counted(left + COUNTED_PAD_X + LANES * STRIDE_X, TAPS_X, DILATION_X, COUNTED_X);
-    for (var row = 0u; row < ROWS; row++) {
+    @unroll for (var row = 0u; row < ROWS; row++) {
         var pooled = rows[row * STRIDE_Y];
-        for (var tap = 1u; tap < TAPS_Y; tap++) { pooled = merge(pooled, rows[row * STRIDE_Y + tap * DILATION_Y]); }
+        @unroll for (var tap = 1u; tap < TAPS_Y; tap++) { pooled = merge(pooled, rows[row * STRIDE_Y + tap * DILATION_Y]); }
         let down = counted(vec4(top + COUNTED_PAD_Y + row * STRIDE_Y), TAPS_Y, DILATION_Y, COUNTED_Y);
         let at = (plane * OUTPUTS_Y + first_row + row) * OUTPUTS_X + column;
-        put_y(vec4(at), leave(pooled, across * down), vec4(first_row + row < OUTPUTS_Y, vec3(false)));
+        put_y(vec4(at), leave(pooled, select(vec4(TAPS_X * TAPS_Y), across * down, OVERHANGS_X || OVERHANGS_Y)), vec4(first_row + row < OUTPUTS_Y, vec3(false)));
     }
 }

@@ -57,7 +57,9 @@ def alone(sets: Sets, threads: int) -> Shares:
     """One thread for each part of a line."""
     stride = min(threads, ops.ceil_div(sets.lines, 1 if sets.run else 4))
     bundle_lines = stride if sets.run else 4 * stride
-    return _in_parts(Seating(sets.lines, not sets.run, sets.aligned, stride, 1, stride, bundle_lines, 1), sets.steps, 64)
+    return _in_parts(
+        Seating(sets.lines, not sets.run, sets.aligned, stride, 1, stride, bundle_lines, 1), sets.steps, 64
+    )
 
 
 def gathering(first: Seating, most_threads: int) -> Seating:

@@ -38,14 +38,5 @@ fn sum_of(cell: Terms, step: u32) -> Part {
     return as_part(own);
 }
 
-fn share_of(part: u32, member: u32) -> Part {
-    var share = Part();
-    for (var item = 0u; item < ITEMS; item++) {
-        let step = step_of(part, member, item);
-        share += sum_of(fetch(step), step);
-    }
-    return share;
-}
-
 // In the tensor of the tiles' totals, which is [outer, PARTS, INNER].
 fn total_place(part: u32) -> vec4u { return (seat.lines / INNER * PARTS + part) * INNER + seat.lines % INNER; }

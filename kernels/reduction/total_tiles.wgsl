@@ -3,6 +3,11 @@
 
 fn main(group: u32, thread: u32) {
     let part = take_seat(group, thread);
-    let total = fold_team(share_of(part, seat.member), seat.thread);
+    var share = Part();
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        let step = step_of(part, seat.member, item);
+        share += sum_of(fetch(step), step);
+    }
+    let total = fold_team(share, seat.thread);
     put_totals(total_place(part), Terms(total), seat.wanted & vec4(seat.member == 0u));
 }

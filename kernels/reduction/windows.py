@@ -25,7 +25,9 @@ class Slide:
 
     def places(self) -> ops.Array:
         """Of each output's taps. Those in the padding are negative, or `length` or more."""
-        return np.add.outer(np.arange(self.outputs) * self.stride, np.arange(self.taps) * self.dilation) - self.pad_before
+        return (
+            np.add.outer(np.arange(self.outputs) * self.stride, np.arange(self.taps) * self.dilation) - self.pad_before
+        )
 
     def counts(self, with_padding: bool = False) -> ops.Array:
         """The taps of each output that count. Those beyond the padding never do."""
@@ -74,7 +76,9 @@ def slides_of(problem: ops.Problem) -> list[Slide]:
             # Rounding up adds no window that would start in the padding.
             outputs -= rounds_up and (outputs - 1) * stride >= length + before
             if outputs < 0:
-                raise ops.Invalid(problem.place("kernel_shape"), f"a window of {reach} does not fit an axis of {length}")
+                raise ops.Invalid(
+                    problem.place("kernel_shape"), f"a window of {reach} does not fit an axis of {length}"
+                )
         slides.append(Slide(length, taps, stride, dilation, before, after, outputs))
     return slides
 

@@ -40,6 +40,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("f32", "f16"), float),
     **{f"vec{lanes}": lambda *parts: parts * 4 for lanes in (2, 3, 4)},
     **{function.__name__: function for function in (bool, min, max, abs, math.ceil, math.floor)},
+    "countTrailingZeros": lambda value: (value & -value).bit_length() - 1 if value else 32,
     "select": lambda otherwise, then, test: then if test else otherwise,
     "clamp": lambda value, low, high: min(max(value, low), high),
 }
