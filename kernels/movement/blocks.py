@@ -7,7 +7,7 @@ from .runs import move_runs, widest
 
 _MOST_LOADS = {1: 4, 2: 3, 4: 1}
 _FILLS_A_GPU = 1 << 17
-_WIDEST_BLOCK = 8
+_WIDEST_BLOCK = 7
 
 
 def plan_blocks(tensor: ops.Tensor, block: int, stacks: int, tunables: ops.Tunables) -> ops.Plan:

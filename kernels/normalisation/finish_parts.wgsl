@@ -20,5 +20,6 @@ fn main(group: u32, thread: u32) {
         let shift = centre_of(get_measures(at), length_of(part)) - centre;
         spread += recentred(get_measures(at + 1u), shift, length_of(part));
     }
+    centre_held(centre);
     write_results(centre, sum_team(spread));
 }

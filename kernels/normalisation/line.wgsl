@@ -83,10 +83,12 @@ fn gather_held() -> vec4f {
     return gather_team(gather_lanes(own));
 }
 
-fn spread_about(centre: vec4f) -> vec4f {
+fn centre_held(centre: vec4f) {
+    @unroll for (var step = 0u; step < STEPS; step++) { held[step] = centred(held[step], centre); }
+}
+
+fn spread_of_held() -> vec4f {
     var own = vec4f();
-    @unroll for (var step = 0u; step < STEPS; step++) {
-        own += term(select(vec4f(), centred(held[step], centre), inside(step)));
-    }
+    @unroll for (var step = 0u; step < STEPS; step++) { own += term(select(vec4f(), held[step], inside(step))); }
     return sum_team(sum_lanes(own));
 }

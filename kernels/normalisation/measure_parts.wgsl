@@ -5,7 +5,8 @@ fn main(group: u32, thread: u32) {
     take_seat(group, team_thread(thread));
     load_held();
     let gathered = gather_held();
-    let spread = spread_about(centre_of(gathered, length_of(seat.part)));
+    centre_held(centre_of(gathered, length_of(seat.part)));
+    let spread = spread_of_held();
     let at = 2u * places(vec4(seat.part), PARTS);
     put_measures(at, gathered, speaks());
     put_measures(at + 1u, spread, speaks());

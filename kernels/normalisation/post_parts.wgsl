@@ -5,7 +5,7 @@
 {% include "_lib/builtin/mailbox.wgsl" %}
 struct Measures { gathered: vec4f, spread: vec4f }
 
-// One vector at a time, or this rare path would take registers from the common one.
+// The first sweep finds the part's centre, and the second its spread.
 fn work_out(part: u32) -> Measures {
     let own = seat;
     seat.part = part;
@@ -23,7 +23,6 @@ fn work_out(part: u32) -> Measures {
             if sweep == 0u { whole.gathered = gather(whole.gathered, gather_lanes(share.gathered)); }
             if sweep == 1u { whole.spread += sum_lanes(share.spread); }
         }
-        if !CENTRED { whole.gathered = vec4(NEUTRAL); }
     }
     seat = own;
     return whole;
@@ -31,10 +30,12 @@ fn work_out(part: u32) -> Measures {
 
 fn measures_of(part: u32) -> Measures {
     if part >= PARTS { return Measures(vec4(NEUTRAL), vec4f()); }
-    let delivery = collect(seat.lines.x * PARTS + part, 0u);
-    if !delivery.arrived { return work_out(part); }
-    let letter = bitcast<vec4f>(delivery.letter);
-    return Measures(letter.xxxx, letter.yyyy);
+    for (var polls = PATIENCE; polls > 0u; polls--) {
+        let delivery = peek(seat.lines.x * PARTS + part, 0u);
+        let letter = bitcast<vec4f>(delivery.letter);
+        if delivery.arrived { return Measures(letter.xxxx, letter.yyyy); }
+    }
+    return work_out(part);
 }
 
 fn main(group: u32, thread: u32) {
@@ -43,7 +44,9 @@ fn main(group: u32, thread: u32) {
     load_held();
     load_early_weights();
     let gathered = gather_held();
-    let spread = spread_about(centre_of(gathered, length_of(seat.part)));
+    let own_centre = centre_of(gathered, length_of(seat.part));
+    centre_held(own_centre);
+    let spread = spread_of_held();
     share_stamp(seat.thread, old_stamp);
     if seat.thread == 0u { post(group, 0u, bitcast<vec4u>(vec4(gathered.x, spread.xxx))); }
 
@@ -51,5 +54,6 @@ fn main(group: u32, thread: u32) {
     let centre = centre_of(gather_team(other.gathered), f32(LENGTH));
     let count = length_of(min(seat.member, PARTS - 1u));
     let share = recentred(other.spread, centre_of(other.gathered, count) - centre, count);
+    @unroll for (var step = 0u; step < STEPS; step++) { held[step] = shifted(held[step], own_centre - centre); }
     write_results(centre, sum_team(select(vec4f(), share, seat.member < PARTS)));
 }

@@ -1,4 +1,4 @@
-// Centres and scales the values that line.wgsl holds, and writes them.
+// Scales the centred values that line.wgsl holds, and writes them.
 var<private> scales: array<vec4f, STEPS>;
 var<private> biases: array<vec4f, STEPS>;
 
@@ -31,7 +31,7 @@ fn write_results(centre: vec4f, spread: vec4f) {
     let factor = factor_of(spread);
     @unroll for (var step = 0u; step < STEPS; step++) {
         if !EARLY_WEIGHTS { load_weights(step); }
-        held[step] = centred(held[step], centre) * factor;
+        held[step] *= factor;
         {% if "scale" in tensors %}
         held[step] = rounded(held[step]) * scales[step];
         {% endif %}

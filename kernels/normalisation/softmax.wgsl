@@ -6,6 +6,7 @@ const NEUTRAL = -0x1.fffffep+127f;
 fn gather(a: vec4f, b: vec4f) -> vec4f { return max(a, b); }
 fn centre_of(gathered: vec4f, count: f32) -> vec4f { return gathered; }
 fn centred(x: vec4f, centre: vec4f) -> vec4f { return exp(x - centre); }
+fn shifted(x: vec4f, shift: vec4f) -> vec4f { return x * exp(shift); }
 fn term(x: vec4f) -> vec4f { return x; }
 // A part's spread about the line's centre, from which its own lies `shift` away.
 fn recentred(spread: vec4f, shift: vec4f, count: f32) -> vec4f { return spread * exp(shift); }

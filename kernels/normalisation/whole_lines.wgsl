@@ -7,5 +7,6 @@ fn main(group: u32, thread: u32) {
     load_held();
     load_early_weights();
     let centre = centre_of(gather_held(), f32(LENGTH));
-    write_results(centre, spread_about(centre));
+    centre_held(centre);
+    write_results(centre, spread_of_held());
 }

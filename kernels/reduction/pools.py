@@ -1,4 +1,4 @@
-"""MaxPool and AveragePool. A NaN is the greatest of its window, and a window that lies wholly in the padding gives 0."""
+"""MaxPool and AveragePool. A NaN is the greatest of its window, and a window wholly in the padding gives 0."""
 
 import itertools
 import math
@@ -12,10 +12,10 @@ from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, SUM, ULP, stored
 from .._lib.builtin.layout import FLOATS, strides_of, typed
-from .pooling import TUNABLES, Pool, add_variants
+from .pooling import TUNABLES, add_variants
 from .revealing import MAX_PROBED, UNIT, ties, within_a_unit
 from .rules import extreme, of_nothing, summing
-from .windows import ATTRS, Slide, slides_of
+from .windows import ATTRS, Pool, Slide, slides_of
 
 Where = tuple[Any, ...]
 

@@ -2,6 +2,27 @@
 struct Scanned { before: Part, total: Part }
 var<private> sums: array<Part, ITEMS>;
 
+// Each slot gets the sum of those before it, but for the first, which gets the total.
+fn scan_slots(first: u32, apart: u32, count: u32) {
+    var total = Part();
+    @unroll for (var batch = 0u; batch < FAN_IN / FAN_BATCH; batch++) {
+        let start = batch * FAN_BATCH;
+        if start < count {
+            var values: array<Part, FAN_BATCH>;
+            @unroll for (var n = 0u; n < FAN_BATCH; n++) {
+                if n < count { values[n] = team_parts[first + (start + n) * apart]; }
+            }
+            var some = Part();
+            @unroll for (var n = 0u; n < FAN_BATCH; n++) {
+                if n < count { team_parts[first + (start + n) * apart] = total + some; }
+                some += values[n];
+            }
+            total += some;
+        }
+    }
+    team_parts[first] = total;
+}
+
 // The steps of fold_team. At each, a thread also adds up what comes before its own.
 fn scan_team(own: Part) -> Scanned {
     var scanned = Scanned(Part(), own);
@@ -23,16 +44,10 @@ fn scan_team(own: Part) -> Scanned {
             workgroupBarrier();
             let count = min(FAN_IN, TEAM_SPAN / reach);
             let rank = seat.thread / reach % count;
-            let first = seat.thread - rank * reach;
-            var before = Part();
-            scanned.total = team_parts[first];
-            @unroll for (var other = 1u; other < FAN_IN; other++) {
-                if other < count {
-                    before = select(before, scanned.total, other == rank);
-                    scanned.total += team_parts[first + other * reach];
-                }
-            }
-            scanned.before += before;
+            if rank == 0u { scan_slots(seat.thread, reach, count); }
+            workgroupBarrier();
+            scanned.before += select(team_parts[seat.thread], Part(), rank == 0u);
+            scanned.total = team_parts[seat.thread - rank * reach];
             reach *= FAN_IN;
         }
     }

@@ -3,7 +3,7 @@
 
 fn main(group: u32, thread: u32) {
     let part = take_seat(group, thread);
-    let state = fold_states(share_of(part, seat.member));
+    let state = fold_states(share_of(part));
     {% if PARTS == 1 %}
     finish(state);
     {% else %}

@@ -1,19 +1,19 @@
 """Plans a scan of [outer, length, inner] as one pass, or as tile totals and then tile scans."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_above
 from .._lib.builtin.tensors import Access, reads, writes
 from .rules import summing
 from .seating import Seating
 
-# Beyond this many totals for each thread to collect, three passes are cheaper.
-_MOST_COLLECTED = 8
+# Beyond this many totals for each thread to gather, three passes are cheaper.
+_MOST_LETTERS = 8
+# Each window along a line adds a rounding to the running total.
+_MOST_WINDOWS = 32
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,11 @@ def plan_passes(scan: Scan, choose: Callable[[Scan], Tile], gpu: ops.Capabilitie
 def plan_lookback(scan: Scan, tile: Tile, gpu: ops.Capabilities, patience: int, tunables) -> ops.Plan:
     team, parts = tile.seating.team, tile.seating.parts
     ops.require(parts > 1 and team > 1, "no line is cut into parts for teams")
-    # Stretches cost a second wait, but spare each tile most of its loads.
-    stretch = parts if parts <= tunables.get("FLAT", 2) * team else power_of_two_above(math.isqrt(parts))
-    ops.require(min(stretch, parts) <= _MOST_COLLECTED * team, "a line has too many parts")
-    mailbox = tile.seating.mailbox(parts + parts // stretch, patience)
-    only = _scanning(scan, tile, gpu, {}, carry="posted", STRETCH=stretch, **mailbox.options)
+    least = ops.ceil_div(parts, team * _MOST_WINDOWS)
+    ops.require(least <= _MOST_LETTERS, "a line has too many parts")
+    letters = min(ops.ceil_div(parts - 1, team), max(least, tunables.get("LETTERS", 2 if tile.seating.columns else 4)))
+    mailbox = tile.seating.mailbox(2 * parts, patience)
+    only = _scanning(scan, tile, gpu, {}, carry="posted", LETTERS=letters, **mailbox.options)
     return ops.Plan([only], state=mailbox.state)
 
 
@@ -87,7 +87,6 @@ def _pass(
         INNER=scan.inner,
         REVERSE=scan.reverse,
         ROWS=tile.rows,
-        CELLS=scan.cells(tile.rows),
         ITEMS=tile.items,
         STRIPED=tile.striped,
         **summing(scan.tensor).constants,

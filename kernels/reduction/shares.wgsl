@@ -24,6 +24,11 @@ fn only_lane(state: State, lane: u32) -> State {
     return chosen;
 }
 
+fn across_lanes(state: State) -> State {
+    if COLUMNS { return state; }
+    return merged(merged(only_lane(state, 0u), only_lane(state, 1u)), merged(only_lane(state, 2u), only_lane(state, 3u)));
+}
+
 // A turn's loads are in flight together. Adding up each turn apart also keeps a sum's chain of roundings short.
 fn read_turn(starts: vec4u, first: u32) -> State {
     var state = read_step(starts, first);
@@ -31,16 +36,19 @@ fn read_turn(starts: vec4u, first: u32) -> State {
     return state;
 }
 
-fn share_of(part: u32, member: u32) -> State {
+fn line_starts() -> vec4u {
     let lines = seat.lines;
-    let starts = vec4(start_of_line(lines.x), start_of_line(lines.y), start_of_line(lines.z), start_of_line(lines.w));
-    let first = part * PART_STEPS + member;
+    return vec4(start_of_line(lines.x), start_of_line(lines.y), start_of_line(lines.z), start_of_line(lines.w));
+}
+
+fn share_of(part: u32) -> State {
+    let starts = line_starts();
+    let first = part * PART_STEPS + seat.member;
     var state = nothing();
     if TURNS == 1u {
         state = read_turn(starts, first);
     } else {
         for (var turn = 0u; turn < TURNS; turn++) { state = merged(state, read_turn(starts, first + turn * LOADS * TEAM)); }
     }
-    if COLUMNS { return state; }
-    return merged(merged(only_lane(state, 0u), only_lane(state, 1u)), merged(only_lane(state, 2u), only_lane(state, 3u)));
+    return across_lanes(state);
 }

@@ -2,20 +2,28 @@
 // It pools each input row across once, and then pools those down, so that windows share what they overlap in.
 {% include "_lib/builtin/tensors.wgsl" %}
 {% include rule %}
+{% include "counting.wgsl" %}
 const READ_ROWS = (ROWS - 1u) * STRIDE_Y + (TAPS_Y - 1u) * DILATION_Y + 1u;
 // A row is read in cells of WIDE elements, and the first tap is this far into the first cell.
 const SKIPPED = (WIDE - PAD_X % WIDE) % WIDE;
 const CELLS = (SKIPPED + (WIDE - 1u) * STRIDE_X + (TAPS_X - 1u) * DILATION_X) / WIDE + 1u;
 const STRIPS_X = OUTPUTS_X / WIDE;
+const LAST_COLUMN = OUTPUTS_X - WIDE;
 const STRIPS_Y = (OUTPUTS_Y + ROWS - 1u) / ROWS;
 
 // Places in the padding before an axis wrap round, and so are also past its end.
-fn pool_across(plane: u32, y: u32, left: u32) -> Terms {
+fn pool_across(plane: u32, any_y: u32, left: u32) -> Terms {
+    // The nearest row of the plane is in the window too, and reading it again is cheaper than a mask.
+    let repeats = REPEATS_ARE_HARMLESS && DILATION_Y == 1u && OVERHANGS_Y;
+    let y = select(any_y, u32(clamp(i32(any_y), 0, i32(LENGTH_Y) - 1)), repeats);
+    let row_inside = repeats || !OVERHANGS_Y || y < LENGTH_Y;
     var cells: array<Terms, CELLS>;
     @unroll for (var cell = 0u; cell < CELLS; cell++) {
-        let x = left - SKIPPED + cell * WIDE;
+        let offset = cell * WIDE - SKIPPED;
+        let x = left + offset;
+        let always = !OVERHANGS_X || (offset - PAD_X < LENGTH_X && offset - PAD_X + LAST_COLUMN * STRIDE_X < LENGTH_X);
         let terms = enter(get_x(vec4((plane * LENGTH_Y + y) * LENGTH_X + x)));
-        cells[cell] = select(neutral(), terms, (!OVERHANGS_X || x < LENGTH_X) & (!OVERHANGS_Y || y < LENGTH_Y));
+        cells[cell] = select(neutral(), terms, row_inside & (always || x < LENGTH_X));
     }
     var pooled: Terms;
     @unroll for (var tap = 0u; tap < TAPS_X; tap++) {
@@ -28,13 +36,6 @@ fn pool_across(plane: u32, y: u32, left: u32) -> Terms {
     return pooled;
 }
 
-// How many of a window's taps lie in the first `span` places, if its first is at `starts`.
-fn counted(starts: vec4u, taps: u32, dilation: u32, span: u32) -> vec4u {
-    let early = vec4u(max(-vec4i(starts), vec4(0)));
-    let reached = min((span - starts + (dilation - 1u)) / dilation, vec4(taps));
-    return reached - (early + (dilation - 1u)) / dilation;
-}
-
 fn main(group: u32, thread: u32) {
     let strip = group * THREADS + thread;
     let plane = strip / (STRIPS_X * STRIPS_Y);
@@ -45,12 +46,11 @@ fn main(group: u32, thread: u32) {
     let top = first_row * STRIDE_Y - PAD_Y;
     var rows: array<Terms, READ_ROWS>;
     @unroll for (var row = 0u; row < READ_ROWS; row++) { rows[row] = pool_across(plane, top + row, left); }
-    let across = counted(left + COUNTED_PAD_X + LANES * STRIDE_X, TAPS_X, DILATION_X, COUNTED_X);
     @unroll for (var row = 0u; row < ROWS; row++) {
         var pooled = rows[row * STRIDE_Y];
         @unroll for (var tap = 1u; tap < TAPS_Y; tap++) { pooled = merge(pooled, rows[row * STRIDE_Y + tap * DILATION_Y]); }
-        let down = counted(vec4(top + COUNTED_PAD_Y + row * STRIDE_Y), TAPS_Y, DILATION_Y, COUNTED_Y);
+        let result = leave(pooled, counts(top + row * STRIDE_Y, left + LANES * STRIDE_X));
         let at = (plane * OUTPUTS_Y + first_row + row) * OUTPUTS_X + column;
-        put_y(vec4(at), leave(pooled, select(vec4(TAPS_X * TAPS_Y), across * down, OVERHANGS_X || OVERHANGS_Y)), vec4(first_row + row < OUTPUTS_Y, vec3(false)));
+        put_y(vec4(at), result, vec4(first_row + row < OUTPUTS_Y, vec3(false)));
     }
 }

@@ -9,12 +9,13 @@ from .._lib.builtin.layout import power_of_two_above, power_of_two_below
 from .seating import Seating
 from .sets import Sets
 
-# Lines are cut into parts only when whole ones would leave a large GPU mostly idle.
-_ENOUGH_GROUPS = 512
-# More would make a sum's chain of roundings too long.
-_MOST_LOADS = 256
-# So many neighbouring bytes fill a line of the cache.
-_CACHE_LINE = 128
+# Cutting lines into parts costs about 1.5 µs. So they stay whole if there are at least so many workgroups, and each
+# thread has at most so many loads. More loads than the last would make a sum's chain of roundings too long.
+_WHOLE = ((1, 8), (96, 32), (512, 256))
+# So many neighbouring bytes fill a line of the cache, and a sector of it.
+_CACHE_LINE, _SECTOR = 128, 32
+# From so many elements on, a GPU has threads to spare.
+_MEDIUM, _LARGE = 1 << 19, 1 << 22
 
 
 class Shares(NamedTuple):
@@ -24,32 +25,55 @@ class Shares(NamedTuple):
 
 
 def cooperating(sets: Sets, tunables: ops.Tunables) -> Shares:
-    threads, steps = power_of_two_below(tunables["WORKGROUP_SIZE"]), sets.steps
-    wanted = tunables["LOADS_PER_THREAD"] or (16 // sets.x.itemsize if sets.run else 8)
-    team, stride, bundle_lines = min(threads, power_of_two_above(ops.ceil_div(steps, wanted))), 1, 1
-    if not sets.run:
-        # Columns this short are quicker to read in narrow strips than to cut into parts.
-        strips = sets.aligned and threads < steps <= 8 * threads and 64 <= sets.lines // 4 <= _ENOUGH_GROUPS
-        side_by_side = 4 * tunables["LINES_PER_GROUP"] or (4 if strips else _CACHE_LINE // sets.x.itemsize)
-        narrow = 1 < sets.inner < side_by_side and team * sets.inner >= _CACHE_LINE
-        widest = power_of_two_above(ops.ceil_div(sets.inner if narrow else sets.lines, 4))
-        stride = min(widest, threads, max(power_of_two_above(side_by_side // 4), threads // team))
-        team, bundle_lines = min(team, threads // stride), min(4 * stride, sets.inner if narrow else sets.lines)
-    whole = Seating(sets.lines, not sets.run, sets.aligned, threads, team, stride, bundle_lines, 1)
-    loads = ops.ceil_div(steps, team)
-    if loads <= wanted or (whole.groups_per_part >= tunables.get("ENOUGH", _ENOUGH_GROUPS) and loads <= _MOST_LOADS):
-        return Shares(whole, loads)
+    threads, wanted = power_of_two_below(tunables["WORKGROUP_SIZE"]), tunables["LOADS_PER_THREAD"] or _wanted_loads(sets)
+    choices = [_whole_lines(sets, threads, wanted, stride) for stride in _strides(sets, tunables)]
+    for seating, loads in choices:
+        # Strips that waste most of each sector pay only while the loads are few.
+        wasteful = seating.columns and seating.bundle_lines < min(_SECTOR // sets.x.itemsize, sets.inner)
+        rules = _WHOLE[:1] if wasteful else _WHOLE
+        fits = any(seating.groups_per_part >= groups and loads <= most for groups, most in rules)
+        if loads <= wanted or {0: fits, 1: loads <= 256, 2: False}[tunables.get("WHOLE", 0)]:
+            return Shares(seating, loads)
+    seating, loads = choices[0]
     # Parts grow rather than outnumber the threads that will gather them.
-    return _in_parts(whole, steps, max(wanted, min(tunables.get("GROW", 32), ops.ceil_div(loads, 2 * team))))
+    return _in_parts(seating, sets.steps, max(wanted, min(32, ops.ceil_div(loads, 2 * seating.team))))
+
+
+def _wanted_loads(sets: Sets) -> int:
+    if sets.x.size < _MEDIUM:
+        return 2 if sets.run else 4
+    if sets.run:
+        return 8 if sets.x.itemsize == 2 and sets.x.size >= _LARGE else 4
+    return 8 if sets.aligned else 4
+
+
+def _strides(sets: Sets, tunables: ops.Tunables) -> list[int]:
+    """The numbers of teams side by side that are worth trying, widest first."""
+    if sets.run or tunables["LINES_PER_GROUP"]:
+        return [1 if sets.run else power_of_two_below(tunables["LINES_PER_GROUP"])]
+    widest = _CACHE_LINE // (4 * sets.x.itemsize)
+    return [widest >> halvings for halvings in range(widest.bit_length())]
+
+
+def _whole_lines(sets: Sets, threads: int, wanted_loads: int, least_stride: int) -> Shares:
+    team, stride, bundle_lines = min(threads, power_of_two_above(ops.ceil_div(sets.steps, wanted_loads))), 1, 1
+    if not sets.run:
+        # A bundle of a narrow tensor's lines ends where its rows do, so that it reads one stretch of memory.
+        narrow = 1 < sets.inner < 4 * least_stride and team * sets.inner >= _CACHE_LINE
+        most_lines = sets.inner if narrow else sets.lines
+        stride = min(power_of_two_above(ops.ceil_div(most_lines, 4)), threads, max(least_stride, threads // team))
+        team, bundle_lines = min(team, threads // stride), min(4 * stride, most_lines)
+    seating = Seating(sets.lines, not sets.run, sets.aligned, threads, team, stride, bundle_lines, 1)
+    return Shares(seating, ops.ceil_div(sets.steps, team))
 
 
 def widest_for_each_row(sets: Sets, gpu: ops.Capabilities) -> Shares:
     """The adapter's largest workgroup for each row, whatever WORKGROUP_SIZE says, so that no row is cut."""
     threads = power_of_two_below(min(gpu.max_workgroup_size, 1024))
-    loads = ops.ceil_div(sets.steps, threads)
+    loads, many = ops.ceil_div(sets.steps, threads), sets.lines >= threads // 16
     ops.require(not gpu.software and sets.run > 0, "it is for contiguous rows on hardware")
-    ops.require(threads // 16 <= sets.lines < _ENOUGH_GROUPS, "too few rows to fill a GPU, or enough for small teams")
-    ops.require(4 <= loads * sets.x.itemsize // 4 <= 32, "the rows are too short or too long for one workgroup each")
+    ops.require(sets.lines < 256, "there are enough rows for small teams")
+    ops.require(3 <= loads <= (32 if many else 4), "the rows are too short or too long for one workgroup each")
     return Shares(Seating(sets.lines, False, True, threads, threads, 1, 1, 1), loads)
 
 

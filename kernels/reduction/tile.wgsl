@@ -5,37 +5,42 @@
 {% include "seat.wgsl" %}
 const TILE_CELLS = TEAM * ITEMS;
 const RAGGED = ROWS && LENGTH % 4u != 0u;
+const EVEN = LENGTH == PARTS * TILE_CELLS * select(1u, 4u, ROWS);
 
 // A thread's cells follow one another, unless they are STRIPED so that neighbouring threads take neighbouring memory.
-fn step_of(part: u32, member: u32, item: u32) -> u32 {
-    return part * TILE_CELLS + select(member * ITEMS + item, item * TEAM + member, STRIPED);
+fn step_of(part: u32, item: u32) -> u32 {
+    return part * TILE_CELLS + select(seat.member * ITEMS + item, item * TEAM + seat.member, STRIPED);
 }
 
-fn is_inside(step: u32) -> bool { return CELLS % TILE_CELLS == 0u || step < CELLS; }
+// The lanes of a line's first cell that belong to the line before it.
+fn lead() -> u32 {
+    if !RAGGED { return 0u; }
+    return select(seat.lines.x * LENGTH, 0u - (seat.lines.x + 1u) * LENGTH, REVERSE) % 4u;
+}
+
+fn last_step() -> u32 { return select(LENGTH - 1u, (lead() + LENGTH - 1u) / 4u, ROWS); }
 
 fn place_of(step: u32) -> u32 {
     let line = seat.lines.x;
-    let cell = select(step, CELLS - 1u - step, REVERSE);
-    if ROWS { return (line * LENGTH / 4u + cell) * 4u; }
-    return (line / INNER * LENGTH + cell) * INNER + line % INNER;
+    let first = (line / INNER * LENGTH + select(0u, LENGTH - 1u, REVERSE)) * INNER + line % INNER;
+    let onwards = select(step, 0u - step, REVERSE);
+    if ROWS { return (first / 4u + onwards) * 4u; }
+    return first + onwards * INNER;
 }
 
 // Turns lanes from the order of memory to that of the scan, or back.
 fn turned(lanes: Terms) -> Terms { return select(lanes, lanes.wzyx, ROWS && REVERSE); }
 
-fn own_lanes(step: u32) -> vec4<bool> {
-    if !RAGGED { return vec4(is_inside(step)); }
-    let own = place_of(step) + LANES - seat.lines.x * LENGTH < vec4(LENGTH);
-    return select(own, own.wzyx, REVERSE);
+// What lies past the line's end needs no mask, since only sums that are not written take it in.
+fn fetch(step: u32, may_be_first: bool) -> Terms {
+    let cell = turned(get_x(vec4(place_of(select(min(step, last_step()), step, EVEN)))));
+    if !(RAGGED && may_be_first) { return cell; }
+    return select(cell, Terms(), LANES < vec4(select(0u, lead(), step == 0u)));
 }
 
-// A cell past the line's end loads cell 0, which needs no branch.
-fn fetch(step: u32) -> Terms { return turned(get_x(vec4(select(0u, place_of(step), is_inside(step))))); }
-
-fn sum_of(cell: Terms, step: u32) -> Part {
-    let own = select(Terms(), cell, own_lanes(step));
-    if ROWS { return Part(own.x + own.y + own.z + own.w); }
-    return as_part(own);
+fn sum_of(cell: Terms) -> Part {
+    if ROWS { return Part(cell.x + cell.y + cell.z + cell.w); }
+    return as_part(cell);
 }
 
 // In the tensor of the tiles' totals, which is [outer, PARTS, INNER].

@@ -56,8 +56,9 @@ def _along_rows(scan: Scan) -> Wish:
     """The more there is to scan, the more each thread takes, to share the cost of its waits."""
     if scan.length < 4:
         return Wish(256, False, 1, scan.length)
-    items = min(8, ops.ceil_div(scan.tensor.size, 4 * 256 * 4 * _GROUPS))
-    return Wish(256, True, 1, max(4 // scan.tensor.itemsize, power_of_two_above(items)))
+    least, whole = 4 // scan.tensor.itemsize, power_of_two_above(ops.ceil_div(scan.cells(rows=True), 256))
+    by_size = min(8, power_of_two_below(scan.tensor.size // (4 * 256 * 4 * _GROUPS)))
+    return Wish(256, True, 1, max(least, whole if whole <= 8 else by_size))
 
 
 def _down_columns(scan: Scan, gpu: ops.Capabilities, tunables) -> Wish:

@@ -1,11 +1,15 @@
 """Where a pool's windows lie, from ONNX's attributes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from farm import ops
+
+from .rules import Rule
 
 ATTRS = {"kernel_shape": None, "strides": None, "dilations": None, "pads": None, "auto_pad": "NOTSET", "ceil_mode": 0}
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
@@ -38,6 +42,12 @@ class Slide:
     def counted(self, with_padding: bool) -> tuple[int, int]:
         return (-self.pad_before, self.length + self.pad_after) if with_padding else (0, self.length)
 
+    def numbers(self, counts_padding: bool) -> dict[str, int]:
+        """For the shaders, in the order of the Slide of taps.wgsl."""
+        low, high = self.counted(counts_padding)
+        sizes = {"LENGTH": self.length, "OUTPUTS": self.outputs, "TAPS": self.taps, "STRIDE": self.stride}
+        return sizes | {"DILATION": self.dilation, "PAD": self.pad_before, "COUNTED_PAD": -low, "COUNTED": high - low}
+
     @property
     def touched(self) -> int:
         places = np.unique(self.places())
@@ -48,6 +58,23 @@ class Slide:
         """Whether the windows cover the axis exactly once."""
         apart = self.outputs == 1 or self.stride == self.taps
         return apart and self.dilation == 1 and not self.pad_before and self.outputs * self.taps == self.length
+
+
+class Pool(NamedTuple):
+    x: ops.Tensor
+    y: ops.Tensor
+    slides: Sequence[Slide]
+    rule: Rule
+    counts_padding: bool = False
+    column_major: bool = False
+
+    @property
+    def taps(self) -> int:
+        return math.prod(slide.taps for slide in self.slides)
+
+    @property
+    def planes(self) -> int:
+        return math.prod(self.x.shape[:2])
 
 
 def slides_of(problem: ops.Problem) -> list[Slide]:

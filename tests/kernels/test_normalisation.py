@@ -39,8 +39,8 @@ def broken(op, case, shader, old, new):
 
 @pytest.mark.parametrize("op", ["Softmax", "LayerNormalization", "RMSNormalization"])
 def test_a_probe_shows_the_last_term_dropped_from_a_long_sum(op):
-    whole = "centred(held[step], centre), inside(step)));"
-    dropping = "centred(held[step], centre), indices(step) < vec4(LENGTH - 1u)));"
+    dropping = "own += term(select(vec4f(), held[step], indices(step) < vec4(LENGTH - 1u)));"
+    whole = "own += term(select(vec4f(), held[step], inside(step)));"
     assert "dominant entries" in broken(op, rows(op, "float16", [1, 40_001]), "line.wgsl", whole, dropping)
 
 
@@ -52,8 +52,9 @@ def test_a_probe_shows_the_last_term_dropped_from_a_long_sum(op):
         (
             "LayerNormalization",
             "whole_lines.wgsl",
-            "spread_about(centre)",
-            "spread_about(vec4f()) - f32(LENGTH) * centre * centre",
+            "centre_held(centre);\n    write_results(centre, spread_of_held());",
+            "let spread = spread_of_held() - f32(LENGTH) * centre * centre;\n"
+            "centre_held(centre); write_results(centre, spread);",
             "a large mean",
         ),
     ],

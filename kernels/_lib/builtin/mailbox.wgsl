@@ -6,6 +6,7 @@
 const STAMP = 0x10000u;
 struct Delivery { arrived: bool, letter: vec4u }
 var<workgroup> new_stamp: u32;
+var<private> stamp: u32;
 
 // Neighbouring boxes have neighbouring words, so that polling coalesces.
 fn mail_slot(sender: u32, box: u32, word: u32) -> u32 { return (sender * 2u * LETTER_LANES + word) * BOXES + box; }
@@ -16,32 +17,30 @@ fn read_stamp(thread: u32, sender: u32, box: u32) -> u32 {
     return load_mailbox(mail_slot(sender, box, 0u));
 }
 
-// All threads must call it before anything is posted or collected.
+// All threads must call it before anything is posted or peeked at.
 fn share_stamp(thread: u32, old: u32) {
     if thread == 0u { new_stamp = ~old & STAMP; }
     workgroupBarrier();
+    stamp = new_stamp;
 }
 
 // Only the first LETTER_LANES lanes travel.
 fn post(sender: u32, box: u32, letter: vec4u) {
-    let stamp = new_stamp;
     @unroll for (var lane = 0u; lane < LETTER_LANES; lane++) {
         store_mailbox(mail_slot(sender, box, 2u * lane), (letter[lane] & 0xffffu) | stamp);
         store_mailbox(mail_slot(sender, box, 2u * lane + 1u), (letter[lane] >> 16u) | stamp);
     }
 }
 
-// WebGPU does not promise that the sender is running, so this gives up after PATIENCE polls.
-fn collect(sender: u32, box: u32) -> Delivery {
-    let stamp = new_stamp;
-    for (var polls = PATIENCE; polls > 0u; polls--) {
-        var low = vec4u();
-        var high = vec4u();
-        @unroll for (var lane = 0u; lane < LETTER_LANES; lane++) {
-            low[lane] = load_mailbox(mail_slot(sender, box, 2u * lane)) ^ stamp;
-            high[lane] = load_mailbox(mail_slot(sender, box, 2u * lane + 1u)) ^ stamp;
-        }
-        if all((low | high) < vec4(STAMP)) { return Delivery(true, low | (high << vec4(16u))); }
+// WebGPU does not promise that the sender is running. So a reader peeks at most PATIENCE times, and then works the
+// value out itself. Keep that rare code small: the common path has to jump over it.
+fn peek(sender: u32, box: u32) -> Delivery {
+    var low = vec4u();
+    var high = vec4u();
+    @unroll for (var lane = 0u; lane < LETTER_LANES; lane++) {
+        low[lane] = load_mailbox(mail_slot(sender, box, 2u * lane)) ^ stamp;
+        high[lane] = load_mailbox(mail_slot(sender, box, 2u * lane + 1u)) ^ stamp;
     }
-    return Delivery();
+    let words = low | high;
+    return Delivery((words.x | words.y | words.z | words.w) < STAMP, low | (high << vec4(16u)));
 }

@@ -35,9 +35,9 @@ class Access:
         """Of the binding. Pairs of float16 are unpacked from words, so that no adapter needs shader-f16."""
         if not self.half:
             return f"vec4<{self.scalar}>" if self.aligned else self.scalar
-        if self.aligned or not self.writes:
-            return "vec2<u32>" if self.aligned else "u32"
-        return "f16" if gpu.f16 and not self.bits else "atomic<u32>"
+        if self.aligned:
+            return "vec2<u32>"
+        return "f16" if gpu.f16 and not self.bits else "atomic<u32>" if self.writes else "u32"
 
 
 def reads(buffer: str, tensor: ops.Tensor, *, aligned: bool, bits: bool = False) -> Access:

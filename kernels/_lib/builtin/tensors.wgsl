@@ -16,7 +16,9 @@ const LANES = vec4u(0u, 1u, 2u, 3u);
 
 {% if not each.writes %}
 fn one_{{ name }}(at: u32) -> {{ each.scalar }} {
-    {% if each.half %}
+    {% if each.element(gpu) == "f16" %}
+    return f32(load_{{ buffer }}(at));
+    {% elif each.half %}
     let bits = load_{{ buffer }}({{ "at / 4u)[at / 2u % 2u]" if each.aligned else "at / 2u)" }} >> (at % 2u * 16u);
     return {{ "bits & 0xffffu" if each.bits else "unpack2x16float(bits).x" }};
     {% else %}

@@ -60,13 +60,13 @@ def pool(op, dtypes, flag, rng):
 def long_rows(op, rng, threads):
     """What the `wide` variant takes on an adapter with workgroups of so many threads."""
     dtype = rng.choice(FLOATS if op == "GlobalAveragePool" else NUMBERS)
-    length = rng.randint(15 * threads, 18 * threads) * (2 if dtype == "float16" else 1)
+    length = rng.randint(9 * threads, 18 * threads)
     attrs = {"ArgMax": {"axis": 2}, "GlobalAveragePool": {}}.get(op, {"axes": [2]})
     return make_case(op, {"x": (dtype, [1, threads // 16 + rng.randrange(2), length])}, **attrs)
 
 
 # Taps, strides and dilations.
-SLIDES = [1, 2, 3, 3, 5], [1, 1, 2, 2, 3], [1, 1, 1, 2]
+SLIDES = [1, 2, 3, 3, 5, 5], [1, 1, 2, 2, 3], [1, 1, 1, 2]
 RANDOM_CASE = {
     "CumSum": cum_sum,
     **{op: partial(reduction, op, ALL) for op in ("ReduceMin", "ReduceMax")},
