@@ -1,4 +1,4 @@
-"""Statistics of tokens and channels, pools, greedy choices, and scans over positions, vocabularies and whole buffers."""
+"""Statistics of tokens and channels, pools, greedy choices, and scans over positions, vocabularies and buffers."""
 
 from random import Random
 

@@ -131,7 +131,7 @@ class _Hooks:
             if (value := problem.attrs[name]) is None and attribute.required:
                 raise Invalid(problem.place(name), "is required")
             if value is not None and value != self._operator.attrs[name]:
-                node.attribute.append(_attribute(attribute, value, problem))
+                node.attribute.append(typed_attribute(attribute, value, problem))
         graph = helper.make_graph(
             [node],
             schema.name,
@@ -159,7 +159,7 @@ def _integers(problem: Problem, name: str) -> Any:
     return problem.integers(name) if isinstance(problem.attrs[name], list | tuple) else problem.integer(name)
 
 
-def _attribute(formal: OpSchema.Attribute, value: Any, problem: Problem) -> onnx.AttributeProto:
+def typed_attribute(formal: OpSchema.Attribute, value: Any, problem: Problem) -> onnx.AttributeProto:
     """JSON does not tell 2 from 2.0."""
     kind = str(formal.type).rpartition(".")[2]
     try:

@@ -24,6 +24,8 @@ _SIDE_BY_SIDE = 8
 _MOST_STEPS_WITH_WEIGHTS = 2
 # A row's workgroups wait for one another, so they must all run at once.
 _MOST_WAITING = 256
+# In vectors.
+_LONG_ROW = 3072
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,13 @@ def add_variants(op: ops.Operator, lines_of: Callable[[ops.Problem], Lines]) -> 
         lines, most = lines_of(problem), tunables["MOST_VECTORS_PER_THREAD"]
         teams = _teams(lines, tunables, gpu.max_workgroup_size, most)
         ops.require(teams.parts == 1, "a line does not fit a workgroup's registers")
+        ops.require(gpu.software or lines.columns or lines.vectors <= _LONG_ROW, "such long rows are quicker in parts")
         return ops.Plan([_pass("whole_lines.wgsl", problem, gpu, lines, teams, _results(problem, lines))])
 
     @op.variant
     def posting(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
         lines, patience = lines_of(problem), patience_on(gpu, tunables)
-        teams = _teams(lines, tunables, tunables["WORKGROUP_SIZE"], _wanted_steps(lines, tunables))
+        teams = _posting_teams(lines, tunables)
         ops.require(not lines.columns and teams.parts > 1, "it is for rows that are cut into parts")
         ops.require(teams.parts <= min(teams.size, _MOST_WAITING), "a row has too many parts")
         mailbox = Mailbox(lines.count * teams.parts, 1, 2, patience)
@@ -100,6 +103,18 @@ def _wanted_steps(lines: Lines, tunables: ops.Tunables) -> int:
     # Columns fold four values at once, and float16 brings half the bytes with each load.
     costly = lines.columns or (y.dtype == "float16" and y.size >= _LARGE)
     return int(tunables["VECTORS_PER_THREAD"] or (2 if y.size < _MEDIUM else 8 if costly else 4))
+
+
+def _posting_teams(lines: Lines, tunables: ops.Tunables) -> Teams:
+    """Small workgroups keep a full GPU busy while some of them wait."""
+    size = lines.outputs["y"].size
+    threads = max(1, tunables["WORKGROUP_SIZE"] // (1 if size < _MEDIUM else 2))
+    # Each thread collects one part at most.
+    least = ops.ceil_div(lines.vectors, threads * threads)
+    steps = tunables["VECTORS_PER_THREAD"] or min(
+        8, max(least, 1 if size < _MEDIUM else 2 if size < _LARGE // 2 else 8)
+    )
+    return _teams(lines, {**tunables, "WORKGROUP_SIZE": threads, "VECTORS_PER_THREAD": steps}, threads, steps)
 
 
 def _teams(lines: Lines, tunables: ops.Tunables, most_threads: int, most_steps: int) -> Teams:

@@ -29,23 +29,23 @@ op = ops.Operator(
 
 def _scan(problem: ops.Problem) -> Scan:
     x, axis = typed(problem, "x", WORDS), problem.axis("axis", "x")
-    outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
-    return Scan("x", "y", x.dtype, outer, x.shape[axis], inner, problem.flag("exclusive"), problem.flag("reverse"))
+    sides = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+    return Scan("x", "y", ops.Tensor(x.dtype, sides), problem.flag("exclusive"), problem.flag("reverse"))
 
 
-op.shapes(lambda problem: {"y": ops.Tensor(_scan(problem).dtype, problem["x"].shape)})
+op.shapes(lambda problem: {"y": ops.Tensor(_scan(problem).tensor.dtype, problem["x"].shape)})
 op.reference(lambda problem, inputs: {"y": _running_sums(problem, inputs["x"])})
 
 
 def _running_sums(problem: ops.Problem, x: ops.Array) -> ops.Array:
     scan = _scan(problem)
-    sums = np.zeros((scan.outer, scan.length, scan.inner), np.float64 if x.dtype.kind == "f" else x.dtype)
+    sums = np.zeros(scan.tensor.shape, np.float64 if x.dtype.kind == "f" else x.dtype)
     terms, ordered = (each[:, :: -1 if scan.reverse else 1] for each in (x.reshape(sums.shape), sums))
     if scan.exclusive:
         ordered[:, 1:] = terms[:, :-1]
     else:
         ordered[...] = terms
-    if scan.outer * scan.inner < 64 or scan.inner == 1:
+    if scan.lines < 64 or scan.inner == 1:
         np.cumsum(ordered, axis=1, out=ordered)
     else:
         # NumPy's cumsum walks one strided line at a time, which is many times slower than this.
@@ -75,7 +75,7 @@ def _exact_sums(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generat
 @op.variant
 def lookback(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
     scan = _scan(problem)
-    return plan_lookback(scan, cooperative_tile(scan, gpu, tunables), gpu, patience_on(gpu, tunables), tunables)
+    return plan_lookback(scan, cooperative_tile(scan, gpu, tunables), gpu, patience_on(gpu, tunables))
 
 
 @op.variant
@@ -93,4 +93,4 @@ def general(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables)
 def _natively(library: Any, problem: ops.Problem) -> Callable[..., Any]:
     scan, axis = _scan(problem), problem.axis("axis", "x")
     ops.require(not scan.exclusive and not scan.reverse, "it has no exclusive or reverse scan")
-    return lambda x: library.cumsum(x, axis)
+    return lambda x: library.cumsum(x, axis, dtype=x.dtype)

@@ -29,7 +29,7 @@ fn gather(part: u32) -> Part {
 // Both of these sum in batches, to keep the chain of roundings short.
 fn tile_total(part: u32) -> Part {
     let delivery = peek(part, seat.team);
-    if delivery.arrived { return opened(delivery); }
+    if PATIENCE > 0u && delivery.arrived { return opened(delivery); }
     var total = Part();
     var batch = Part();
     for (var step = part * TILE_CELLS; step < (part + 1u) * TILE_CELLS; step++) {

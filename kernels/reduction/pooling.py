@@ -1,7 +1,7 @@
 """The variants of both pools."""
 
-import math
 from collections.abc import Callable
+from typing import Any
 
 from farm import ops
 
@@ -26,8 +26,8 @@ def add_variants(op: ops.Operator, pool_of: Callable[[ops.Problem], Pool]) -> No
         x, y, slides, rule, *_ = pool = pool_of(problem)
         ops.require("indices" not in problem, "it finds no indices")
         ops.require(all(slide.tiles for slide in slides), "the windows do not cover the input exactly once")
-        ops.require(pool.taps >= _LARGE_WINDOW or y.size == math.prod(y.shape[:2]), "the windows are small")
-        shape = [math.prod(x.shape[:2]), *(n for slide in slides for n in (slide.outputs, slide.taps))]
+        ops.require(pool.taps >= _LARGE_WINDOW or y.size == pool.planes, "the windows are small")
+        shape = [pool.planes, *(n for slide in slides for n in (slide.outputs, slide.taps))]
         sets = sets_of(ops.Tensor(x.dtype, tuple(shape)), range(2, len(shape), 2))
         shares = cooperating(sets, {"LOADS_PER_THREAD": 0, "LINES_PER_GROUP": 0, **tunables})
         return plan_passes(Reduction(sets, rule, y), shares, gpu)
@@ -46,12 +46,17 @@ def add_variants(op: ops.Operator, pool_of: Callable[[ops.Problem], Pool]) -> No
         ops.require(not gpu.software or pool.taps <= _MOST_SOFTWARE_TAPS, "the window is too large for one thread")
         tensors = {
             "x": reads("x", x, aligned=False, bits=rule.bits),
-            "y": writes("y", y, aligned=False, bits=rule.bits),
+            "y": writes("y", y, aligned=False, bits=rule.bits, exact=False),
         }
         if "indices" in problem:
             tensors["indices"] = writes("indices", ops.Tensor("uint32", y.shape), aligned=False)
         threads = tunables["WORKGROUP_SIZE"]
         numbers = [slide.numbers(counts_padding) for slide in slides]
-        constants = {"slides": numbers, "OUTPUTS": y.size, "TAPS": pool.taps, "COLUMN_MAJOR": column_major}
+        constants: dict[str, Any] = {
+            "slides": numbers,
+            "OUTPUTS": y.size,
+            "TAPS": pool.taps,
+            "COLUMN_MAJOR": column_major,
+        }
         groups = ops.ceil_div(y.size, threads)
         return ops.Plan([run("taps.wgsl", gpu, tensors, groups=groups, threads=threads, **constants, **rule.constants)])

@@ -73,8 +73,13 @@ def _in_torch(torch: Any, problem: ops.Problem, kind: str, **options: Any) -> Ca
 
 
 max_pool = _pool("MaxPool", ["y", "indices?"], "storage_order", _greatest)
-# Equal values, not equal bits: either zero is a right maximum of both, and any NaN is NaN.
-max_pool.tolerance(lambda problem, inputs: ops.Tolerance())
+
+
+@max_pool.tolerance
+def _the_same_value(problem: ops.Problem, inputs: ops.Arrays) -> dict[str, ops.Tolerance | None]:
+    """Either zero is a right maximum of both, and any NaN is NaN. Storing a float16 may flush a subnormal to zero."""
+    flushed = float(np.finfo(np.float16).smallest_normal) if problem["x"].dtype == "float16" else 0.0
+    return {"y": ops.Tolerance(absolute=flushed), "indices": None}
 
 
 @max_pool.reference

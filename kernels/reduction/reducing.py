@@ -10,7 +10,7 @@ from .._lib.builtin.tensors import Access, reads, writes
 from .rules import Rule
 from .seating import Seating
 from .sets import Sets
-from .teams import Shares, alone, cooperating, gathering, widest_for_each_row
+from .teams import Shares, alone, cooperating, gathering, widest
 
 # 0 leaves the choice to the planner.
 TUNABLES = {"WORKGROUP_SIZE": [256, 128, 64], "LOADS_PER_THREAD": [0, 2, 8], "LINES_PER_GROUP": [0, 2, 32]}
@@ -35,7 +35,7 @@ def add_variants(op: ops.Operator, reduction_of: Callable[[ops.Problem], Reducti
     @op.variant
     def wide(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
         reduction = reduction_of(problem)
-        return plan_passes(reduction, widest_for_each_row(reduction.sets, gpu), gpu)
+        return plan_passes(reduction, widest(reduction.sets, gpu), gpu)
 
     @op.variant
     def posting(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
@@ -70,7 +70,7 @@ def plan_passes(reduction: Reduction, shares: Shares, gpu: ops.Capabilities, *, 
     if seating.parts == 1:
         sink = _result(reduction, seating)
         return ops.Plan([_first_pass("reduce_lines.wgsl", reduction, shares, gpu, sink, shuffles=shuffles)])
-    parts = ops.Tensor(rule.kept_as, (seating.parts, rule.planes, sets.lines))
+    parts = ops.Tensor(rule.term.dtype, (seating.parts, rule.planes, sets.lines))
     sink = {"parts": writes("parts", parts, aligned=seating.columns and seating.aligned and sets.lines % 4 == 0)}
     second = gathering(seating, min(256, gpu.max_workgroup_size))
     tensors = {"parts": reads("parts", parts, aligned=second.aligned), **_result(reduction, second)}

@@ -47,14 +47,14 @@ def _reducing(
     axes_of: Axes,
     rule_of: Callable[[ops.Problem], Rule],
     options: Mapping[str, Any],
-    result: str | None = None,
+    indexes: bool = False,
 ) -> ops.Operator:
     op = ops.Operator(name, inputs=["x"], outputs=["y"], tunables=TUNABLES, **options)
 
     def output(problem: ops.Problem) -> ops.Tensor:
         x, axes, keep = typed(problem, "x", dtypes), axes_of(problem), _keeps(problem)
         shape = [1 if axis in axes else length for axis, length in enumerate(x.shape) if keep or axis not in axes]
-        return ops.Tensor(result or x.dtype, tuple(shape))
+        return ops.Tensor("uint32" if indexes else x.dtype, tuple(shape))
 
     op.shapes(lambda problem: {"y": output(problem)})
     add_variants(op, lambda p: Reduction(sets_of(p["x"], axes_of(p)), rule_of(p), output(p)))
@@ -79,8 +79,9 @@ def _extreme(name: str, greatest: bool) -> None:
 
     @op.reference
     def reference(problem: ops.Problem, inputs: ops.Arrays) -> ops.Arrays:
-        choose, initial = np.maximum if greatest else np.minimum, of_nothing(problem["x"].dtype, greatest)
-        return {"y": choose.reduce(inputs["x"], _listed(problem), keepdims=_keeps(problem), initial=initial)}
+        choose: Callable[..., ops.Array] = np.max if greatest else np.min
+        initial = of_nothing(problem["x"].dtype, greatest)
+        return {"y": choose(inputs["x"], _listed(problem), keepdims=_keeps(problem), initial=initial)}
 
 
 def _sum(name: str, dtypes: Sequence[str], axes_of: Axes, options: Mapping[str, Any], mean: bool) -> None:
@@ -120,7 +121,7 @@ arg_max = _reducing(
     _one_axis,
     lambda problem: extreme(problem["x"], greatest=True, ranked=True, last=problem.flag("select_last_index")),
     {"attrs": {"axis": 0, "keepdims": 1, "select_last_index": 0}},
-    result="uint32",
+    indexes=True,
 )
 
 

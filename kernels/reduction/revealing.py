@@ -60,7 +60,7 @@ def odd_steps(shape: Sequence[int], reach: int, rng: np.random.Generator) -> ops
     """Along axis 1, the steps between random levels that are odd and even in turn. No run sums to 4 × `reach`."""
     levels = 2 * rng.integers(-reach, reach, (shape[0], shape[1] + 1, *shape[2:]), np.int16)
     levels[:, 1::2] += 1
-    return np.diff(levels, axis=1)
+    return np.asarray(np.diff(levels, axis=1))
 
 
 def _background(x: ops.Array, rng: np.random.Generator) -> ops.Array:

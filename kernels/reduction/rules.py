@@ -14,8 +14,8 @@ from .._lib.builtin.layout import FLOATS
 @dataclass(frozen=True)
 class Rule:
     constants: Mapping[str, Any]
-    # The type of what is kept between passes.
-    kept_as: str
+    # One of the terms that are kept between passes.
+    term: ops.Tensor
     # Elements come and go as their bits.
     bits: bool = False
 
@@ -26,7 +26,7 @@ class Rule:
 
 def summing(x: ops.Tensor, *, mean: bool = False) -> Rule:
     kept = ops.Tensor("float32" if x.dtype in FLOATS else x.dtype, ())
-    return Rule({"rule": "sums.wgsl", "scalar": kept.wgsl, "MEAN": mean, "RANKED": False}, kept.dtype)
+    return Rule({"rule": "sums.wgsl", "scalar": kept.wgsl, "MEAN": mean, "RANKED": False}, kept)
 
 
 def extreme(x: ops.Tensor, *, greatest: bool, ranked: bool = False, last: bool = False) -> Rule:
@@ -41,7 +41,7 @@ def extreme(x: ops.Tensor, *, greatest: bool, ranked: bool = False, last: bool =
         "SIGNED": x.dtype.startswith("int"),
         "OF_NOTHING": int(loser.view(f"u{loser.itemsize}") if x.dtype in FLOATS else loser) % (1 << 32),
     }
-    return Rule(constants, "uint32", bits=True)
+    return Rule(constants, ops.Tensor("uint32", ()), bits=True)
 
 
 def of_nothing(dtype: str, greatest: bool) -> float:

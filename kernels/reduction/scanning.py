@@ -14,22 +14,30 @@ from .seating import Seating
 _MOST_LETTERS = 8
 # Each window along a line adds a rounding to the running total.
 _MOST_WINDOWS = 32
+# About as many threads as a large GPU runs at once.
+_RUNNING_THREADS = 1 << 18
 
 
 @dataclass(frozen=True)
 class Scan:
     source: str
     sink: str
-    dtype: str
-    outer: int
-    length: int
-    inner: int
+    # As [outer, length, inner].
+    tensor: ops.Tensor
     exclusive: bool
     reverse: bool
 
     @property
-    def tensor(self) -> ops.Tensor:
-        return ops.Tensor(self.dtype, (self.outer, self.length, self.inner))
+    def length(self) -> int:
+        return self.tensor.shape[1]
+
+    @property
+    def inner(self) -> int:
+        return self.tensor.shape[2]
+
+    @property
+    def lines(self) -> int:
+        return self.tensor.shape[0] * self.inner
 
     def cells(self, rows: bool) -> int:
         """Of one line. A row that starts inside a vector can reach into one more."""
@@ -52,20 +60,25 @@ def plan_passes(scan: Scan, choose: Callable[[Scan], Tile], gpu: ops.Capabilitie
     if tile.seating.parts == 1:
         return ops.Plan([_scanning(scan, tile, gpu, {}, carry=None)])
     names = f"{scan.source}_totals", f"{scan.source}_scanned"
-    kept_as = summing(scan.tensor).kept_as
-    of_totals = Scan(*names, kept_as, scan.outer, tile.seating.parts, scan.inner, exclusive=True, reverse=False)
-    totals, columns, middle = of_totals.tensor, tile.seating.columns, plan_passes(of_totals, choose, gpu)
+    totals = ops.Tensor(summing(scan.tensor).term.dtype, (scan.tensor.shape[0], tile.seating.parts, scan.inner))
+    columns, middle = (
+        tile.seating.columns,
+        plan_passes(Scan(*names, totals, exclusive=True, reverse=False), choose, gpu),
+    )
     first = _pass("total_tiles.wgsl", scan, tile, gpu, {"totals": writes(names[0], totals, aligned=columns)})
     last = _scanning(scan, tile, gpu, {"totals": reads(names[1], totals, aligned=columns)}, carry="scanned")
     return ops.Plan([first, *middle.dispatches, last], dict.fromkeys(names, totals) | dict(middle.scratch))
 
 
-def plan_lookback(scan: Scan, tile: Tile, gpu: ops.Capabilities, patience: int, tunables) -> ops.Plan:
+def plan_lookback(scan: Scan, tile: Tile, gpu: ops.Capabilities, patience: int) -> ops.Plan:
     team, parts = tile.seating.team, tile.seating.parts
     ops.require(parts > 1 and team > 1, "no line is cut into parts for teams")
     least = ops.ceil_div(parts, team * _MOST_WINDOWS)
     ops.require(least <= _MOST_LETTERS, "a line has too many parts")
-    letters = min(ops.ceil_div(parts - 1, team), max(least, tunables.get("LETTERS", 2 if tile.seating.columns else 4)))
+    # A window should reach back past the tiles that are still running.
+    threads_per_part = tile.seating.groups_per_part * max(512, tile.seating.threads)
+    running = min(_MOST_LETTERS, ops.ceil_div(_RUNNING_THREADS, threads_per_part * team))
+    letters = min(ops.ceil_div(parts - 1, team), max(least, running))
     mailbox = tile.seating.mailbox(2 * parts, patience)
     only = _scanning(scan, tile, gpu, {}, carry="posted", LETTERS=letters, **mailbox.options)
     return ops.Plan([only], state=mailbox.state)

@@ -14,7 +14,7 @@ from .._lib.builtin.tensors import Access, run
 class Seating:
     lines: int
     columns: bool
-    # Whether a vector is one load.
+    # Whether a vector's lanes are neighbours: elements of one line, or lines.
     aligned: bool
     threads: int
     team: int
@@ -29,7 +29,8 @@ class Seating:
 
     def mailbox(self, senders: int, patience: int) -> Mailbox:
         """With a box for each team."""
-        return Mailbox(senders, self.groups_per_part * self.threads // self.team, 4 if self.columns else 1, patience)
+        lanes = min(4, self.bundle_lines) if self.columns else 1
+        return Mailbox(senders, self.groups_per_part * self.threads // self.team, lanes, patience)
 
     def run(
         self,

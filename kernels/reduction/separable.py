@@ -17,7 +17,7 @@ def plan_planes(pool: Pool, gpu: ops.Capabilities, tunables: ops.Tunables) -> op
     down, across = _two_slides(pool)
     longest = max(down.length, down.outputs, across.length, across.outputs)
     ops.require(longest <= _LONGEST_SIDE, "a plane's rows are too long for a thread's registers")
-    ops.require(across.taps >= across.stride + 3 or tunables.get("PLANES"), "the windows overlap too little")
+    ops.require(across.taps - across.stride >= (6 if _takes_vectors(across) else 2), "the windows overlap too little")
     busy, room = max(down.length, across.outputs), gpu.max_workgroup_bytes // (4 * down.length * (across.outputs | 1))
     count = max(1, min(tunables["WORKGROUP_SIZE"] // 2 // busy, room))
     return _pass(
@@ -34,9 +34,8 @@ def plan_planes(pool: Pool, gpu: ops.Capabilities, tunables: ops.Tunables) -> op
 
 def plan_strips(pool: Pool, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Dispatch:
     down, across = _two_slides(pool)
-    vectors = across.length % 4 == across.outputs % 4 == 0 and across.stride <= 4 and not tunables.get("SCALAR")
-    wide = 4 if vectors else 1
-    most_rows = min(4 if down.stride == 1 else 1 if vectors else 2, max(1, pool.y.size // wide // _ENOUGH_THREADS))
+    wide = 4 if _takes_vectors(across) else 1
+    most_rows = min(4 if down.stride == 1 else 1, max(1, pool.y.size // wide // _ENOUGH_THREADS))
     strips_down = ops.ceil_div(down.outputs, tunables["ROWS_PER_THREAD"] or most_rows)
     rows, threads = ops.ceil_div(down.outputs, strips_down), tunables["WORKGROUP_SIZE"]
     read_rows = (rows - 1) * down.stride + (down.taps - 1) * down.dilation + 1
@@ -44,6 +43,10 @@ def plan_strips(pool: Pool, gpu: ops.Capabilities, tunables: ops.Tunables) -> op
     ops.require(read_rows * cells <= _MOST_LOADS, "the windows are too large for a thread's registers")
     groups = ops.ceil_div(pool.planes * strips_down * across.outputs // wide, threads)
     return _pass("strips.wgsl", pool, gpu, loads=wide, stores=wide, groups=groups, threads=threads, ROWS=rows)
+
+
+def _takes_vectors(across: Slide) -> bool:
+    return across.length % 4 == across.outputs % 4 == 0 and across.stride <= 4
 
 
 def _two_slides(pool: Pool) -> list[Slide]:
@@ -58,5 +61,5 @@ def _pass(shader: str, pool: Pool, gpu: ops.Capabilities, loads: int, stores: in
         numbers = {**slide.numbers(pool.counts_padding), "OVERHANGS": bool((slide.counts() < slide.taps).any())}
         options |= {f"{name}_{axis}": value for name, value in numbers.items()}
     x = reads("x", pool.x, aligned=loads == 4, bits=pool.rule.bits)
-    y = writes("y", pool.y, aligned=stores == 4, bits=pool.rule.bits)
+    y = writes("y", pool.y, aligned=stores == 4, bits=pool.rule.bits, exact=False)
     return run(shader, gpu, {"x": x, "y": y}, PLANES=pool.planes, WIDE=loads, **options, **pool.rule.constants)

@@ -44,6 +44,11 @@ class Sets:
         return bool(self.run) or self.inner % 4 == 0 or self.count == 1
 
     @property
+    def lanes_adjoin(self) -> bool:
+        """Whether a vector's columns are neighbours. Short float16 rows are, to store their results as words."""
+        return self.aligned or (self.inner == 1 and self.x.itemsize == 2)
+
+    @property
     def cells(self) -> int:
         """The vectors that one run can touch."""
         return ops.ceil_div(self.run + (3 if self.run % 4 else 0), 4) or 1

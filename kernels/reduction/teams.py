@@ -25,14 +25,17 @@ class Shares(NamedTuple):
 
 
 def cooperating(sets: Sets, tunables: ops.Tunables) -> Shares:
-    threads, wanted = power_of_two_below(tunables["WORKGROUP_SIZE"]), tunables["LOADS_PER_THREAD"] or _wanted_loads(sets)
+    threads, wanted = (
+        power_of_two_below(tunables["WORKGROUP_SIZE"]),
+        tunables["LOADS_PER_THREAD"] or _wanted_loads(sets),
+    )
     choices = [_whole_lines(sets, threads, wanted, stride) for stride in _strides(sets, tunables)]
     for seating, loads in choices:
         # Strips that waste most of each sector pay only while the loads are few.
         wasteful = seating.columns and seating.bundle_lines < min(_SECTOR // sets.x.itemsize, sets.inner)
         rules = _WHOLE[:1] if wasteful else _WHOLE
         fits = any(seating.groups_per_part >= groups and loads <= most for groups, most in rules)
-        if loads <= wanted or {0: fits, 1: loads <= 256, 2: False}[tunables.get("WHOLE", 0)]:
+        if loads <= wanted or fits:
             return Shares(seating, loads)
     seating, loads = choices[0]
     # Parts grow rather than outnumber the threads that will gather them.
@@ -44,7 +47,7 @@ def _wanted_loads(sets: Sets) -> int:
         return 2 if sets.run else 4
     if sets.run:
         return 8 if sets.x.itemsize == 2 and sets.x.size >= _LARGE else 4
-    return 8 if sets.aligned else 4
+    return 8 if sets.aligned and sets.x.size >= _LARGE else 4
 
 
 def _strides(sets: Sets, tunables: ops.Tunables) -> list[int]:
@@ -63,18 +66,20 @@ def _whole_lines(sets: Sets, threads: int, wanted_loads: int, least_stride: int)
         most_lines = sets.inner if narrow else sets.lines
         stride = min(power_of_two_above(ops.ceil_div(most_lines, 4)), threads, max(least_stride, threads // team))
         team, bundle_lines = min(team, threads // stride), min(4 * stride, most_lines)
-    seating = Seating(sets.lines, not sets.run, sets.aligned, threads, team, stride, bundle_lines, 1)
+    seating = Seating(sets.lines, not sets.run, sets.lanes_adjoin, threads, team, stride, bundle_lines, 1)
     return Shares(seating, ops.ceil_div(sets.steps, team))
 
 
-def widest_for_each_row(sets: Sets, gpu: ops.Capabilities) -> Shares:
-    """The adapter's largest workgroup for each row, whatever WORKGROUP_SIZE says, so that no row is cut."""
+def widest(sets: Sets, gpu: ops.Capabilities) -> Shares:
+    """The adapter's largest workgroup, whatever WORKGROUP_SIZE says, so that no line is cut."""
+    ops.require(not gpu.software and sets.aligned, "it is for whole vectors on hardware")
     threads = power_of_two_below(min(gpu.max_workgroup_size, 1024))
-    loads, many = ops.ceil_div(sets.steps, threads), sets.lines >= threads // 16
-    ops.require(not gpu.software and sets.run > 0, "it is for contiguous rows on hardware")
-    ops.require(sets.lines < 256, "there are enough rows for small teams")
-    ops.require(3 <= loads <= (32 if many else 4), "the rows are too short or too long for one workgroup each")
-    return Shares(Seating(sets.lines, False, True, threads, threads, 1, 1, 1), loads)
+    seating, loads = shares = _whole_lines(sets, threads, 1, 1 if sets.run else 2)
+    groups = seating.groups_per_part
+    ops.require(groups < 256, "there are enough lines for small teams")
+    most = (32 if sets.run else 16) if groups >= threads // 16 else 4 if sets.run else 0
+    ops.require(3 <= loads <= most, "the lines are too short or too long for one team each")
+    return shares
 
 
 def alone(sets: Sets, threads: int) -> Shares:
@@ -82,7 +87,7 @@ def alone(sets: Sets, threads: int) -> Shares:
     stride = min(threads, ops.ceil_div(sets.lines, 1 if sets.run else 4))
     bundle_lines = stride if sets.run else 4 * stride
     return _in_parts(
-        Seating(sets.lines, not sets.run, sets.aligned, stride, 1, stride, bundle_lines, 1), sets.steps, 64
+        Seating(sets.lines, not sets.run, sets.lanes_adjoin, stride, 1, stride, bundle_lines, 1), sets.steps, 64
     )
 
 

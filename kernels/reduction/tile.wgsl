@@ -33,7 +33,7 @@ fn turned(lanes: Terms) -> Terms { return select(lanes, lanes.wzyx, ROWS && REVE
 
 // What lies past the line's end needs no mask, since only sums that are not written take it in.
 fn fetch(step: u32, may_be_first: bool) -> Terms {
-    let cell = turned(get_x(vec4(place_of(select(min(step, last_step()), step, EVEN)))));
+    let cell = turned(get_x(vec4(place_of(step))));
     if !(RAGGED && may_be_first) { return cell; }
     return select(cell, Terms(), LANES < vec4(select(0u, lead(), step == 0u)));
 }

@@ -1,4 +1,4 @@
-"""Chooses the tile that a workgroup scans."""
+"""Chooses the tile that a workgroup scans. The rules come from sweeps on an H100 and an H200."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,12 @@ from .._lib.builtin.layout import power_of_two_above, power_of_two_below
 from .scanning import Scan, Tile
 from .seating import Seating
 
-# About one workgroup for each processor of a large GPU. More tiles mean more totals to pass around.
-_GROUPS = 128
 # A thread's own cells may follow one another if its neighbours' lie beside them for so many bytes.
-_COALESCED_BYTES = 64
+_COALESCED_BYTES = 32
+# In vectors. A longer row is cut into parts.
+_LONGEST_WHOLE_ROW = 2048
+# In elements.
+_SMALL, _MEDIUM, _LARGE = 1 << 20, 1 << 21, 1 << 23
 
 
 class Wish(NamedTuple):
@@ -24,7 +26,7 @@ class Wish(NamedTuple):
 
 
 def cooperative_tile(scan: Scan, gpu: ops.Capabilities, tunables: ops.Tunables) -> Tile:
-    wish = _along_rows(scan) if scan.inner == 1 else _down_columns(scan, gpu, tunables)
+    wish = _along_rows(scan) if scan.inner == 1 else _down_columns(scan, gpu)
     columns = wish.vectors and scan.inner > 1
     lanes, cells = 4 if columns else 1, scan.cells(wish.vectors and not columns)
     width, room = scan.inner // lanes, gpu.max_workgroup_bytes // (4 * lanes)
@@ -40,35 +42,39 @@ def cooperative_tile(scan: Scan, gpu: ops.Capabilities, tunables: ops.Tunables) 
         items = max(1, min(items, (room - 64) // (threads + 1) - 1))
     parts = ops.ceil_div(cells, team * items)
     items = ops.ceil_div(cells, team * parts)
-    seating = Seating(scan.outer * scan.inner, columns, wish.vectors, threads, team, stride, stride * lanes, parts)
+    seating = Seating(scan.lines, columns, wish.vectors, threads, team, stride, stride * lanes, parts)
     return Tile(seating, items, striped and items > 1)
 
 
 def serial_tile(scan: Scan, threads: int) -> Tile:
     """One thread for each line of a tile, with no vectors and no workgroup memory."""
-    lines, items = scan.outer * scan.inner, min(scan.length, 16)
+    lines, items = scan.lines, min(scan.length, 16)
     threads = min(threads, lines)
     seating = Seating(lines, False, False, threads, 1, threads, threads, ops.ceil_div(scan.length, items))
     return Tile(seating, items, striped=False)
 
 
 def _along_rows(scan: Scan) -> Wish:
-    """The more there is to scan, the more each thread takes, to share the cost of its waits."""
     if scan.length < 4:
         return Wish(256, False, 1, scan.length)
-    least, whole = 4 // scan.tensor.itemsize, power_of_two_above(ops.ceil_div(scan.cells(rows=True), 256))
-    by_size = min(8, power_of_two_below(scan.tensor.size // (4 * 256 * 4 * _GROUPS)))
-    return Wish(256, True, 1, max(least, whole if whole <= 8 else by_size))
+    cells, least = scan.cells(rows=True), 4 // scan.tensor.itemsize
+    if cells <= _LONGEST_WHOLE_ROW:
+        threads = 256 if cells <= 256 * least else 512
+        return Wish(threads, True, 1, max(least, ops.ceil_div(cells, threads)))
+    # The more there is to scan, the more each thread takes, to share the cost of its wait.
+    if scan.tensor.size < _LARGE:
+        return Wish(256, True, 1, 2 if scan.tensor.size < _SMALL else 4)
+    return Wish(512, True, 1, 16) if scan.length >= _SMALL else Wish(256, True, 1, 8)
 
 
-def _down_columns(scan: Scan, gpu: ops.Capabilities, tunables) -> Wish:
-    vectors = scan.inner % 4 == 0 and not tunables.get("SCALAR")
-    stride = (32 // scan.tensor.itemsize) if vectors else 32
+def _down_columns(scan: Scan, gpu: ops.Capabilities) -> Wish:
+    size, vectors = scan.tensor.size, scan.inner % 4 == 0
     if scan.length <= 256 or gpu.software:
-        return Wish(256, vectors, stride, 4 if scan.length <= 128 else 8)
-    if scan.outer * scan.inner >= 1024:
-        return Wish(256 if vectors else 512, vectors, 32, 16)
-    # A narrow tensor needs tall tiles.
-    cells = scan.tensor.size // (4 if vectors else 1)
-    threads = 512 if vectors else 1024
-    return Wish(threads, vectors, stride, min(16 if vectors else 32, max(2, ops.ceil_div(cells, threads * _GROUPS))))
+        stride = (4 if size < _SMALL else 8) * (1 if vectors else 4)
+        return Wish(256, vectors, stride, min(8, max(2, ops.ceil_div(scan.length * stride, 256))))
+    if vectors and scan.lines >= 1024 and (scan.tensor.itemsize == 2 or scan.length < 2048):
+        return Wish(256, True, 8, 4 if size <= _MEDIUM else 16)
+    # Few lines need tall tiles. Single elements make for taller ones than vectors do, with fewer words to pass on.
+    items = 8 if size < _SMALL else 16 if size <= _MEDIUM else 32
+    tallest = size > _MEDIUM and (scan.inner < 32 or (scan.length > 1 << 15 and size < _LARGE))
+    return Wish(1024 if tallest else 512, False, 32, items)

@@ -21,12 +21,21 @@ def test_axes_longer_than_a_drivers_loop_limit(op, attrs, shape, variant):
 
 
 @pytest.mark.parametrize("patience", [0, 8])
-@pytest.mark.parametrize(("op", "attrs"), [("CumSum", {"axis": 0}), ("ReduceMin", {"axes": [0]})])
+@pytest.mark.parametrize(("op", "attrs"), [("CumSum", {"axis": 0}), ("ReduceMin", {"axes": [0]}), ("ArgMax", {})])
 @pytest.mark.parametrize(("dtype", "shape"), [("float32", [70_001]), ("float16", [3000, 34]), ("int32", [3000, 36])])
 def test_waits_between_workgroups_with_and_without_their_fallback(op, attrs, dtype, shape, patience):
     case = make_case(op, {"x": (dtype, shape)}, **attrs)
-    result = check(op, case, tunables={"PATIENCE": patience}, software=False)
-    assert (result.status, result.variant in ("lookback", "posting")) == ("ok", True), result.reason
+    result = check(op, case, "lookback" if op == "CumSum" else "posting", {"PATIENCE": patience}, software=False)
+    assert result.status == "ok", result.reason
+
+
+@pytest.mark.parametrize("patience", [0, 8])
+@pytest.mark.parametrize(("shape", "axis"), [([2, 9001], 1), ([1500, 3], 0)])
+def test_a_scan_longer_than_its_window_takes_over_running_totals(shape, axis, patience):
+    case = make_case("CumSum", {"x": ("float32", shape)}, axis=axis, reverse=1)
+    tunables = {"PATIENCE": patience, "WORKGROUP_SIZE": 8, "ITEMS_PER_THREAD": 2}
+    result = check("CumSum", case, "lookback", tunables, software=False)
+    assert result.status == "ok", result.reason
 
 
 @pytest.mark.parametrize("f16", [True, False])
@@ -38,8 +47,9 @@ def test_a_float16_sum_overflows_to_infinity(count, f16):
 
 
 @pytest.mark.parametrize("dist", ["constant", "uniform"])
-def test_a_long_sum_of_like_terms_stays_within_its_bound(dist):
-    x = {"dtype": "float32", "shape": [200_000], "dist": dist, "value": 0.1}
+@pytest.mark.parametrize(("op", "attrs"), [("CumSum", {"axis": 0}), ("ReduceMean", {})])
+def test_a_long_sum_of_like_terms_stays_within_its_bound(op, attrs, dist):
+    case = make_case(op, {"x": {"dtype": "float32", "shape": [200_000], "dist": dist, "value": 0.1}}, **attrs)
     for variant in (None, "general"):
-        result = check("CumSum", make_case("CumSum", {"x": x}, axis=0), variant)
+        result = check(op, case, variant)
         assert result.status == "ok", result.reason

@@ -1,13 +1,12 @@
 """What the normalisations' random shapes do not reach, and that their probes expose what they are meant to."""
 
-from dataclasses import replace
 
 import pytest
 
 from farm.ops import Invalid
 from farm.ops.loader import load_operator
 from farm.ops.problem import pose, traffic
-from tests.support.bench import built_in, check, make_case, make_job, measurer
+from tests.support.bench import broken, built_in, check, make_case
 
 PER_CHANNEL = ["scale", "b", "inputMean", "inputVar"]
 
@@ -25,16 +24,6 @@ def channels(dtype, shape, **attrs):
 def rotary(x, table, positions, **attrs):
     inputs = {"x": ("float32", x), "cos": ("float32", table), "sin": ("float32", table), "positionIds": positions}
     return make_case("RotaryEmbedding", inputs, **attrs)
-
-
-def broken(op, case, shader, old, new):
-    source = built_in()[op]
-    path = source.find(shader)
-    assert source.files[path].count(old) == 1
-    changed = replace(source, files={**source.files, path: source.files[path].replace(old, new)})
-    [result] = measurer().run(make_job(changed, case, check_only=True))
-    assert result.status == "wrong", result.reason
-    return result.reason
 
 
 @pytest.mark.parametrize("op", ["Softmax", "LayerNormalization", "RMSNormalization"])

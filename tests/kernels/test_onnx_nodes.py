@@ -18,13 +18,15 @@ LEAST = {
     **{"Cast": 4, "Clip": 12, "Abs": 1, "Relu": 1, "Sigmoid": 2, "Tanh": 2, "Exp": 2, "Erf": 1, "Sqrt": 2, "Gelu": 4},
     **{"Slice": 8, "SpaceToDepth": 4, "DepthToSpace": 2, "Transpose": 7, "Concat": 12, "Split": 16, "Expand": 2},
     **{"Gather": 4, "Pad": 11, "ReduceMin": 10, "ReduceMax": 11, "ReduceSum": 12, "ReduceMean": 8, "ArgMax": 16},
-    **{"CumSum": 9, "MaxPool": 17, "AveragePool": 24, "GlobalAveragePool": 2, "Softmax": 7, "LayerNormalization": 19},
+    **{"CumSum": 9, "MaxPool": 19, "AveragePool": 24, "GlobalAveragePool": 2, "Softmax": 7, "LayerNormalization": 19},
     **{"RMSNormalization": 19, "BatchNormalization": 2, "RotaryEmbedding": 8},
 }
 # These take the place of a type that WGSL lacks, where they hold the same values.
 STAND_INS = {"float64": "float32", "int64": "int32", "uint64": "uint32", "uint16": "uint32"}
 # Their outputs were written down to four decimal places.
 ROUNDED = {"test_averagepool_2d_ceil_last_window_starts_on_pad"}
+# onnx 1.24 counts the cells that ceil_mode adds in this mean, unlike ONNX Runtime and PyTorch. Our reference judges it.
+DISPUTED = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
 
 
 def spec(given, keep_dtype):
@@ -48,6 +50,8 @@ def as_case(operator, test):
     )
     if attrs.get("training_mode") or None in (*inputs.values(), *outputs.values()):
         return None
+    if test.name in DISPUTED:
+        del outputs["y"]["data"]
     rounded = {"tolerance": 1e-4} if test.name in ROUNDED else {}
     return Case.model_validate({"name": test.name, "attrs": attrs, "inputs": inputs, "outputs": outputs, **rounded})
 

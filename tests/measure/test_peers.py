@@ -4,7 +4,8 @@ import pytest
 from farm.engine.peers import standings
 from farm.measure.checks import CaseChecks
 from farm.measure.peers import measuring
-from farm.measure.peers.onnx_runtime import _model, run_times
+from farm.measure.peers.one_node import one_node_model
+from farm.measure.peers.onnx_runtime import run_times
 from farm.measure.peers.peer import PeerTimes
 from farm.model.peer import PeerResult
 from farm.ops import Unsupported
@@ -16,12 +17,26 @@ def minimum_case():
     return make_case("ReduceMin", {"x": ("float32", [5, 7])}, axes=[1], keepdims=0)
 
 
-def test_the_onnx_graph_computes_the_case():
+@pytest.mark.parametrize(
+    ("op", "inputs", "more"),
+    [
+        ("ReduceMin", {"x": ("float32", [5, 7])}, {"axes": [1], "keepdims": 0}),
+        ("ArgMax", {"x": ("float32", [5, 7])}, {}),
+        ("Gelu", {"x": ("float32", [5])}, {"approximate": "tanh"}),
+        ("Gather", {"data": ("float32", [5, 2]), "indices": {"dtype": "uint32", "shape": [1], "data": [3]}}, {}),
+        ("Split", {"input": ("float32", [6, 2])}, {"outputs": ["first", "second"], "split": [4, 2]}),
+    ],
+)
+def test_the_onnx_graph_computes_the_case(op, inputs, more):
+    import onnx
     from onnx.reference import ReferenceEvaluator
 
-    checks = CaseChecks(built_in()["ReduceMin"], minimum_case())
-    [answer] = ReferenceEvaluator(_model(checks)).run(None, dict(checks.timed.inputs))
-    assert np.array_equal(answer, checks.timed.expected["y"])
+    checks = CaseChecks(built_in()[op], make_case(op, inputs, **more))
+    model, values = one_node_model(checks)
+    onnx.shape_inference.infer_shapes(onnx.load_from_string(model), check_type=True, strict_mode=True)
+    answers = ReferenceEvaluator(model).run(None, values)
+    assert measuring.first_fault(answers, checks) is None
+    assert measuring.first_fault([*answers[:-1], answers[-1] + 1], checks)
 
 
 def test_only_gpu_events_count_as_gpu_time():
@@ -37,7 +52,7 @@ def test_a_peer_is_timed_only_if_it_is_right(monkeypatch, error, status, time):
         version = "1"
 
         def __init__(self, checks):
-            self.output = lambda: checks.timed.inputs["x"].min(axis=1) + np.float32(error)
+            self.outputs = lambda: [checks.timed.inputs["x"].min(axis=1) + np.float32(error)]
             self.time = lambda: PeerTimes([1.0, 2.0, 9.0], "hot")
 
     monkeypatch.setattr(measuring, "OnnxRuntimePeer", Library)

@@ -1,6 +1,7 @@
 """Runs jobs in this process, on the adapter that the environment selects."""
 
 import os
+from dataclasses import replace
 from functools import cache
 
 from benchmarks.networks.drawing import completed
@@ -55,3 +56,14 @@ def make_job(source, case, variant=None, tunables=None, **settings):
 def check(op, case, variant=None, tunables=None, **capabilities):
     [result] = measurer(**capabilities).run(make_job(built_in()[op], case, variant, tunables, check_only=True))
     return result
+
+
+def broken(op, case, shader, old, new, variant=None):
+    """Why a built-in is found wrong once this text in one of its shaders is replaced."""
+    source = built_in()[op]
+    path = source.find(shader)
+    assert source.files[path].count(old) == 1
+    changed = replace(source, files={**source.files, path: source.files[path].replace(old, new)})
+    [result] = measurer().run(make_job(changed, case, variant, check_only=True))
+    assert result.status == "wrong", result.reason
+    return result.reason

@@ -129,8 +129,9 @@ class CudaPeer:
         inputs = [library.upload(values) for values in checks.timed.inputs.values()]
         self._launch: Callable[[], Any] = lambda: function(*inputs)
 
-    def output(self) -> Array:
-        return self._library.download(self._launch())
+    def outputs(self) -> list[Array]:
+        made = self._launch()
+        return [self._library.download(each) for each in (made if isinstance(made, tuple | list) else [made])]
 
     def time(self) -> PeerTimes:
         return time_cold(self._library, self._launch)

@@ -1,6 +1,8 @@
 """Checks one peer's output on one case, and times it only if that is right."""
 
 import statistics
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +35,6 @@ def measure_peer(measurer: Measurer, job: Job, name: str, only_compile: bool) ->
 
 
 def _measure(measurer: Measurer, checks: CaseChecks, name: str, only_compile: bool) -> dict[str, Any]:
-    require(len(checks.outputs) == 1, "only operators with one output are compared")
     require(all(tensor.size for tensor in checks.outputs.values()), "the output is empty")
     peer: PeerCase
     if name == "onnxruntime":
@@ -42,23 +43,31 @@ def _measure(measurer: Measurer, checks: CaseChecks, name: str, only_compile: bo
         peer = CudaPeer(PEERS[name], measurer.adapter, checks, compiled=name == "torch-compile")
     fields = {"status": "ok", "version": peer.version}
     if only_compile:
-        peer.output()
+        peer.outputs()
         return fields
     # A peer gets the full clocks that our kernels get. They stay up for a second or two after this.
     with measurer.stopwatch.paced():
         measurer.stopwatch.await_full_speed()
-    output = peer.output()
+    outputs = peer.outputs()
     timing = peer.time()
-    if fault := _fault(output, checks):
+    if fault := first_fault(outputs, checks):
         return fields | {"status": "wrong", "reason": fault}
     median_us = statistics.median(timing.samples_us)
     require(median_us > 0, "its time is too short for its profiler")
     return fields | {"median_us": median_us, "cache": timing.cache, "caveat": timing.caveat}
 
 
-def _fault(actual: Array, checks: CaseChecks) -> str | None:
-    [(name, tensor)] = checks.outputs.items()
-    expected = checks.timed.expected[name]
+def first_fault(outputs: Sequence[Array], checks: CaseChecks) -> str | None:
+    if len(outputs) != len(checks.outputs):
+        return f"it gives {len(outputs)} outputs, not {len(checks.outputs)}"
+    return next(filter(None, map(partial(_fault, checks), checks.outputs, outputs)), None)
+
+
+def _fault(checks: CaseChecks, name: str, actual: Array) -> str | None:
+    tensor, expected = checks.outputs[name], checks.timed.expected[name]
+    # Other libraries keep indices and sums of integers in 64 bits, which WGSL lacks.
+    if actual.dtype == np.int64 and tensor.dtype in ("int32", "uint32"):
+        actual = actual.astype(tensor.dtype)
     if (actual.shape, actual.dtype) != (tensor.shape, np.dtype(tensor.dtype)):
         return f"{name} is {actual.dtype}{list(actual.shape)}, not {tensor.dtype}{list(tensor.shape)}"
     index = first_difference(

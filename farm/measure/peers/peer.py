@@ -16,6 +16,7 @@ class PeerCase(Protocol):
 
     version: str
 
-    def output(self) -> Array: ...
+    def outputs(self) -> list[Array]:
+        """In the order of the case's."""
 
     def time(self) -> PeerTimes: ...

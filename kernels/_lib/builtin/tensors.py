@@ -21,6 +21,8 @@ class Access:
     # Of a view, with its first element's place.
     axes: Sequence[Axis] = ()
     offset: int = 0
+    # Or else a lone float16's bits may be stored as a number, which is quicker but can change a NaN or a subnormal.
+    exact: bool = True
 
     @property
     def half(self) -> bool:
@@ -37,15 +39,15 @@ class Access:
             return f"vec4<{self.scalar}>" if self.aligned else self.scalar
         if self.aligned:
             return "vec2<u32>"
-        return "f16" if gpu.f16 and not self.bits else "atomic<u32>" if self.writes else "u32"
+        return "f16" if gpu.f16 and not (self.bits and self.exact) else "atomic<u32>" if self.writes else "u32"
 
 
 def reads(buffer: str, tensor: ops.Tensor, *, aligned: bool, bits: bool = False) -> Access:
     return Access(buffer, tensor, False, aligned, bits)
 
 
-def writes(buffer: str, tensor: ops.Tensor, *, aligned: bool, bits: bool = False) -> Access:
-    return Access(buffer, tensor, True, aligned, bits)
+def writes(buffer: str, tensor: ops.Tensor, *, aligned: bool, bits: bool = False, exact: bool = True) -> Access:
+    return Access(buffer, tensor, True, aligned, bits, exact=exact)
 
 
 def views(buffer: str, tensor: ops.Tensor, axes: Iterable[Axis], offset: int = 0, *, bits: bool = False) -> Access:

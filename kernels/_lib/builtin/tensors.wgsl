@@ -61,6 +61,8 @@ fn put_{{ name }}(at: vec4u, values: {{ four }}, wanted: vec4<bool>) {
         let shift = at.{{ lane }} % 2u * 16u;
         and_{{ buffer }}(at.{{ lane }} / 2u, ~(0xffffu << shift));
         or_{{ buffer }}(at.{{ lane }} / 2u, {{ "values.%s" % lane if each.bits else "pack2x16float(vec2(values.%s, 0.0))" % lane }} << shift);
+        {% elif each.half and each.bits %}
+        store_{{ buffer }}(at.{{ lane }}, f16(unpack2x16float(values.{{ lane }}).x));
         {% else %}
         store_{{ buffer }}(at.{{ lane }}, {{ each.element(gpu) }}(values.{{ lane }}));
         {% endif %}
