@@ -83,6 +83,15 @@ def operator_folders(sources: Mapping[str, Source], kernels: Sequence[Path]) -> 
                     yield from ((name, each) for each in (folder, folder / name) if each.is_dir())
 
 
+def operators_in(sources: Mapping[str, Source], kernels: Sequence[Path]) -> list[str]:
+    """Those that --kernels changes or has cases for. A founding operator's name on a folder is enough."""
+    return [name for name, source in sources.items() if source.folder] + [
+        name
+        for name, folder in operator_folders(sources, kernels)
+        if name in FOUNDING or any((folder / file).is_file() for file in (BENCH, TEST))
+    ]
+
+
 def default_files(sources: Mapping[str, Source], kernels: Sequence[Path]) -> list[tuple[str, Path]]:
     """Each operator's case files: the shipped ones, then those beside a user's kernels."""
     ours = [(name, shipped("cases") / name / file) for name, each in sources.items() for file in _shipped_files(each)]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from farm.cases.flaws import Flaw, raise_errors, warning_lines
 from farm.cases.gathering import Gathered, read_case_files
-from farm.cases.locations import operator_folders
+from farm.cases.locations import operators_in
 from farm.cases.oversize import configurations
 from farm.cases.reader import ReadFile
 from farm.model.case import Case, TunableSpace
@@ -78,8 +78,7 @@ def offer_cases(
     if suite is not None and suite not in SUITES:
         raise InputError(f"--suite: unknown suite {suite!r}; {suggestion(suite, SUITES)}")
     if not (paths or suite or ops):
-        changed = [name for name, source in sources.items() if source.folder]
-        ops = [*changed, *(name for name, _ in operator_folders(sources, kernels))]
+        ops = operators_in(sources, kernels)
     suite = suite or (None if paths else "all")
     gathered = read_case_files(sources, paths, suite, ops, kernels, may_matter)
     read_files, flaws = gathered.read_files, _that_matter(gathered, suite, globs)

@@ -24,7 +24,7 @@ fn load_early_weights() {
 // ONNX rounds to the input's type before it scales, and again before it adds the bias.
 fn rounded(x: vec4f) -> vec4f {
     if !HALF { return x; }
-    return vec4(unpack2x16float(pack2x16float(x.xy)), unpack2x16float(pack2x16float(x.zw)));
+    return vec4(unpack2x16float(pack_halves(x.xy)), unpack2x16float(pack_halves(x.zw)));
 }
 
 fn write_results(centre: vec4f, spread: vec4f) {

@@ -16,8 +16,10 @@ fn take_seat(group: u32, any_thread: u32) -> u32 {
     var offsets = vec4(across);
     // If the lanes cannot be one load, each lane's loads are neighbours instead.
     if COLUMNS && ALIGNED { offsets = 4u * across + LANES; } else if COLUMNS { offsets += LANES * TEAM_STRIDE; }
-    let lines = bundle * BUNDLE_LINES + min(offsets, vec4(BUNDLE_LINES - 1u));
-    let wanted = (offsets < vec4(BUNDLE_LINES)) & (lines < vec4(LINES)) & vec4(true, vec3(COLUMNS));
+    let first = bundle * BUNDLE_LINES;
+    let lines = first + min(offsets, vec4(BUNDLE_LINES - 1u));
+    // `offsets` may be constant, and SwiftShader gets the comparison of two constant vectors wrong.
+    let wanted = (first + offsets < vec4(min(first + BUNDLE_LINES, LINES))) & vec4(true, vec3(COLUMNS));
     seat = Seat(thread, thread / TEAM_STRIDE % TEAM, bundle * TEAM_STRIDE + across, min(lines, vec4(LINES - 1u)), wanted);
     return group / GROUPS_PER_PART;
 }

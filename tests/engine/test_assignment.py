@@ -58,7 +58,7 @@ def test_a_selector_that_matches_nothing_says_so():
 
 
 def test_sharding_splits_cases_among_identical_adapters_only():
-    submission = prepare(Request(ops=["Equal"], adapters=["Vulkan"], shard=True)).submission
+    submission = prepare(Request(suite="founding", ops=["Equal"], adapters=["Vulkan"], shard=True)).submission
     with Store() as store:
         work = {adapter.id: jobs for adapter, jobs in assign(store, submission, OFFERS)}
     assert work["soft"] == submission.jobs and len(submission.jobs) == 15

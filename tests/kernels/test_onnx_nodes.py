@@ -51,7 +51,7 @@ def as_case(operator, test):
     if attrs.get("training_mode") or None in (*inputs.values(), *outputs.values()):
         return None
     if test.name in DISPUTED:
-        del outputs["y"]["data"]
+        del outputs["Y"]["data"]
     rounded = {"tolerance": 1e-4} if test.name in ROUNDED else {}
     return Case.model_validate({"name": test.name, "attrs": attrs, "inputs": inputs, "outputs": outputs, **rounded})
 

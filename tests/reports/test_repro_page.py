@@ -26,6 +26,9 @@ def bundles(tmp_path_factory):
         write_copy(folder / "kernels", name)
         shader = folder / "kernels" / name / "copy.wgsl"
         shader.write_text(shader.read_text().replace("y[i] = x[i];", statement) + "fn f() { _ = subgroupAdd(1u); }")
+    write_copy(folder / "kernels", "Half")
+    shader = folder / "kernels/Half/copy.wgsl"
+    shader.write_text(shader.read_text().replace("y[i] = x[i];", "y[i] = f32(f16(x[i])) + 1.0;"))
     # An odd count of float16, which has a tolerance and padding.
     tensor = {"dtype": "float16", "shape": [3, 5001]}
     case = {"name": "scan", "attrs": {"axis": 1}, "inputs": {"x": tensor}, "outputs": {"y": tensor}}
@@ -33,9 +36,9 @@ def bundles(tmp_path_factory):
     env = {"FARM_HOME": str(folder / "home"), "VK_DRIVER_FILES": str(mesa26())}
     options = ("--kernels", folder / "kernels", "--runtime", "dawn", "--check-only")
     farm_json("run", folder / "kernels", folder / "scan.json", *options, env=env, expect=1)
-    for op in FAULTS:
+    for op in (*FAULTS, "Half"):
         assert "warning" not in farm("repro", "--op", op, "-o", folder / op, env=env).stderr
-    farm("repro", "--op", "CumSum", "-o", folder / "with-f16", env=env)
+    farm("repro", "--op", "CumSum", "-o", folder / "large-workgroups", env=env)
     farm("run", folder / "scan.json", *options, env={**env, "VK_DRIVER_FILES": str(swiftshader())})
     farm("repro", "--op", "CumSum", "-o", folder / "CumSum", env=env)
     return folder
@@ -73,4 +76,9 @@ def test_a_right_kernel_passes_within_its_tolerance(bundles):
 
 
 def test_a_feature_that_the_browser_lacks_is_no_fault_of_the_kernel(bundles):
-    assert outcome(bundles / "with-f16") == "COULD NOT RUN: this browser's adapter lacks shader-f16"
+    assert outcome(bundles / "Half") == "COULD NOT RUN: this browser's adapter lacks shader-f16"
+
+
+def test_nor_is_a_lower_limit(bundles):
+    said = outcome(bundles / "large-workgroups")
+    assert re.match(r"COULD NOT RUN: \S+ is beyond the limits of this browser's adapter\s.*workgroup_size", said), said

@@ -178,6 +178,10 @@ async function load(device) {
       await device.compile({ pipeline, wgsl: code, entryPoint: entry_point, constants: overrides, slots });
     } catch (error) {
       if (!(error instanceof Failure) || error.kind !== "shader") throw error;
+      // The shader was planned for the limits of the adapter that it was measured on.
+      if (!error.line && error.message.includes("maximum allowed")) {
+        throw new Error(`${wgsl} is beyond the limits of this browser's adapter\n${error.message}`, { cause: error });
+      }
       const place = error.line ? `${wgsl}:${error.line}: ${code.split("\n")[error.line - 1]?.trim()}` : wgsl;
       return `DOES NOT COMPILE: ${place}\n${error.message.replaceAll(" note at line ", "\nnote at line ")}`;
     }

@@ -10,6 +10,7 @@
    `at.x` and `wanted.x`, and leaves out what lies past its end. #}
 {% from "_lib/builtin/places.wgsl" import placing %}
 const LANES = vec4u(0u, 1u, 2u, 3u);
+{% include "_lib/builtin/halves.wgsl" %}
 {% for name, each in tensors.items() %}
 {% set four = "vec4<%s>" % each.scalar %}
 {% set buffer = name ~ "_buffer" %}
@@ -46,7 +47,7 @@ fn put_{{ name }}(at: vec4u, values: {{ four }}, wanted: vec4<bool>) {
     {% elif each.bits %}
     let words = values.xz | (values.yw << vec2(16u));
     {% else %}
-    let words = vec2(pack2x16float(values.xy), pack2x16float(values.zw));
+    let words = vec2(pack_halves(values.xy), pack_halves(values.zw));
     {% endif %}
     {% set whole, rest = each.tensor.size // 4, each.tensor.size % 4 %}
     if wanted.x{{ " && at.x / 4u < %du" % whole if rest }} { store_{{ buffer }}(at.x / 4u, words); }
@@ -60,7 +61,7 @@ fn put_{{ name }}(at: vec4u, values: {{ four }}, wanted: vec4<bool>) {
         // Another thread may own the word's other half.
         let shift = at.{{ lane }} % 2u * 16u;
         and_{{ buffer }}(at.{{ lane }} / 2u, ~(0xffffu << shift));
-        or_{{ buffer }}(at.{{ lane }} / 2u, {{ "values.%s" % lane if each.bits else "pack2x16float(vec2(values.%s, 0.0))" % lane }} << shift);
+        or_{{ buffer }}(at.{{ lane }} / 2u, {{ "values.%s" % lane if each.bits else "pack_halves(vec2(values.%s, 0.0))" % lane }} << shift);
         {% elif each.half and each.bits %}
         store_{{ buffer }}(at.{{ lane }}, f16(unpack2x16float(values.{{ lane }}).x));
         {% else %}
