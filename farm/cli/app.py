@@ -1,5 +1,7 @@
 """The `farm` command: gathers the subcommands, and turns explained failures into exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -65,6 +67,9 @@ def _options(
 def main() -> None:
     # Starting BLAS threads costs NumPy more time than anything here would win from them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most objects come from imports and last to the end, so looking for garbage among them only slows a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         _refuse_broken_text(sys.argv[1:])
         app(prog_name="farm")

@@ -1,5 +1,6 @@
 """The process behind a Child, and the pipes between the two."""
 
+import gc
 import importlib
 import os
 import pickle
@@ -65,8 +66,12 @@ def main(preload: Sequence[str]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     waiting = receive_from(calls, on_end=_follow_parent)
+    # Imports make no garbage worth looking for.
+    gc.disable()
     for module in preload:
         importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     while message := waiting.get():
         function, arguments = pickle.loads(message)
         try:

@@ -39,10 +39,12 @@ def main(arguments: Sequence[str]) -> int:
         return 0
     commands = [["pytest", *arguments]] if arguments else [*_LINTERS, ["pytest", "-n", "2", "--dist", "loadfile"]]
     path = os.pathsep.join(map(str, [VENV / "bin", TOOLS / "bin", os.environ["PATH"], find_uv().parent, "/usr/sbin"]))
+    # The tests start thousands of processes, and each would compile the package again.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | {"PATH": path}
     failed = []
     for command in commands:
         say(" ".join(command))
-        if subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": path}).returncode:
+        if subprocess.run(command, cwd=ROOT, env=env).returncode:
             failed.append(" ".join(command))
     if failed:
         say(f"Failed: {'; '.join(failed)}")

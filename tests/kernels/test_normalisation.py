@@ -1,6 +1,5 @@
 """What the normalisations' random shapes do not reach, and that their probes expose what they are meant to."""
 
-
 import pytest
 
 from farm.ops import Invalid
