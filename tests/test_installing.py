@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.drivers import swiftshader
+from tests.support.effort import when_thorough
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -43,7 +44,7 @@ def from_git(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.fixture(params=[from_wheel, from_git])
+@pytest.fixture(params=[from_wheel, when_thorough(from_git)])
 def installed(request, tmp_path):
     """An environment with the package and its declared dependencies alone, at their locked versions."""
     source, venv, pins = tmp_path / "source", tmp_path / "venv", tmp_path / "pins.txt"

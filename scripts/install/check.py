@@ -37,10 +37,12 @@ def main(arguments: Sequence[str]) -> int:
     _install()
     if list(arguments) == ["--install-only"]:
         return 0
+    thorough, arguments = "--thorough" in arguments, [each for each in arguments if each != "--thorough"]
     commands = [["pytest", *arguments]] if arguments else [*_LINTERS, ["pytest", "-n", "2", "--dist", "loadfile"]]
     path = os.pathsep.join(map(str, [VENV / "bin", TOOLS / "bin", os.environ["PATH"], find_uv().parent, "/usr/sbin"]))
     # The tests start thousands of processes, and each would compile the package again.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | {"PATH": path}
+    env |= {"FARM_TEST_THOROUGH": "1"} if thorough else {}
     failed = []
     for command in commands:
         say(" ".join(command))

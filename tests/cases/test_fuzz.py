@@ -17,10 +17,11 @@ from farm.model.paths import shipped
 from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from tests.support.case_files import cumsum, tensor
+from tests.support.effort import THOROUGH
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-ROUNDS = int(os.environ.get("FARM_FUZZ_ROUNDS", "1000"))
+ROUNDS = int(os.environ.get("FARM_FUZZ_ROUNDS", 1000 if THOROUGH else 300))
 WORDS = [
     *["args.n", "args.", "shapes.x", "numel(", "dtypeBytes(", "'f16'", "0", "2", "7.5", "1e308", "9" * 400, "1j", "if"],
     *["else", "for", "in", "not", "is", "lambda", "f'", "b'", "None", "**", "...", "\ud800", "²", "٣", "é"],

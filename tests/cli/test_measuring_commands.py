@@ -9,6 +9,7 @@ import pytest
 from farm.ops.loader import load_operator
 from tests.support.bench import built_in
 from tests.support.command import farm, farm_json
+from tests.support.effort import thorough
 
 SMALL = ("--case", "rank3_end_past_dim", "--budget", "0.01")
 FIELDS = {"op", "case", "variant", "tunables", "adapter", "status", "reason", "cache", "median_us", "gbps", "roof_us"}
@@ -90,6 +91,7 @@ def test_commands_import_no_more_than_they_need(arguments, unwanted):
     assert done.returncode == 0 and "typer" in imported and not imported & unwanted
 
 
+@thorough
 def test_tune_stores_winners_that_submit_uses(tmp_path):
     first = farm_json("tune", *SMALL, "--export", tmp_path / "winners.json")
     [winner] = first["results"]

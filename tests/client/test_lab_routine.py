@@ -9,6 +9,7 @@ import pytest
 import farm as api
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 from tests.support.farms import running_head, wait_for
 
 QUICK = ("--budget", "0.01")
@@ -113,6 +114,7 @@ def test_on_the_heads_own_home_a_schedule_follows_its_files(head, tmp_path):
     farm("schedule", "remove", "own")
 
 
+@thorough
 def test_an_operator_that_hangs_or_crashes_fails_its_own_sweep_alone(head, tmp_path):
     own = {"FARM_HOME": str(head.home), "FARM_ADDRESS": ""}
     for name, timeout in {"Hangs": 600, "Crashes": 60, "Sound": 60}.items():

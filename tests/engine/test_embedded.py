@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from tests.support.command import farm, farm_json
+from tests.support.effort import thorough
 from tests.support.farms import Daemon, is_running, running, wait_for
 from tests.support.namespaces import network
 from tests.support.unruly_cases import Script
@@ -91,6 +92,7 @@ def test_ctrl_c_and_kill_9_lose_nothing_and_resume_does_only_the_rest(tmp_path, 
     assert farm_json("resume", "latest") == finished
 
 
+@thorough
 def test_a_full_disk_loses_no_committed_result(tmp_path, farm_home):
     script = Script(tmp_path, {"a": "note", "b": "gate", "c": "note"})
     farm_home.mkdir()

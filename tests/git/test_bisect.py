@@ -14,6 +14,7 @@ from farm.model.request import Request
 from farm.verdicts.bisection import Reading, is_settled, mark
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 from tests.support.repositories import append
 
 SLOW, SLOWER = 3000, 40000
@@ -74,6 +75,7 @@ def test_a_slowdown_and_a_wrong_result_are_found_among_16_commits(repo):
     assert runs == {step["run"]: step["commit"] for step in found["steps"]}
 
 
+@thorough
 def test_a_skipped_commit_at_the_boundary_leaves_a_range(repo, head):
     commits = plant(repo, {}, {}, {"shader": "oops"}, {"python": "oops"}, {"wrong": True}, {"wrong": True})
     said = farm("bisect", commits[0], "HEAD", "--budget", 0.01, env=head.env, expect=1).stdout

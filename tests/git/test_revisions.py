@@ -10,6 +10,7 @@ from farm.model.errors import InputError
 from farm.model.request import Request
 from farm.ops.source import Source
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 from tests.support.repositories import Repo, append
 
 
@@ -137,6 +138,7 @@ def test_lost_cases_are_those_that_only_a_has(repo, read):
     assert read("HEAD:.", ".").lost == lost
 
 
+@thorough
 def test_python_compares_revisions_and_a_worker_names_them(repo, head):
     write_copy(repo.root / "k", "Copy")
     repo.commit()

@@ -15,6 +15,7 @@ from farm.store.fleet import list_fleet
 from farm.store.results import load_results
 from farm.store.runs import find_run
 from tests.support.drivers import mesa26
+from tests.support.effort import when_thorough
 from tests.support.farms import Head, running, wait_for
 from tests.support.guests import phone
 from tests.support.namespaces import network
@@ -150,8 +151,8 @@ def test_inputs_cross_the_link_once_and_the_result_is_labelled(lab, tmp_path):
         "seen.devices.at(-1).destroy()",
         "Object.defineProperty(document, 'hidden', {value: true, configurable: true});"
         " setTimeout(() => { delete document.hidden; document.dispatchEvent(new Event('visibilitychange')); }, 1500)",
-        "for (const until = Date.now() + 3500; Date.now() < until; );",
-        "location.reload()",
+        when_thorough("for (const until = Date.now() + 3500; Date.now() < until; );"),
+        when_thorough("location.reload()"),
     ],
     ids=["lost device", "hidden", "frozen", "reloaded"],
 )

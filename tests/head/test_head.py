@@ -25,6 +25,7 @@ from farm.model.request import Prepared
 from farm.workers.ray.node import ray_environment
 from tests.support.command import farm, farm_json
 from tests.support.drivers import mesa22
+from tests.support.effort import thorough
 from tests.support.farms import Daemon, is_running, running, running_head, wait_for
 from tests.support.unruly_cases import KERNELS, Script
 
@@ -168,6 +169,7 @@ def test_one_card_runs_one_job_at_a_time_across_back_ends_and_submissions(client
     assert not (script.notes / "overlap").exists()
 
 
+@thorough
 def test_an_adapter_that_keeps_failing_is_quarantined_until_a_probe_passes(head, client, icd, tmp_path):
     def vulkan():
         return next(health for health in client.adapters() if health.offer.adapter.backend == "Vulkan")

@@ -14,6 +14,7 @@ from farm.store.database import Store
 from farm.store.fleet import list_fleet
 from farm.store.results import load_results
 from tests.support.drivers import mesa22, mesa26, swiftshader
+from tests.support.effort import thorough
 from tests.support.farms import Head, Member, running, wait_for
 from tests.support.namespaces import network
 from tests.support.unruly_cases import Script
@@ -122,6 +123,7 @@ def test_lost_machines_hold_up_nobody_and_their_work_stays_resumable(farm, tmp_p
     assert (len(finished["results"]), by_host(finished)) == (8, {"old": 2, "new": 2, "swift": 4})
 
 
+@thorough
 def test_machines_rejoin_a_head_that_lost_power_and_its_run_carries_on(farm, tmp_path):
     script = Script(tmp_path, {"before": "note", "during": "gate", "after": ""})
     run = farm.ask("submit", *script.arguments, "--adapter", "new,backend=Vulkan", "--detach")["run"]

@@ -18,7 +18,8 @@ from farm.ops.problem import pose
 from farm.runtimes.choice import open_device
 from tests.support.bench import built_in
 from tests.support.dawn import dawn_offer
-from tests.support.variants import VARIANTS, random_case, variants_of
+from tests.support.effort import THOROUGH
+from tests.support.variants import random_case, share, variants_of
 
 # The last one gives a small case windows and a folded grid.
 LIMITS = [{}, {"max_workgroup_size": 1024}, {"max_binding_bytes": 8448, "max_groups_per_dimension": 24}]
@@ -27,6 +28,7 @@ GPUS = [
     for f16, subgroups, software, limits in product([False, True], [False, True], [False, True], LIMITS)
 ]
 TRIES = 300
+VARIANTS = [(op, variant) for op in share(1, 1 if THOROUGH else 3) for variant in variants_of(op)]
 
 
 @pytest.fixture(scope="module")

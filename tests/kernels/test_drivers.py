@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.case_files import select
+from tests.support.case_files import select, tensor, write_cases
 from tests.support.command import farm_json
 from tests.support.drivers import ROOT, mesa22, mesa26, swiftshader
+from tests.support.effort import THOROUGH
 from tests.support.variants import share
 
 HERE = Path(__file__).parent
@@ -26,10 +27,9 @@ DRIVERS = {
 }
 
 
-def run_tests(env, rounds, *files):
+def run_tests(env, *files):
     command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *(HERE / each for each in files)]
-    env = {"FARM_TEST_ROUNDS": str(rounds), **os.environ, **env}
-    done = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(command, env={**os.environ, **env}, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]
 
 
@@ -47,9 +47,23 @@ def test_kernels_are_right(driver):
 
     env |= {"FARM_TEST_SHARE": f"{part}/{len(DRIVERS)}", "FARM_TEST_SEED": driver}
     env |= {"FARM_TEST_SUBGROUP_SIZE": str(subgroup_size or "")}
-    run_tests(env, 2, "test_random_shapes.py", "test_onnx_nodes.py", "test_sentry.py")
+    run_tests(env, "test_random_shapes.py", *(["test_onnx_nodes.py"] if THOROUGH else []))
+    # The other tests run this on lavapipe.
+    if THOROUGH or not driver.startswith("lavapipe"):
+        run_tests(env, "test_sentry.py")
+
+
+def test_float16_past_its_range_spoils_no_neighbour_on_swiftshader(tmp_path):
+    def row(*values):
+        return tensor(len(values), dtype="float16", data=list(values))
+
+    inputs = {"a": row(60000, 1, -60000, 2, "NaN", 3), "b": row(60000, 1, 60000, 2, 1, 3)}
+    outputs = {"c": {**row("Infinity", 1, "-Infinity", 4, "NaN", 9), "allowNaN": True, "tolerance": 0}}
+    path = write_cases(tmp_path / "mul.json", {"name": "past", "inputs": inputs, "outputs": outputs}, op="Mul")
+    [result] = farm_json("run", path, "--check-only", "--icd", swiftshader())["results"]
+    assert result["status"] == "ok", result["reason"]
 
 
 @pytest.mark.parametrize("file", ["test_random_shapes.py", "test_onnx_nodes.py"])
 def test_kernels_are_right_under_dawn(file):
-    run_tests({"VK_DRIVER_FILES": str(mesa26()), "FARM_TEST_RUNTIME": "dawn", "FARM_TEST_SEED": "dawn"}, 1, file)
+    run_tests({"VK_DRIVER_FILES": str(mesa26()), "FARM_TEST_RUNTIME": "dawn", "FARM_TEST_SEED": "dawn"}, file)

@@ -8,9 +8,10 @@ import pytest
 from farm.ops.loader import load_operator
 from farm.runtimes.loaded import subgroup_size
 from tests.support.bench import built_in, check, measurer, offer
+from tests.support.effort import THOROUGH
 from tests.support.variants import VARIANTS, random_case, variants_of
 
-ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", "3"))
+ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", 3 if THOROUGH else 1))
 TRIES = 300 + 100 * ROUNDS
 # A case of 6,000 elements then needs three windows for each tensor and a folded grid.
 LOWERED = {"max_binding_bytes": 8448, "max_groups_per_dimension": 24, "max_workgroup_size": 64}
@@ -31,8 +32,7 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
         tunables |= {"WORKGROUP_SIZE": rng.choice([16, 32, 64] if limits else [32, 96, 256])}
         tunables |= {"PATIENCE": rng.choice([0, 16])}
         result = check(op, case, variant, tunables, software=False, **limits)
-        # A software driver compiles during the first launch, which a busy machine can stretch past hardware's limit.
-        if result.status == "skipped" and (variant != general or "too slow" in result.reason):
+        if result.status == "skipped" and variant != general:
             if "subgroup" in result.reason and not offer().capabilities.subgroups:
                 pytest.skip("the adapter has no subgroups")
             continue

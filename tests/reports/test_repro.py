@@ -14,6 +14,7 @@ from farm.reports.repro import write_repro
 from farm.store.results import load_results
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 
 # The script must not lean on anything that only the farm installs.
 WITHOUT_THE_FARM = """
@@ -73,6 +74,7 @@ def test_a_right_result_passes_until_its_expected_output_is_changed(scans, tmp_p
     assert "y[2, 5000]" in run_script(bundle, expect=1)
 
 
+@thorough
 def test_a_kernel_that_keeps_state_between_launches(store, tmp_path):
     kernels = tmp_path / "kernels"
     write_copy(kernels, "Counting")

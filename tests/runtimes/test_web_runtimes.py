@@ -14,6 +14,7 @@ from farm.workers.discovery import discover
 from tests.support.case_files import select
 from tests.support.command import farm_json
 from tests.support.drivers import ROOT, mesa22, mesa26
+from tests.support.effort import THOROUGH, thorough, when_thorough
 from tests.support.farms import is_running, wait_for
 from tests.support.namespaces import network
 from tests.support.unruly_cases import Script
@@ -33,8 +34,7 @@ def temporary():
 
 @pytest.mark.parametrize("runtime", LACKS)
 def test_conformance_passes_with_no_outside_traffic_and_nothing_left_behind(runtime, temporary):
-    # Each browser takes its own share of the operators, and Dawn takes them all.
-    ops = share(*{"dawn": (1, 1), "chromium": (1, 3), "firefox": (2, 3)}[runtime])
+    ops = share(1, 1) if THOROUGH else share(list(LACKS).index(runtime) + 1, len(LACKS))
     with network(1) as [host]:
         command = [*host.prefix, sys.executable, "-m", "farm", "run", "--suite", "conformance", "--runtime", runtime]
         command += [f"--op={op}" for op in ops]
@@ -52,7 +52,7 @@ def test_conformance_passes_with_no_outside_traffic_and_nothing_left_behind(runt
     wait_for(lambda: not list(temporary.glob(f"farm-{runtime}-*")), timeout=30)
 
 
-@pytest.mark.parametrize("runtime", LACKS)
+@pytest.mark.parametrize("runtime", ["dawn", "chromium", when_thorough("firefox")])
 def test_broken_kernels_are_caught_and_whole_modules_run(runtime):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/measure/test_broken_kernels.py"]
     command.append("tests/ops/test_launch.py")
@@ -97,6 +97,7 @@ def test_chromium_is_never_named_after_a_driver_that_it_does_not_use():
 
 
 @pytest.mark.parametrize("command", [["tune"], ["ab", ROOT / "kernels", ROOT / "kernels"]], ids=["tune", "ab"])
+@thorough
 def test_other_commands_take_a_runtime(command):
     flags = ["--case", "rank3_end_past_dim", "--runtime", "dawn", "--budget", 0.01]
     farm_json(*command, *flags, env=MESA_26)

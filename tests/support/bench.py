@@ -1,11 +1,14 @@
 """Runs jobs in this process, on the adapter that the environment selects."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 from benchmarks.networks.drawing import completed
 from farm.engine.assignment import preference
+from farm.measure import admission
 from farm.measure.measurer import Measurer
 from farm.model.base import content_hash
 from farm.model.case import Case
@@ -54,7 +57,10 @@ def make_job(source, case, variant=None, tunables=None, **settings):
 
 
 def check(op, case, variant=None, tunables=None, **capabilities):
-    [result] = measurer(**capabilities).run(make_job(built_in()[op], case, variant, tunables, check_only=True))
+    job = make_job(built_in()[op], case, variant, tunables, check_only=True)
+    # A software driver that poses as hardware compiles during its first launch, which may pass hardware's limit.
+    with patch.object(admission, "_LONGEST_LAUNCH_US", 60e6) if offer().capabilities.software else nullcontext():
+        [result] = measurer(**capabilities).run(job)
     return result
 
 

@@ -4,6 +4,7 @@ from farm.reports.markdown import comparisons_markdown
 from farm.verdicts.compare import compare_results
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 from tests.support.farms import running_head
 from tests.support.results import adapter, result, store_run
 
@@ -86,6 +87,7 @@ def test_accepting_a_regression_makes_it_the_baseline(runs):
     assert "worth it" in farm("baseline", "list").stdout
 
 
+@thorough
 def test_runs_are_read_from_a_head(tmp_path):
     write_copy(tmp_path / "kernels", "Copy")
     with running_head(tmp_path / "head") as head:

@@ -8,6 +8,7 @@ import pytest
 import farm as api
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import when_thorough
 from tests.support.farms import Daemon, running, wait_for
 
 HANG = "__import__('ctypes').PyDLL(None).sleep(3600)"
@@ -36,7 +37,12 @@ def all_ended(note):
 
 
 @pytest.mark.parametrize(
-    "command", [["run"], ["submit"], ["tune"], ["shader"], ["ops"], ["cases", "check"], ["schedule", "add", "s"]]
+    "command",
+    [
+        ["run"],
+        ["submit"],
+        *map(when_thorough, [["tune"], ["shader"], ["ops"], ["cases", "check"], ["schedule", "add", "s"]]),
+    ],
 )
 def test_a_hang_on_import_ends_at_the_timeout(tmp_path, command):
     place = with_line(tmp_path, HANG)
@@ -58,7 +64,7 @@ def test_a_crash_is_an_error_that_names_the_file(tmp_path, line):
         api.run(kernels=tmp_path)
 
 
-@pytest.mark.parametrize("command", ["run", "submit"])
+@pytest.mark.parametrize("command", ["run", when_thorough("submit")])
 def test_a_job_that_is_killed_takes_its_children_along(tmp_path, farm_home, command):
     # The second operator keeps the command going.
     write_copy(tmp_path, "Held")
