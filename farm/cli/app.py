@@ -72,6 +72,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         _refuse_broken_text(sys.argv[1:])
+        if sys.argv[1:2] == ["run"] and "--help" not in sys.argv:
+            measuring.start_worker_early()
         app(prog_name="farm")
     except (FarmError, OSError) as error:
         # Left to Python, a full disk or a refused file would exit with 1, which means a finding.

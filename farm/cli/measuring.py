@@ -19,6 +19,18 @@ if TYPE_CHECKING:
     from farm.workers.child import Child
 
 app = typer.Typer()
+_started_early: list["Child"] = []
+
+
+def start_worker_early() -> None:
+    """For `farm run`, whose worker takes longer to load than the command line takes to be read."""
+    _started_early.append(_new_worker())
+
+
+def _new_worker() -> "Child":
+    from farm.workers.child import Child
+
+    return Child("farm.measure.measurer")
 
 
 @app.command()
@@ -65,10 +77,8 @@ def run(
 def _run_once(
     ask: Callable[[], "Request"], icds: list[Path], dry_run: bool, save_tensors: Path | None, as_json: bool
 ) -> int:
-    from farm.workers.child import Child
-
     # The worker loads its runtime while this process loads the engine.
-    with Child("farm.measure.measurer") as child:
+    with _started_early.pop() if _started_early else _new_worker() as child:
         from farm.cli.result_view import exit_code, print_dry_run, show_results
 
         prepared = o.read_files(ask(), child=child)
