@@ -14,6 +14,7 @@ from farm.client.messages import HistoryQuery
 from farm.model.filters import RunFilter
 from tests.support.copy_kernels import write_copy
 from tests.support.drivers import ROOT
+from tests.support.effort import thorough
 from tests.support.farms import wait_for
 
 [JOB] = yaml.safe_load((ROOT / "deploy/ci/kernel-gate.yml").read_text())["jobs"].values()
@@ -56,6 +57,7 @@ def runner(tmp_path, head):
     return Runner(tmp_path, head)
 
 
+@thorough
 def test_the_layout_of_farm_new_is_measured_and_a_lost_case_fails(repo, runner, remote):
     empty = repo.commit()
     cases = create_operator(repo.root / "LogSoftmax")[0] / "bench.json"

@@ -1,6 +1,6 @@
 """The conformance suite, ONNX's node tests, random shapes and the check of timed launches, on each software driver.
 
-Each driver takes its own share of the operators. Dawn takes them all.
+Each driver takes its own share of the operators.
 """
 
 import os
@@ -64,6 +64,8 @@ def test_float16_past_its_range_spoils_no_neighbour_on_swiftshader(tmp_path):
     assert result["status"] == "ok", result["reason"]
 
 
-@pytest.mark.parametrize("file", ["test_random_shapes.py", "test_onnx_nodes.py"])
-def test_kernels_are_right_under_dawn(file):
-    run_tests({"VK_DRIVER_FILES": str(mesa26()), "FARM_TEST_RUNTIME": "dawn", "FARM_TEST_SEED": "dawn"}, file)
+@pytest.mark.parametrize(("file", "half"), [("test_random_shapes.py", "1/2"), ("test_onnx_nodes.py", "2/2")])
+def test_kernels_are_right_under_dawn(file, half):
+    env = {"VK_DRIVER_FILES": str(mesa26()), "FARM_TEST_RUNTIME": "dawn", "FARM_TEST_SEED": "dawn"}
+    env |= {"FARM_TEST_ROUNDS": os.environ.get("FARM_TEST_ROUNDS", "1"), "FARM_TEST_SHARE": "1/1" if THOROUGH else half}
+    run_tests(env, file)

@@ -60,6 +60,7 @@ def scans(tmp_path):
     return tmp_path / "scans.json"
 
 
+@thorough
 def test_a_right_result_passes_until_its_expected_output_is_changed(scans, tmp_path):
     farm("run", scans, "--budget", "0.01")
     assert "CumSum b on" in farm("repro", expect=2).stderr

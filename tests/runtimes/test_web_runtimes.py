@@ -80,6 +80,7 @@ def test_a_killed_runtime_is_replaced_and_a_killed_command_leaves_none(runtime, 
     wait_for(lambda: not list(temporary.glob(f"farm-{runtime}-*")), timeout=30)
 
 
+@thorough
 def test_runtimes_on_one_card_share_its_lock_and_have_ids_of_their_own():
     offers = [each for each in discover([mesa26()], runtimes=["wgpu", *LACKS]) if not each.unusable]
     assert {each.adapter.runtime for each in offers} == {"wgpu", *LACKS}

@@ -18,6 +18,7 @@ from farm.verdicts.compare import compare_results, compare_sides
 from farm.verdicts.gate import fails
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 from tests.support.results import adapter, result, store_run
 
 GATED = {"slower", "broken"}
@@ -99,6 +100,7 @@ def test_b_is_held_to_its_own_checks_too_and_an_edit_elsewhere_is_no_change(stor
     assert ab(store, sides, ["one"])[0][0].verdict == "broken"
 
 
+@thorough
 def test_the_command_says_that_checks_changed_and_takes_the_flag(sides):
     change(sides[1] / "Copy/copy.wgsl", "= x[i]", "= -x[i]")
     change(sides[1] / "Copy/op.py", 'inputs["x"]}', '-inputs["x"]}')

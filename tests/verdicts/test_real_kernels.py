@@ -10,6 +10,7 @@ from farm.store.results import load_results
 from farm.verdicts.compare import compare_runs, compare_sides
 from tests.support.command import farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 
 SLOW = 60_000
 
@@ -36,6 +37,7 @@ def test_two_runs(store, folders):
     assert {each.op: each.verdict for each in compare_runs(store, *runs)} == VERDICTS
 
 
+@thorough
 def test_ab_stops_once_the_verdict_is_clear_and_can_be_judged_again(folders):
     document = farm_json("ab", *folders, "--budget", "100", expect=1)
     assert {each["op"]: each["verdict"] for each in document["comparisons"]} == VERDICTS
