@@ -8,7 +8,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from farm.measure.evidence import Estimate, Variance, significant
+from farm.measure.evidence import MIN_ROUNDS, Estimate, Variance, median_variance, significant
 from farm.model.adapter import Adapter
 from farm.verdicts.comparison import VERDICTS, AdapterComparison
 from farm.verdicts.noise import Noise, log_ratio
@@ -20,6 +20,11 @@ _LONGER_HALF_SHARE = 0.2
 _MIN_HALF = 2
 
 _ChangeByPair = Sequence[tuple[Pair, float]]
+
+
+class _Time(NamedTuple):
+    median_us: float | None
+    rounds: Sequence[float]
 
 
 class _Estimates(NamedTuple):
@@ -65,18 +70,31 @@ def judge_adapters(pairs: Sequence[Pair], noise: Noise, min_effect: float) -> li
 
 
 def _change(pair: Pair) -> float | None:
-    """The mean change of a case and its roof. The time of another kernel says nothing about the adapter."""
+    """The mean change of a case and its roof."""
+    changes = [log_ratio(base.median_us, new.median_us) for base, new in _comparable(pair)]
+    return statistics.fmean(changes) if changes else None
+
+
+def _comparable(pair: Pair) -> list[tuple[_Time, _Time]]:
+    """The times that did the same work on both sides. That of another kernel says nothing about the adapter."""
     if pair.ruling and pair.ruling.verdict != "same":
-        return None
+        return []
     base, new = pair.base, pair.new
-    changes = []
+    times = []
     # One source and configuration may be rendered otherwise for another driver.
     alike = (base.source_hash, base.variant, base.tunables) == (new.source_hash, new.variant, new.tunables)
     if alike or base.kernel_hash == new.kernel_hash:
-        changes.append(log_ratio(base.median_us, new.median_us))
+        times.append((_Time(base.median_us, base.round_us), _Time(new.median_us, new.round_us)))
     if base.roof_us and new.roof_us and base.traffic_bytes == new.traffic_bytes:
-        changes.append(log_ratio(base.roof_us, new.roof_us))
-    return statistics.fmean(changes) if changes else None
+        times.append((_Time(base.roof_us, base.roof_round_us), _Time(new.roof_us, new.roof_round_us)))
+    return times
+
+
+def _error_of_rounds(pair: Pair) -> list[Variance]:
+    """What each median adds to the variance of `_change`."""
+    times = _comparable(pair)
+    errors = [median_variance(each.rounds) for both in times for each in both if len(each.rounds) >= MIN_ROUNDS]
+    return [Variance(error.value / len(times) ** 2, error.freedom) for error in errors]
 
 
 def _estimates(changes: _ChangeByPair, noise: Noise) -> _Estimates:
@@ -94,7 +112,8 @@ def _estimate(changes: _ChangeByPair, noise: Noise) -> Estimate:
     before, after = noise.of_whole_run(first.base.adapter), noise.of_whole_run(first.new.adapter)
     whole = Variance(before.value + after.value, min(before.freedom, after.freedom))
     if len(values) == 1:
-        scatter = noise.of(first.base)
+        # With no other case to scatter about, only its own rounds show how steady the machine was.
+        scatter = Variance.total(noise.of(first.base), *_error_of_rounds(first))
     else:
         # Cases that moved by very different amounts are no evidence about the adapter as a whole.
         scatter = Variance(statistics.variance(values, mean) / len(values), len(values) - 1)

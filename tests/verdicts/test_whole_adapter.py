@@ -1,4 +1,5 @@
 import random
+import statistics
 
 import pytest
 
@@ -88,3 +89,16 @@ def test_nights_on_which_the_whole_adapter_was_slow_do_not_blind_its_cases(store
 def test_half_the_cases_slowing_down_is_not_scatter():
     new = [result(case, 20 if number % 2 else 10) for number, case in enumerate(CASES)]
     assert [each.verdict for each in compare_results(run(), new)].count("slower") == len(CASES) / 2
+
+
+def test_one_case_whose_rounds_scatter_is_no_evidence_about_its_adapter():
+    def alone(roof_rounds, threads):
+        roof = {"roof": statistics.median(roof_rounds), "roof_round_us": roof_rounds}
+        kernel = {"tunables": {"THREADS": threads}, "kernel_hash": f"{threads:032}"}
+        return [result("c", rounds=[130] * 8, on=adapter(software=True), **roof, **kernel)]
+
+    # As measured on a busy machine, with nothing changed.
+    base = alone([262, 105, 144, 4162, 140, 168, 142, 1214], 128)
+    new = alone([116, 2704, 2068, 129, 111, 1870, 5525, 4168], 64)
+    assert compare_results(base, new).adapters[0].verdict == "unclear"
+    assert compare_results(alone([156] * 8, 128), alone([1969] * 8, 64)).adapters[0].verdict == "slower"
