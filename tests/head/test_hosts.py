@@ -102,6 +102,7 @@ def test_adapters_are_selected_by_label_and_identical_ones_share_a_shard(farm, t
     assert sorted(r["case"] for r in document["results"] if r["adapter"]["host"] != "new") == list("abcd")
 
 
+@thorough
 def test_lost_machines_hold_up_nobody_and_their_work_stays_resumable(farm, tmp_path):
     script = Script(tmp_path, {"during": "gate", "after": ""})
     run = farm.ask("submit", *script.arguments, "--detach")["run"]

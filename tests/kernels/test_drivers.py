@@ -13,7 +13,7 @@ import pytest
 from tests.support.case_files import select, tensor, write_cases
 from tests.support.command import farm_json
 from tests.support.drivers import ROOT, mesa22, mesa26, swiftshader
-from tests.support.effort import THOROUGH
+from tests.support.effort import THOROUGH, when_thorough
 from tests.support.variants import share
 
 HERE = Path(__file__).parent
@@ -33,7 +33,7 @@ def run_tests(env, *files):
     assert done.returncode == 0, done.stdout[-4000:]
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
+@pytest.mark.parametrize("driver", [when_thorough(name) if "16" in name else name for name in DRIVERS])
 def test_kernels_are_right(driver):
     variables, subgroup_size = DRIVERS[driver]
     env = {name: str(value) for name, value in variables.items()}

@@ -20,6 +20,7 @@ from farm.store.schedules import last_sweep, sweep_counts
 from tests.support import drivers
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
+from tests.support.effort import thorough
 from tests.support.farms import Head, Member, running, wait_for
 from tests.support.grafana import DASHBOARDS, answer, choose, filled, panel_answers
 from tests.support.prometheus import running_prometheus
@@ -88,6 +89,7 @@ def story(tmp_path_factory):
         yield SimpleNamespace(**locals())
 
 
+@thorough
 def test_a_slowed_kernel_raises_the_alert_and_one_webhook_call_though_the_head_was_killed(story):
     first, second, _ = story.sweeps
     assert (first.reason, story.calm) == ("cron", [])

@@ -5,6 +5,7 @@ import pytest
 from farm.ops.folders import find_sources
 from tests.support.case_files import refusal, tensor, write_cases
 from tests.support.command import farm, farm_json
+from tests.support.effort import thorough
 from tests.support.folders import write_folder
 
 FAMILY = """from .._lib.plans import each_element
@@ -72,6 +73,7 @@ def test_a_name_that_is_made_while_planning_keeps_its_file(kernels, name):
     assert "_lib/zero.wgsl" in find_sources(folder)["Own"].files
 
 
+@thorough
 def test_a_family_runs_and_keeps_the_winners_that_an_edit_does_not_touch(kernels):
     flags = ("--kernels", kernels / "unary", "--budget", 0.01)
     assert [len(each["winners"]) for each in farm_json("tune", *flags)["cases"]] == [1, 1, 1]

@@ -11,6 +11,7 @@ from farm.workers.child import Child
 from farm.workers.discovery import _subgroup_size, quick_offers
 from tests.support.command import farm, farm_json
 from tests.support.drivers import mesa22, rebuilt, swiftshader
+from tests.support.effort import thorough
 
 RUN = ("run", "--case", "rank3_end_past_dim", "--budget", "0.01")
 
@@ -26,6 +27,7 @@ def offer_of(icd):
     return offer
 
 
+@thorough
 def test_a_patched_build_that_runs_first_stays_apart_from_the_machines_own(tmp_path):
     runs = [farm_json(*RUN, *icd) for icd in (["--icd", rebuilt(mesa22(), tmp_path)], [])]
     patched, own = (run["results"][0]["adapter"] for run in runs)
