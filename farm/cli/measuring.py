@@ -1,6 +1,5 @@
 """Commands that measure for a kernel's author: run, tune and peers."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -56,32 +55,31 @@ def run(
 ) -> None:
     """Verify and time cases on one adapter of this machine, without Ray."""
     selection = (paths, suite, op, case, adapter, kernels, title, tags)
-    fields = {"check_only": check_only, "tuned": tuned, "runtimes": runtimes, "budget_s": budget, "timeout_s": timeout}
-    ask = partial(o.request_of, *selection, **fields)
+    request = o.request_of(
+        *selection, check_only=check_only, tuned=tuned, runtimes=runtimes, budget_s=budget, timeout_s=timeout
+    )
     if not watch:
-        raise typer.Exit(_run_once(ask, icds or [], dry_run, save_tensors, as_json))
+        raise typer.Exit(_run_once(request, icds or [], dry_run, save_tensors, as_json))
     from farm.cli.terminal import err, printable
     from farm.cli.watching import changes
 
-    watched = [*ask().paths, *([kernels] if kernels else [])]
+    watched = [*request.paths, *([kernels] if kernels else [])]
     if not watched:
         raise InputError("--watch needs something to watch: give --kernels or a case file")
     for _ in changes(watched):
         try:
-            _run_once(ask, icds or [], dry_run, save_tensors, as_json)
+            _run_once(request, icds or [], dry_run, save_tensors, as_json)
         except FarmError as error:
             err.print(printable(f"error: {error}"), style="red", soft_wrap=True)
         err.print("Waiting for a change; Ctrl-C ends.")
 
 
-def _run_once(
-    ask: Callable[[], "Request"], icds: list[Path], dry_run: bool, save_tensors: Path | None, as_json: bool
-) -> int:
+def _run_once(request: "Request", icds: list[Path], dry_run: bool, save_tensors: Path | None, as_json: bool) -> int:
     # The worker loads its runtime while this process loads the engine.
     with _started_early.pop() if _started_early else _new_worker() as child:
         from farm.cli.result_view import exit_code, print_dry_run, show_results
 
-        prepared = o.read_files(ask(), child=child)
+        prepared = o.read_files(request, child=child)
         if dry_run:
             print_dry_run(prepared, as_json)
             return 0
