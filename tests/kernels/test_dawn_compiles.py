@@ -19,7 +19,7 @@ from farm.runtimes.choice import open_device
 from tests.support.bench import built_in
 from tests.support.dawn import dawn_offer
 from tests.support.effort import THOROUGH
-from tests.support.variants import random_case, share, variants_of
+from tests.support.variants import VARIANTS, random_case, share, variants_of
 
 # The last one gives a small case windows and a folded grid.
 LIMITS = [{}, {"max_workgroup_size": 1024}, {"max_binding_bytes": 8448, "max_groups_per_dimension": 24}]
@@ -28,7 +28,8 @@ GPUS = [
     for f16, subgroups, software, limits in product([False, True], [False, True], [False, True], LIMITS)
 ]
 TRIES = 300
-VARIANTS = [(op, variant) for op in share(1, 1 if THOROUGH else 3) for variant in variants_of(op)]
+# The other operators' variants are compiled once each.
+IN_DEPTH = share(1, 1 if THOROUGH else 3)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,8 @@ def test_every_built_in_variant_compiles(dawn, benchmark_cases, op, variant):
     listed = [each.case for each in benchmark_cases if each.op == op]
     covered, drawn = set(), set()
     for _ in range(TRIES):
+        if covered and op not in IN_DEPTH:
+            return
         gpu = rng.choice(GPUS)
         case = random_case(op, variant, rng, gpu.max_workgroup_size)
         problem = pose(operator, rng.choice(listed) if listed and rng.random() < 0.3 else case)

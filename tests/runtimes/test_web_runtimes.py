@@ -14,11 +14,10 @@ from farm.workers.discovery import discover
 from tests.support.case_files import select
 from tests.support.command import farm_json
 from tests.support.drivers import ROOT, mesa22, mesa26
-from tests.support.effort import THOROUGH, thorough, when_thorough
+from tests.support.effort import thorough
 from tests.support.farms import is_running, wait_for
 from tests.support.namespaces import network
 from tests.support.unruly_cases import Script
-from tests.support.variants import share
 
 MESA_26 = {"VK_DRIVER_FILES": str(mesa26())}
 # The features that each lacks on its software driver.
@@ -34,17 +33,15 @@ def temporary():
 
 @pytest.mark.parametrize("runtime", LACKS)
 def test_conformance_passes_with_no_outside_traffic_and_nothing_left_behind(runtime, temporary):
-    ops = share(1, 1) if THOROUGH else share(list(LACKS).index(runtime) + 1, len(LACKS))
     with network(1) as [host]:
         command = [*host.prefix, sys.executable, "-m", "farm", "run", "--suite", "conformance", "--runtime", runtime]
-        command += [f"--op={op}" for op in ops]
         env = {**os.environ, **MESA_26, "TMPDIR": str(temporary)}
         done = subprocess.run([*command, "--json"], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         # Chromium asks the kernel whether there is an IPv6 route, which sends nothing and has no switch.
         assert host.unroutable_attempts(ipv6=runtime != "chromium") == 0
     results = json.loads(done.stdout)["results"]
-    assert len(results) == len(select(suite="conformance", ops=ops).cases)
+    assert len(results) == len(select(suite="conformance").cases)
     assert {each["adapter"]["runtime"] for each in results} == {runtime}
     others = [each for each in results if each["status"] != "ok"]
     assert all(each["status"] == "skipped" and LACKS[runtime] in each["reason"] for each in others)
@@ -52,7 +49,7 @@ def test_conformance_passes_with_no_outside_traffic_and_nothing_left_behind(runt
     wait_for(lambda: not list(temporary.glob(f"farm-{runtime}-*")), timeout=30)
 
 
-@pytest.mark.parametrize("runtime", ["dawn", "chromium", when_thorough("firefox")])
+@pytest.mark.parametrize("runtime", LACKS)
 def test_broken_kernels_are_caught_and_whole_modules_run(runtime):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/measure/test_broken_kernels.py"]
     command.append("tests/ops/test_launch.py")

@@ -1,4 +1,4 @@
-"""`./check --thorough` adds slow tests that overlap quicker ones, and draws more random cases."""
+"""`./check --thorough` adds the slowest tests, and draws more random cases."""
 
 import os
 
