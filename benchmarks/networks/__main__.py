@@ -15,6 +15,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from benchmarks.networks.cases import drawn_cases, families
+from benchmarks.networks.reduction import flat_scan
 from farm.model.defaults import FOUNDING
 from farm.model.errors import InputError
 
@@ -36,6 +37,7 @@ class Timed(NamedTuple):
 def main(
     family: Annotated[list[str] | None, typer.Option(metavar="F", help="Only this family. Repeatable.")] = None,
     op: Annotated[list[str] | None, typer.Option("--op", metavar="OP", help="Only this operator. Repeatable.")] = None,
+    flat_scans: Annotated[bool, typer.Option("--flat-scans", help="Only scans of 16 million or more.")] = False,
     seed: int = 1,
     count: Annotated[int, typer.Option(min=1, help="Cases for each operator.")] = 6,
     max_mib: Annotated[float, typer.Option(min=0, help="The largest tensor.")] = 256,
@@ -45,7 +47,8 @@ def main(
     if peers and runtime != "wgpu":
         raise typer.BadParameter("`farm peers` runs only under wgpu", param_hint="--runtime")
     try:
-        cases = {name: drawn_cases(name, seed, count, int(max_mib * 2**20)) for name in _chosen(family or [], op or [])}
+        chosen, draw = (["CumSum"], flat_scan) if flat_scans else (_chosen(family or [], op or []), None)
+        cases = {name: drawn_cases(name, seed, count, int(max_mib * 2**20), draw) for name in chosen}
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
     run = _measured(cases, ["peers", "--peer", "torch"] if peers else ["run", "--runtime", runtime])
@@ -53,7 +56,7 @@ def main(
     first = run["results"][0]
     ways = sorted({f"{each['cache']}, timer {each['timer']}" for each in run["results"] if each["median_us"]})
     print(f"{first['adapter']['device']}, {runtime}, seed {seed}, run {run['run']}: {'; '.join(ways)}")
-    for name, ops in {**families(), "founding operators": FOUNDING}.items():
+    for name, ops in ({"flat scans": chosen} if flat_scans else {**families(), "founding operators": FOUNDING}).items():
         if own := [each for each in timed if each.op in ops]:
             _report(name, own, peers)
     print(f"\n{len(timed)} of {len(timed) + len(untimed)} cases are verified and timed", *untimed, sep="\n  ")

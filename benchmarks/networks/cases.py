@@ -23,9 +23,9 @@ def families() -> dict[str, dict[str, Draw]]:
     return {name: module.DRAW for name, module in sorted(modules.items()) if hasattr(module, "DRAW")}
 
 
-def drawn_cases(op: str, seed: int, count: int, max_bytes: int) -> list[dict[str, Any]]:
+def drawn_cases(op: str, seed: int, count: int, max_bytes: int, draw: Draw | None = None) -> list[dict[str, Any]]:
     """As a case file has them. None has a tensor above `max_bytes`, and a larger `count` only adds to them."""
-    draw = next(draws[op] for draws in families().values() if op in draws)
+    draw = draw or next(draws[op] for draws in families().values() if op in draws)
     operator, rng = load_operator(find_sources()[op]), Random(f"{op} {seed}")
     cases: list[dict[str, Any]] = []
     for _ in range(count * _MAX_DRAWS_PER_CASE):

@@ -67,6 +67,11 @@ def _scan(rng: Random) -> Drawn:
     return Drawn({"x": tensor(rng.choice(["float32", "float32", "float16", "int32"]), shape)}, {"axis": axis})
 
 
+def flat_scan(rng: Random) -> Drawn:
+    length = rng.choice([1 << rng.randint(24, 26), rng.randrange(1 << 24, 1 << 26)])
+    return Drawn({"x": tensor(rng.choice(["float32", "float32", "float16", "int32"]), [length])}, {"axis": 0})
+
+
 def _pool(rng: Random) -> Drawn:
     taps, stride, pad = rng.choice([(3, 2, 1), (3, 2, 1), (2, 2, 0), (2, 2, 0), (3, 2, 0), (3, 1, 1), (5, 1, 2)])
     attrs = {"kernel_shape": [taps] * 2, "strides": [stride] * 2, "pads": [pad] * 4}

@@ -112,7 +112,7 @@ def _posting_teams(lines: Lines, tunables: ops.Tunables) -> Teams:
     # Each thread collects one part at most.
     least = ops.ceil_div(lines.vectors, threads * threads)
     steps = tunables["VECTORS_PER_THREAD"] or min(
-        8, max(least, 1 if size < _MEDIUM else 2 if size < _LARGE // 2 else 8)
+        8, max(least, 1 if size < _MEDIUM else 4 if size < _LARGE // 2 else 8)
     )
     return _teams(lines, {**tunables, "WORKGROUP_SIZE": threads, "VECTORS_PER_THREAD": steps}, threads, steps)
 

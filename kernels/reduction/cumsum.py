@@ -14,7 +14,7 @@ from .._lib.builtin.layout import WORDS, typed
 from .._lib.builtin.mailbox import patience_on
 from .revealing import odd_steps
 from .scanning import Scan, plan_lookback, plan_passes
-from .tiling import cooperative_tile, serial_tile
+from .tiling import cooperative_tile, narrow_tile, serial_tile
 
 op = ops.Operator(
     "CumSum",
@@ -70,6 +70,15 @@ def _exact_sums(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generat
         yield ops.Probe("small integers", {"x": odd_steps(_scan(problem).tensor.shape, 400, rng)}, ops.Tolerance())
     else:
         yield ops.Probe("sums that wrap", {"x": rng.integers(1 << 32, size=x.shape, dtype=np.uint32).view(x.dtype)})
+
+
+@op.variant
+def narrow(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
+    scan = _scan(problem)
+    tile = narrow_tile(scan, gpu, tunables)
+    if tile.seating.parts == 1:
+        return plan_passes(scan, lambda _: tile, gpu)
+    return plan_lookback(scan, tile, gpu, patience_on(gpu, tunables))
 
 
 @op.variant

@@ -12,7 +12,7 @@ fn gather() -> State {
             let part = seat.member + letter * TEAM;
             var other: State;
             @unroll for (var plane = 0u; plane < PLANES; plane++) {
-                let delivery = peek(select(seat.member, part, part < PARTS - 1u) * PLANES + plane, seat.team);
+                let delivery = peek(plane * PARTS + select(seat.member, part, part < PARTS - 1u), seat.team);
                 other[plane] = Terms(as_part(bitcast<Terms>(delivery.letter)));
                 arrived &= delivery.arrived;
             }
@@ -31,7 +31,7 @@ fn work_out() -> State {
         var batch = nothing();
         var few = nothing();
         for (var step = 1u; step <= PART_STEPS; step++) {
-            few = merged(few, read_step(line_starts(), part * PART_STEPS + step - 1u));
+            few = merged(few, state_of(read_step(line_starts(), part * PART_STEPS + step - 1u)));
             if step % 16u == 0u { batch = merged(batch, few); few = nothing(); }
             if step % 256u == 0u { whole = merged(whole, batch); batch = nothing(); }
         }
@@ -42,7 +42,7 @@ fn work_out() -> State {
 
 fn main(group: u32, thread: u32) {
     let part = take_seat(group, thread);
-    let old_stamp = read_stamp(seat.thread, part * PLANES, seat.team);
+    let old_stamp = read_stamp(seat.thread, part, seat.team);
     var share = share_of(part);
     share_stamp(seat.thread, old_stamp);
     if part == PARTS - 1u && seat.member < part { share = merged(share, gather()); }
@@ -50,7 +50,7 @@ fn main(group: u32, thread: u32) {
     // The last part posts too, to turn its own stamp.
     if seat.member == 0u {
         @unroll for (var plane = 0u; plane < PLANES; plane++) {
-            post(part * PLANES + plane, seat.team, bitcast<vec4u>(state[plane]));
+            post(plane * PARTS + part, seat.team, bitcast<vec4u>(state[plane]));
         }
     }
     if part == PARTS - 1u { finish(state); }

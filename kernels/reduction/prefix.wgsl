@@ -36,6 +36,20 @@ fn scan_team(own: Part) -> Scanned {
             reach *= 2u;
         }
     }
+    if has_few_subgroups() {
+        let subgroups = TEAM / members_in_subgroup();
+        publish(scanned.total, seat.thread);
+        var others = Scanned();
+        @unroll for (var turn = 0u; turn < MOST_READS; turn++) {
+            if turn * members_in_subgroup() < subgroups {
+                let source = source_of(seat.thread, turn);
+                let total = team_parts[slot_of(seat.thread, source)];
+                others.before += select(Part(), total, source < seat.member / members_in_subgroup());
+                others.total += total;
+            }
+        }
+        return Scanned(scanned.before + fold_subgroup(others.before, subgroups), fold_subgroup(others.total, subgroups));
+    }
     {% endif %}
     @unroll for (var level = 0u; level < FAN_LEVELS; level++) {
         if reach < TEAM_SPAN {

@@ -90,7 +90,8 @@ def _first_pass(
     shader: str, reduction: Reduction, shares: Shares, gpu: ops.Capabilities, sink: dict[str, Access], **options: Any
 ) -> ops.Dispatch:
     sets, rule, _ = reduction
-    turns = ops.ceil_div(shares.loads, _MOST_IN_FLIGHT if sets.aligned else _MOST_IN_FLIGHT // 4)
+    # A ranked turn keeps its elements in registers until it knows their winner.
+    turns = ops.ceil_div(shares.loads, _MOST_IN_FLIGHT // (rule.planes if sets.aligned else 4))
     return shares.seating.run(
         shader,
         gpu,

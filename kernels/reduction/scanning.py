@@ -49,6 +49,7 @@ class Tile(NamedTuple):
     # The cells for each thread.
     items: int
     striped: bool
+    shader: str = "scan_tiles.wgsl"
 
     @property
     def rows(self) -> bool:
@@ -86,7 +87,7 @@ def plan_lookback(scan: Scan, tile: Tile, gpu: ops.Capabilities, patience: int) 
 
 def _scanning(scan: Scan, tile: Tile, gpu: ops.Capabilities, totals: dict[str, Access], **more: Any) -> ops.Dispatch:
     tensors = {"y": writes(scan.sink, scan.tensor, aligned=tile.seating.aligned), **totals}
-    return _pass("scan_tiles.wgsl", scan, tile, gpu, tensors, EXCLUSIVE=scan.exclusive, **more)
+    return _pass(tile.shader, scan, tile, gpu, tensors, EXCLUSIVE=scan.exclusive, **more)
 
 
 def _pass(

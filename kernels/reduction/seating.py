@@ -30,7 +30,7 @@ class Seating:
     def mailbox(self, senders: int, patience: int) -> Mailbox:
         """With a box for each team."""
         lanes = min(4, self.bundle_lines) if self.columns else 1
-        return Mailbox(senders, self.groups_per_part * self.threads // self.team, lanes, patience)
+        return Mailbox(senders, self.groups_per_part * self.threads // self.team, lanes, patience, self.stride)
 
     def run(
         self,

@@ -17,7 +17,9 @@ def plan_planes(pool: Pool, gpu: ops.Capabilities, tunables: ops.Tunables) -> op
     down, across = _two_slides(pool)
     longest = max(down.length, down.outputs, across.length, across.outputs)
     ops.require(longest <= _LONGEST_SIDE, "a plane's rows are too long for a thread's registers")
-    ops.require(across.taps - across.stride >= (6 if _takes_vectors(across) else 2), "the windows overlap too little")
+    # Its code grows with a plane, and a cold launch has to fetch it.
+    least = 6 if _takes_vectors(across) else 2 if longest <= 16 and pool.y.size >= 8 * _ENOUGH_THREADS else 4
+    ops.require(across.taps - across.stride >= least, "the windows overlap too little")
     busy, room = max(down.length, across.outputs), gpu.max_workgroup_bytes // (4 * down.length * (across.outputs | 1))
     count = max(1, min(tunables["WORKGROUP_SIZE"] // 2 // busy, room))
     return _pass(

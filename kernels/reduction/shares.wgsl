@@ -6,16 +6,16 @@
 {{ placing("start_of_run", run_axes) }}
 const PART_STEPS = TEAM * TURNS * LOADS;
 
-fn read_step(starts: vec4u, own_step: u32) -> State {
+fn read_step(starts: vec4u, own_step: u32) -> Elements {
     // Steps past the end read the last one again, which is cheaper than a branch.
     let even = STEPS == PARTS * PART_STEPS;
     let step = select(min(own_step, STEPS - 1u), own_step, even);
     let counts = vec4(even || REPEATS_ARE_HARMLESS || own_step < STEPS);
     let run = starts + start_of_run(step / CELLS);
-    if COLUMNS { return state_of(enter(get_x(run)), vec4(step), counts); }
+    if COLUMNS { return Elements(enter(get_x(run)), vec4(step), counts); }
     let whole = RUN % 4u == 0u;
     let within = 4u * (step % CELLS) + LANES - select(run.x % 4u, 0u, whole);
-    return state_of(enter(get_x(run.x + within)), within, counts & (vec4(whole) | (within < vec4(RUN))));
+    return Elements(enter(get_x(run.x + within)), within, counts & (vec4(whole) | (within < vec4(RUN))));
 }
 
 fn only_lane(state: State, lane: u32) -> State {
@@ -31,8 +31,14 @@ fn across_lanes(state: State) -> State {
 
 // A turn's loads are in flight together. Adding up each turn apart also keeps a sum's chain of roundings short.
 fn read_turn(starts: vec4u, first: u32) -> State {
-    var state = read_step(starts, first);
-    @unroll for (var load = 1u; load < LOADS; load++) { state = merged(state, read_step(starts, first + load * TEAM)); }
+    var steps: array<Elements, LOADS>;
+    @unroll for (var load = 0u; load < LOADS; load++) { steps[load] = read_step(starts, first + load * TEAM); }
+    var terms = terms_of(steps[0]);
+    @unroll for (var load = 1u; load < LOADS; load++) { terms = merge(terms, terms_of(steps[load])); }
+    var state = state_from(terms);
+    {% if RANKED %}
+    @unroll for (var load = 0u; load < LOADS; load++) { state = with_rank(state, steps[select(LOADS - 1u - load, load, LAST)]); }
+    {% endif %}
     return state;
 }
 

@@ -40,7 +40,7 @@ fn main(group: u32, thread: u32) {
     for (var tap = 0u; tap < TAPS; tap++) {
         let walk = locate(output, tap);
         let terms = enter(vec4(one_x(select(0u, walk.at, walk.inside))));
-        state = merged(state, state_of(terms, vec4(tap), vec4(walk.inside)));
+        state = merged(state, state_of(Elements(terms, vec4(tap), vec4(walk.inside))));
         count += u32(walk.counts);
         found = found || walk.inside;
     }

@@ -33,11 +33,16 @@ def cooperating(sets: Sets, tunables: ops.Tunables) -> Shares:
     for seating, loads in choices:
         # Strips that waste most of each sector pay only while the loads are few.
         wasteful = seating.columns and seating.bundle_lines < min(_SECTOR // sets.x.itemsize, sets.inner)
-        rules = _WHOLE[:1] if wasteful else _WHOLE
-        fits = any(seating.groups_per_part >= groups and loads <= most for groups, most in rules)
+        rules, requests = (_WHOLE[:1], loads * (1 if sets.aligned else 4)) if wasteful else (_WHOLE, loads)
+        fits = any(seating.groups_per_part >= groups and requests <= most for groups, most in rules)
         if loads <= wanted or fits:
             return Shares(seating, loads)
-    seating, loads = choices[0]
+    # Tall parts are fewer to gather, and the parts of a small tensor should have few loads, to fill the GPU.
+    stride = min(_strides(sets, tunables)[0], tunables["LINES_PER_GROUP"] or (4 if sets.inner <= 256 else 8))
+    seating, loads = _whole_lines(sets, threads, wanted, stride)
+    wanted = tunables["LOADS_PER_THREAD"] or (
+        2 if sets.x.size < 2 * _MEDIUM and (sets.run or sets.x.itemsize == 2) else wanted
+    )
     # Parts grow rather than outnumber the threads that will gather them.
     return _in_parts(seating, sets.steps, max(wanted, min(32, ops.ceil_div(loads, 2 * seating.team))))
 

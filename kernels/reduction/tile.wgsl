@@ -1,16 +1,9 @@
 // Reads a scan's tile: one part of a line, as ITEMS cells for each thread. The tensor is [outer, LENGTH, INNER].
 // In ROWS, a cell is a whole vector, whose lanes follow one another along the line or belong to the next line.
 // Otherwise it is one element of each of the team's lines. Cells and lanes are numbered in the order of the scan.
-{% include "sums.wgsl" %}
-{% include "seat.wgsl" %}
-const TILE_CELLS = TEAM * ITEMS;
+{% include "steps.wgsl" %}
 const RAGGED = ROWS && LENGTH % 4u != 0u;
 const EVEN = LENGTH == PARTS * TILE_CELLS * select(1u, 4u, ROWS);
-
-// A thread's cells follow one another, unless they are STRIPED so that neighbouring threads take neighbouring memory.
-fn step_of(part: u32, item: u32) -> u32 {
-    return part * TILE_CELLS + select(seat.member * ITEMS + item, item * TEAM + seat.member, STRIPED);
-}
 
 // The lanes of a line's first cell that belong to the line before it.
 fn lead() -> u32 {

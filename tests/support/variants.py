@@ -6,7 +6,7 @@ import random
 from farm.ops.loader import load_operator
 from tests.support.bench import built_in
 from tests.support.random_cases import RANDOM_CASE
-from tests.support.random_cases.reduction import long_rows
+from tests.support.random_cases.reduction import long_rows, narrow_scan
 
 
 def share(part, parts):
@@ -21,6 +21,8 @@ def variants_of(op):
 
 def random_case(op, variant, rng, threads):
     """For a variant that takes too few of its operator's random cases, one that is made for it."""
+    if variant == "narrow":
+        return narrow_scan(rng)
     return long_rows(op, rng, threads) if variant == "wide" else RANDOM_CASE[op](rng)
 
 

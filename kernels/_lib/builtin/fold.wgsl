@@ -34,16 +34,58 @@ fn fold_slots(first: u32, apart: u32, count: u32) -> Part {
     return whole;
 }
 
+{% if shuffles %}
+// If no thread has to read more than so many other subgroups' values, each subgroup combines them all for itself.
+// That takes fewer barriers than a leader does, and less code, which a cold launch has to fetch.
+const MOST_READS = 8u;
+
+fn members_in_subgroup() -> u32 { return clamp(subgroup_size / TEAM_STRIDE, 1u, TEAM); }
+
+fn has_few_subgroups() -> bool {
+    let members = members_in_subgroup();
+    return TEAM > members && TEAM <= MOST_READS * members * members;
+}
+
+// Over the members that share a subgroup, or only over each `count` of them.
+fn fold_subgroup(own: Part, count: u32) -> Part {
+    var part = own;
+    @unroll for (var level = 0u; level < TEAM_BITS; level++) {
+        if (1u << level) < min(count, members_in_subgroup()) { part = combine(part, subgroupShuffleXor(part, TEAM_STRIDE << level)); }
+    }
+    return part;
+}
+
+fn publish(part: Part, thread: u32) {
+    workgroupBarrier();
+    if thread / TEAM_STRIDE % members_in_subgroup() == 0u { team_parts[slot_of(thread, thread / TEAM_STRIDE % TEAM / members_in_subgroup())] = part; }
+    workgroupBarrier();
+}
+
+// For the value of a team's nth subgroup.
+fn slot_of(thread: u32, n: u32) -> u32 { return thread / TEAM_SPAN * TEAM_SPAN + n * TEAM_STRIDE + thread % TEAM_STRIDE; }
+
+// The subgroup whose value a thread reads at its nth turn.
+fn source_of(thread: u32, turn: u32) -> u32 {
+    let members = members_in_subgroup();
+    return (turn * members + thread / TEAM_STRIDE % members) % (TEAM / members);
+}
+{% endif %}
+
 // All threads of the workgroup must call it, and all members get the result.
 fn fold_team(own: Part, thread: u32) -> Part {
     var part = own;
     var reach = TEAM_STRIDE;
     {% if shuffles %}
-    @unroll for (var level = 0u; level < TEAM_BITS; level++) {
-        if reach < subgroup_size {
-            part = combine(part, subgroupShuffleXor(part, TEAM_STRIDE << level));
-            reach *= 2u;
+    part = fold_subgroup(part, TEAM);
+    reach *= members_in_subgroup();
+    if has_few_subgroups() {
+        let subgroups = TEAM / members_in_subgroup();
+        publish(part, thread);
+        part = team_parts[slot_of(thread, source_of(thread, 0u))];
+        @unroll for (var turn = 1u; turn < MOST_READS; turn++) {
+            if turn * members_in_subgroup() < subgroups { part = combine(part, team_parts[slot_of(thread, source_of(thread, turn))]); }
         }
+        return fold_subgroup(part, subgroups);
     }
     {% endif %}
     @unroll for (var level = 0u; level < FAN_LEVELS; level++) {

@@ -6,6 +6,8 @@ from farm import ops
 
 # Polls before a thread gives up on another workgroup and works the value out itself.
 _PATIENCE = 512
+# In words. A letter that shares its line of the cache with others is slow to poll while they are being posted.
+_APART = 16
 
 
 class Mailbox(NamedTuple):
@@ -15,16 +17,29 @@ class Mailbox(NamedTuple):
     boxes: int
     lanes: int
     patience: int
+    # The boxes that neighbouring threads poll. It divides `boxes`.
+    abreast: int = 1
+
+    @property
+    def pitch(self) -> int:
+        return ops.ceil_div((self.lanes + 1) * self.abreast, _APART) * _APART
 
     @property
     def state(self) -> dict[str, ops.Tensor]:
-        return {"mailbox": ops.Tensor("uint32", (self.senders, 2 * self.lanes, self.boxes))}
+        return {"mailbox": ops.Tensor("uint32", (self.boxes // self.abreast, self.senders, self.pitch))}
 
     @property
     def options(self) -> dict[str, Any]:
         """For `run`."""
-        others = [ops.write("mailbox", "atomic<u32>")]
-        return {"others": others, "BOXES": self.boxes, "LETTER_LANES": self.lanes, "PATIENCE": self.patience}
+        return {
+            "others": [ops.write("mailbox", "atomic<u32>")],
+            "PITCH": self.pitch,
+            "SENDERS": self.senders,
+            "BOXES": self.boxes,
+            "BOXES_ABREAST": self.abreast,
+            "LETTER_LANES": self.lanes,
+            "PATIENCE": self.patience,
+        }
 
 
 def patience_on(gpu: ops.Capabilities, tunables: ops.Tunables) -> int:

@@ -19,6 +19,13 @@ def cum_sum(rng):
     return make_case("CumSum", inputs, axis=an_axis(rng, x), **flags(rng, "exclusive", "reverse"))
 
 
+def narrow_scan(rng):
+    """What CumSum's `narrow` variant takes."""
+    outer, length = rng.choice([1, 1, 3]), rng.randint(1, rng.choice([9, 600]))
+    x = [outer, length + -length % rng.choice([1, 4]), rng.choice([2, 3])]
+    return make_case("CumSum", {"x": (rng.choice(NUMBERS), x)}, axis=1, **flags(rng, "exclusive", "reverse"))
+
+
 def reduction(op, dtypes, rng):
     x = shape(rng)
     axes = rng.sample(range(len(x)), rng.randint(0, len(x))) if rng.random() < 0.5 or not x else [x.index(max(x))]
