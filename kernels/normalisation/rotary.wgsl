@@ -18,20 +18,21 @@ fn pairs_at(group: u32, thread: u32, step: u32) -> Pairs {
     return Pairs(heads, within, within + copied * TURNED, within + TURNED + copied * (PAIRS - TURNED), wanted);
 }
 
-// The rows of cos and sin.
-fn positions(heads: vec4u) -> vec4u {
-    let tokens = select(heads / HEADS, heads / (HEADS * TOKENS) * TOKENS + heads % TOKENS, HEADS_FIRST);
+// A pair's place in cos and sin. On whole vectors, `n % a + n / a % b * a` crashes NVIDIA's compiler.
+fn angle_of(head: u32, within: u32) -> u32 {
+    let token = select(head / HEADS, head / (HEADS * TOKENS) * TOKENS + head % TOKENS, HEADS_FIRST) % GIVEN_TOKENS;
     {% if "positionIds" in tensors %}
-    return get_positionIds(tokens % GIVEN_TOKENS * POSITION_WORDS);
+    return one_positionIds(token * POSITION_WORDS) * TURNED + within;
     {% else %}
-    return tokens % GIVEN_TOKENS;
+    return token * TURNED + within;
     {% endif %}
 }
 
 fn rotated(pairs: Pairs) -> array<vec4f, 2> {
     let first = get_x(pairs.heads * HEAD_SIZE + pairs.first);
     let second = get_x(pairs.heads * HEAD_SIZE + pairs.second);
-    let angles = positions(pairs.heads) * TURNED + pairs.within;
+    var angles: vec4u;
+    @unroll for (var lane = 0u; lane < 4u; lane++) { angles[lane] = angle_of(pairs.heads[lane], pairs.within[lane]); }
     let cosine = get_cos(angles);
     let sine = get_sin(angles);
     let turned = pairs.within < vec4(TURNED);

@@ -106,6 +106,8 @@ def _down_columns(scan: Scan) -> Wish:
     # Few lines need tall tiles. Single elements make for taller ones than vectors do, with fewer words to pass on.
     if scan.inner < 32 and size >= _SMALL:
         return Wish(1024 if size > _MEDIUM or scan.inner < 16 else 512, False, 32, 32 if size > _MEDIUM else 16)
+    if size < _SMALL // 2 and not half:
+        return Wish(256, False, 8, 4 if scan.length <= 4096 else 8)
     if size <= _MEDIUM:
         return Wish(256 if scan.length <= 1 << 14 else 512, False, 16, 8 if size < _SMALL else 16)
     if not vectors or (scan.lines >= 1024 and not half):
