@@ -23,7 +23,7 @@ def main(mebibytes: int = 512) -> None:
     with hold_card(offer):
         with measurer.stopwatch.paced():
             measurer.stopwatch.await_full_speed()
-            with measurer.roofs.load(nbytes, nbytes) as roof:
+            with measurer.roofs.copies.load(nbytes, nbytes) as roof:
                 ours = statistics.median(
                     measurer.stopwatch.sample([PlannedRound(lambda: Launch(roof.compute_pass), 15)])[0]
                 )

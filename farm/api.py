@@ -23,6 +23,7 @@ from farm.model.run import Run, State
 from farm.store.database import Store
 from farm.verdicts.comparison import Comparison, Verdicts
 from farm.verdicts.history import History
+from farm.verdicts.totals import totals_of
 
 __all__ = [
     "Comparison",
@@ -43,7 +44,7 @@ __all__ = [
 PathLike = str | os.PathLike[str]
 Names = str | Sequence[str]
 
-_COLUMNS = ("status", "reason", "cache", "timer", "median_us", "gbps", "gflops", "roof_us", "hot_us")
+_COLUMNS = ("status", "reason", "cache", "timer", "median_us", "gbps", "gflops", "roof_us", "hot_us", "bound")
 
 
 class RunOptions(TypedDict, total=False):
@@ -52,6 +53,8 @@ class RunOptions(TypedDict, total=False):
     suite: str | None
     ops: Names
     cases: Names
+    model: PathLike | Sequence[PathLike]
+    dims: Mapping[str, int]
     adapter: Names | None
     runtime: Names
     budget: float | None
@@ -76,6 +79,11 @@ class Measurements:
     def headlines(self) -> list[Result]:
         """One result for each case and adapter: a failure in any configuration, else the fastest one."""
         return headlines(self.results)
+
+    @property
+    def models(self) -> list[dict[str, Any]]:
+        """Each whole model's total on each adapter, as `farm model --json` gives them."""
+        return [each.model_dump(mode="json") for each in totals_of(self.results)]
 
     def rows(self) -> list[dict[str, Any]]:
         """The results as flat dictionaries, ready for a data frame."""
@@ -161,13 +169,14 @@ def ab(
 def tune(
     *paths: PathLike,
     kernels: PathLike | None = None,
+    search: float | None = None,
     address: str | None = None,
     token_file: PathLike | None = None,
     **options: Unpack[RunOptions],
 ) -> Measurements:
     """Search as `farm tune` does. The results are each case's winner on each adapter, and the searches that failed."""
     options["timeout"] = TUNING_TIMEOUT_S if options.get("timeout") is None else options["timeout"]
-    prepared = _warned(take_in(_request(paths, options, kernels=kernels), tune=True))
+    prepared = _warned(take_in(_request(paths, options, kernels=kernels, search_s=search), tune=True))
     with _open(address, token_file, needs_queue=True) as farm:
         finished = carry_out(farm, prepared, _LISTENER)
         failed = [result for result in _results(farm, finished) if result.status != "ok"]
@@ -236,12 +245,15 @@ def _open(
 def _request(paths: Sequence[PathLike], options: RunOptions, kernels: PathLike | None = None, **fields: Any) -> Request:
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    models = options.get("model") or ()
     return build_request(
         {
             "paths": [Path(path) for path in paths],
             "kernels": None if kernels is None else Path(kernels),
             "ops": _listed(options.get("ops")),
             "cases": _listed(options.get("cases")),
+            "models": [Path(each) for each in ([models] if isinstance(models, str | os.PathLike) else models)],
+            "dims": [f"{name}={size}" for name, size in (options.get("dims") or {}).items()],
             "adapters": _listed(options.get("adapter") or ()),
             "runtimes": _listed(options.get("runtime")),
             "budget_s": options.get("budget"),

@@ -13,7 +13,7 @@ from farm.ops.given import given_values
 from farm.ops.loader import KernelError, blamed_on
 from farm.ops.operator import Invalid, Operator
 from farm.ops.plan import Unsupported
-from farm.ops.problem import MAX_PARAMETER_VALUES, missing_tensors, output_tensors, pose, specs_of, traffic
+from farm.ops.problem import MAX_PARAMETER_VALUES, Demand, demand, missing_tensors, output_tensors, pose, specs_of
 from farm.ops.signature import ROLES
 from farm.ops.source import Source
 
@@ -29,13 +29,13 @@ def check_case(source: Source, operator: Operator, case: Case, misfits: Collecti
     names = {role: operator.signature.match(role, getattr(case, role)) for role in ROLES}
     readable = not any(names["inputs"].get(name) in misfits for name in operator.parameters)
     yield from _check_given_once(operator, case) if readable else ()
-    moved = None
+    stated = None
     if readable and not misnamed:
         try:
             with blamed_on(source):
                 problem = pose(operator, case)
                 outputs = output_tensors(operator, problem)
-                moved = sum(traffic(operator, problem))
+                stated = demand(operator, problem)
         except Invalid as invalid:
             yield Flaw(invalid.field, invalid.cause)
         except Unsupported as reason:
@@ -50,7 +50,7 @@ def check_case(source: Source, operator: Operator, case: Case, misfits: Collecti
                 if declared.shape != made.shape:
                     shapes = f"{list(made.shape)}, not {list(declared.shape)}"
                     yield Flaw(f"outputs.{name}.shape", f"{operator.name} gives {shapes}")
-    yield from check_metrics(with_defaults(operator, case), moved)
+    yield from check_metrics(with_defaults(operator, case), stated)
 
 
 def check_tensor_names(operator: Operator, case: Case) -> Iterator[Flaw]:
@@ -82,8 +82,9 @@ def check_requirements(case: Case) -> Iterator[Flaw]:
             yield Flaw(f"requires.limits.{name}", f"unknown limit, ignored; {suggestion(name, LIMITS)}", warning=True)
 
 
-def check_metrics(case: Case, moved: int | None) -> Iterator[Flaw]:
-    """`moved` is the bytes that the case must move, if they are known."""
+def check_metrics(case: Case, stated: Demand | None) -> Iterator[Flaw]:
+    """`stated` is what its operator says of the case, if that is known."""
+    moved, flops = (stated.traffic, stated.flops) if stated else (0, 0)
     counts: dict[str, float] = {}
     for n, metric in enumerate(case.bench.metrics):
         field = f"bench.metrics[{n}].value"
@@ -100,6 +101,9 @@ def check_metrics(case: Case, moved: int | None) -> Iterator[Flaw]:
             cause = (
                 f"declares {count:,.0f} bytes but must move {moved:,}, so its GB/s is {count / moved:.2g}x the truth"
             )
+            yield Flaw(field, cause, warning=True)
+        elif metric.type == "flops" and flops and count and not 1 / FAR_OFF < count / flops < FAR_OFF:
+            cause = f"declares {count:,.0f} FLOPs but needs {flops:,}, so its GFLOP/s is {count / flops:.2g}x the truth"
             yield Flaw(field, cause, warning=True)
 
 

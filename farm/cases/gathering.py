@@ -8,6 +8,7 @@ from farm.cases.flaws import Flaw
 from farm.cases.locations import default_files, is_conformance, is_founding, named_files, upstream_operator
 from farm.cases.naming import find_operator, unknown_operator
 from farm.cases.reader import ReadFile, read_case_file
+from farm.model.case import Case
 from farm.model.errors import InputError
 from farm.ops.loader import load_operator
 from farm.ops.source import Source
@@ -67,12 +68,16 @@ def known_operator(name: str, sources: Mapping[str, Source]) -> str:
 
 
 def _shared_names(read_files: Sequence[ReadFile]) -> list[Flaw]:
-    """Results are known by operator and case name, so two files cannot both use one. A folder's test gives way."""
-    homes: dict[tuple[str | None, str], Path] = {}
+    """Results are known by operator and case name, so two files can share one only for the very same case.
+
+    A folder's test gives way.
+    """
+    homes: dict[tuple[str | None, str], tuple[Path, Case]] = {}
     flaws = []
     for read_file in sorted(read_files, key=lambda each: is_conformance(each.path)):
         for index, case in enumerate(read_file.cases if read_file.op else ()):
-            if (home := homes.setdefault((read_file.op, case.name), read_file.path)) == read_file.path:
+            home, first = homes.setdefault((read_file.op, case.name), (read_file.path, case))
+            if home == read_file.path or (home.parent != read_file.path.parent and first.to_blob() == case.to_blob()):
                 continue
             if is_conformance(read_file.path) and home.parent == read_file.path.parent:
                 if all(flaw.warning for flaw in read_file.flaws if flaw.case == case.name):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from farm.model.case import Case
 from farm.model.formula import evaluate
 from farm.ops.operator import Operator
-from farm.ops.problem import pose, traffic
+from farm.ops.problem import demand, pose
 
 
 class Work(NamedTuple):
@@ -14,12 +14,12 @@ class Work(NamedTuple):
 
 
 def declared_work(operator: Operator, case: Case) -> Work:
-    """What the case's formulas give. With no `bandwidth` metric, the bytes are those that it must move."""
+    """What the case's formulas give, and for want of one what its operator states."""
     counts = {
         metric.type: evaluate(metric.value, with_defaults(operator, case)) for metric in reversed(case.bench.metrics)
     }
-    moved = counts["bandwidth"] if "bandwidth" in counts else sum(traffic(operator, pose(operator, case)))
-    return Work(float(moved), counts.get("flops"))
+    stated = demand(operator, pose(operator, case))
+    return Work(float(counts.get("bandwidth", stated.traffic)), counts.get("flops", stated.flops or None))
 
 
 def with_defaults(operator: Operator, case: Case) -> Case:

@@ -49,10 +49,7 @@ def schema() -> None:
 @app.command("from-model")
 def from_model(
     model: Annotated[Path, typer.Argument(help="An ONNX model. Its weights are not needed.")],
-    dimensions: Annotated[
-        list[str] | None,
-        typer.Option("--dim", metavar="NAME=SIZE", help="Size an open dimension, by its name or a prefix of it."),
-    ] = None,
+    dimensions: options.Dims = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Default: the model's name and `-cases`.")
     ] = None,
@@ -62,7 +59,8 @@ def from_model(
     as_json: options.Json = False,
 ) -> None:
     """Write cases with a model's own shapes and attributes."""
-    from farm.cases.from_model.derive import NO_OPERATOR, derive_cases
+    from farm.cases.from_model.derive import derive_cases
+    from farm.cases.from_model.nodes import NO_OPERATOR
     from farm.model.errors import FarmError
     from farm.workers.isolation import isolated
 

@@ -86,6 +86,8 @@ def ab(
     suite: o.Suite = None,
     op: o.Ops = None,
     case: o.Cases = None,
+    models: o.Models = None,
+    dims: o.Dims = None,
     adapter: o.Adapters = None,
     runtimes: o.Runtimes = None,
     budget: AbBudget = AB_BUDGET_S,
@@ -116,7 +118,9 @@ def ab(
 
     form, failing = chosen_form(markdown, as_json), failing_verdicts(fail_on, LOST)
     settings = {"budget_s": budget, "timeout_s": timeout, "min_effect": min_effect, "accept_checks": accept_checks}
-    request = o.request_of(paths, suite, op, case, adapter, None, title, tags, runtimes=runtimes, **settings).for_ab()
+    request = o.request_of(
+        paths, suite, op, case, adapter, None, title, tags, runtimes=runtimes, models=models, dims=dims, **settings
+    ).for_ab()
     with interruptible():
         prepared = o.read_files(request, sides=(None, read_side(a)) if b is None else (read_side(a), read_side(b)))
     with using(address, token_file, needs_queue=True) as farm:

@@ -8,7 +8,7 @@ import typer
 
 from farm.cli import options as o
 from farm.cli.farms import listening, using
-from farm.model.defaults import TUNING_TIMEOUT_S
+from farm.model.defaults import SEARCH_S, TUNING_TIMEOUT_S
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ def run(
     suite: o.Suite = None,
     op: o.Ops = None,
     case: o.Cases = None,
+    models: o.Models = None,
+    dims: o.Dims = None,
     adapter: o.Adapters = None,
     runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
@@ -56,14 +58,21 @@ def run(
     """Verify and time cases on one adapter of this machine, without Ray."""
     selection = (paths, suite, op, case, adapter, kernels, title, tags)
     request = o.request_of(
-        *selection, check_only=check_only, tuned=tuned, runtimes=runtimes, budget_s=budget, timeout_s=timeout
+        *selection,
+        models=models,
+        dims=dims,
+        check_only=check_only,
+        tuned=tuned,
+        runtimes=runtimes,
+        budget_s=budget,
+        timeout_s=timeout,
     )
     if not watch:
         raise typer.Exit(_run_once(request, icds or [], dry_run, save_tensors, as_json))
     from farm.cli.terminal import err, printable
     from farm.cli.watching import changes
 
-    watched = [*request.paths, *([kernels] if kernels else [])]
+    watched = [*request.paths, *request.models, *([kernels] if kernels else [])]
     if not watched:
         raise InputError("--watch needs something to watch: give --kernels or a case file")
     for _ in changes(watched):
@@ -109,11 +118,19 @@ def tune(
     suite: o.Suite = None,
     op: o.Ops = None,
     case: o.Cases = None,
+    models: o.Models = None,
+    dims: o.Dims = None,
     adapter: o.Adapters = None,
     runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
     export: Annotated[
         Path | None, typer.Option("--export", metavar="FILE", help="Write the winners to a JSON file.")
+    ] = None,
+    search: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help=f"How long to search for each case.  [default: {SEARCH_S:g}, or all of a few]"
+        ),
     ] = None,
     budget: o.Budget = None,
     timeout: o.Timeout = TUNING_TIMEOUT_S,
@@ -133,8 +150,20 @@ def tune(
     from farm.engine.winners import describe_winners
     from farm.model.result import warnings_of
 
+    what = {"models": models, "dims": dims, "search_s": search}
     request = o.request_of(
-        paths, suite, op, case, adapter, kernels, title, tags, runtimes=runtimes, budget_s=budget, timeout_s=timeout
+        paths,
+        suite,
+        op,
+        case,
+        adapter,
+        kernels,
+        title,
+        tags,
+        runtimes=runtimes,
+        budget_s=budget,
+        timeout_s=timeout,
+        **what,
     )
     prepared = o.read_files(request, tune=True)
     with using(address, token_file, needs_queue=True) as farm:

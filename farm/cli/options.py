@@ -32,6 +32,13 @@ Adapters = Annotated[
 Kernels = Annotated[
     Path | None, Option("--kernels", metavar="DIR", help="Operator folders that add to or replace the built-in ones.")
 ]
+Models = Annotated[
+    list[Path] | None, Option("--model", metavar="FILE", help="An ONNX model, in place of cases. Repeatable.")
+]
+Dims = Annotated[
+    list[str] | None,
+    Option("--dim", metavar="NAME=SIZE", help="Size a model's open dimension, by its name or a prefix. Repeatable."),
+]
 CheckOnly = Annotated[bool, Option("--check-only", help="Verify, but do not time.")]
 DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and run nothing.")]
 SaveTensors = Annotated[
@@ -69,7 +76,7 @@ TokenFile = Annotated[
 
 
 def flag(field: str) -> str:
-    return "--" + ("tag" if field == "tags" else field.replace("_", "-"))
+    return "--" + (field[:-1] if field in ("tags", "models", "dims") else field.replace("_", "-"))
 
 
 def request_of(

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from farm.cli.result_view import describe_adapter, format_time, run_document
-from farm.cli.terminal import out, print_json, printable, table
+from farm.cli.result_view import describe_adapter, run_document
+from farm.cli.terminal import format_time, out, print_json, printable, table
 from farm.engine.peers import standings
 from farm.model.peer import PeerResult
 from farm.model.result import Result, headlines

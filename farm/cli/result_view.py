@@ -8,13 +8,15 @@ from typing import Any, NoReturn
 import typer
 from rich.table import Table
 
-from farm.cli.terminal import out, print_json, printable, table, warn
+from farm.cli.model_view import MEANING, show_total
+from farm.cli.terminal import format_time, out, print_json, printable, table, warn
 from farm.model.adapter import Adapter
 from farm.model.base import Tunables
 from farm.model.request import Prepared
 from farm.model.result import FAILED, Result, headlines, warnings_of
 from farm.model.run import Run
 from farm.verdicts.drift import roof_drifted
+from farm.verdicts.totals import totals_of
 
 # Tables for more adapters than this are too long to read, so each gets its failures and a summary.
 _MAX_DETAILED_ADAPTERS = 8
@@ -39,7 +41,8 @@ def exit_code(run: Run, results: Sequence[Result]) -> int:
 def run_document(run: Run, results: Sequence[Result]) -> dict[str, Any]:
     chosen = set(map(id, headlines(results)))
     documents = [{**result.model_dump(mode="json"), "headline": id(result) in chosen} for result in results]
-    return {**run.model_dump(mode="json"), "results": documents}
+    models = [each.model_dump(mode="json") for each in totals_of(results)]
+    return {**run.model_dump(mode="json"), "results": documents, **({"models": models} if models else {})}
 
 
 def show_results(run: Run, results: Sequence[Result], as_json: bool, *, in_full: bool = False) -> None:
@@ -50,10 +53,20 @@ def show_results(run: Run, results: Sequence[Result], as_json: bool, *, in_full:
     by_adapter: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         by_adapter[result.adapter.id].append(result)
+    totals = totals_of(results)
     detailed = in_full or len(by_adapter) <= _MAX_DETAILED_ADAPTERS
-    brief = not in_full and any(len(headlines(own)) > _MAX_DETAILED_CASES for own in by_adapter.values())
-    for own in by_adapter.values():
-        _show_adapter(own, detailed, brief)
+    brief = not in_full and (
+        bool(totals) or any(len(headlines(own)) > _MAX_DETAILED_CASES for own in by_adapter.values())
+    )
+    for name, own in by_adapter.items():
+        out.print(describe_adapter(own[0].adapter), style="bold", soft_wrap=True)
+        if cases := [result for result in own if not result.is_of_model]:
+            _show_cases(cases, detailed and (in_full or not totals), brief)
+        for total in (each for each in totals if each.adapter.id == name):
+            show_total(total)
+        out.print(end="\n" * bool(totals))
+    if any(each.total_us for each in totals):
+        out.print(MEANING, soft_wrap=True)
     if brief:
         out.print(f"`farm show {run.run} --op OP` gives an operator's cases, and `--full` gives them all.")
     if not detailed:
@@ -87,15 +100,8 @@ def format_tunables(tunables: Tunables) -> str:
     return printable(" ".join(f"{name}={value}" for name, value in tunables.items()))
 
 
-def format_time(microseconds: float | None) -> str:
-    if microseconds is None:
-        return ""
-    return f"{microseconds:.1f} µs" if microseconds < 1000 else f"{microseconds / 1000:.2f} ms"
-
-
-def _show_adapter(results: Sequence[Result], detailed: bool, brief: bool) -> None:
+def _show_cases(results: Sequence[Result], detailed: bool, brief: bool) -> None:
     best = headlines(results)
-    out.print(describe_adapter(best[0].adapter), style="bold", soft_wrap=True)
     if detailed and brief:
         out.print("", _overview(best), "")
     elif detailed:
@@ -146,7 +152,8 @@ def _operator_table(op: str, results: Sequence[Result]) -> Table:
     flops = any(result.gflops is not None for result in results)
     timed = (*(["cold"] if cold else []), "hot", "GB/s", *(["GFLOP/s"] if flops else []), "of roof")
     numbers = timed if any(result.median_us for result in results) else ("status",)
-    listing = table(printable(op), *numbers, "variant", numeric=numbers)
+    bounds = ["bound"] * any(result.flops and result.bound for result in results)
+    listing = table(printable(op), *numbers, *bounds, "variant", numeric=numbers)
     for result in results:
         cells = {
             "cold": format_time(result.median_us if result.cache == "cold" else None),
@@ -163,7 +170,11 @@ def _operator_table(op: str, results: Sequence[Result]) -> Table:
         name = result.case + (f" [{result.side}]" if result.side else "")
         style = "red" if result.status in FAILED else None
         listing.add_row(
-            printable(name), *(cells[each] for each in numbers), printable(" ".join(filter(None, notes))), style=style
+            printable(name),
+            *(cells[each] for each in numbers),
+            *(result.bound or "" for _ in bounds),
+            printable(" ".join(filter(None, notes))),
+            style=style,
         )
     return listing
 

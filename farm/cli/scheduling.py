@@ -29,6 +29,8 @@ def add(
     suite: o.Suite = None,
     ops: o.Ops = None,
     cases: o.Cases = None,
+    models: o.Models = None,
+    dims: o.Dims = None,
     adapters: o.Adapters = None,
     runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
@@ -47,7 +49,7 @@ def add(
     from farm.client.opening import shares_files
 
     selection = (paths, suite, ops, cases, adapters, kernels, title, tags)
-    flags = {"check_only": check_only, "shard": shard, "tuned": tuned}
+    flags = {"models": models, "dims": dims, "check_only": check_only, "shard": shard, "tuned": tuned}
     request = o.request_of(*selection, runtimes=runtimes, budget_s=budget, timeout_s=timeout, **flags)
     prepared = o.read_files(request)
     new = NewSchedule(name=name, cron=cron, timezone=tz, on_new_driver=on_new_driver, request=request.anchored())
@@ -90,7 +92,9 @@ def show(name: Name, address: o.Address = None, token_file: o.TokenFile = None, 
     if as_json:
         return print_json(detail.model_dump(mode="json"))
     _print_statuses([detail])
-    if files := ", ".join(map(str, filter(None, [detail.request.kernels, *detail.request.paths]))):
+    if files := ", ".join(
+        map(str, filter(None, [detail.request.kernels, *detail.request.paths, *detail.request.models]))
+    ):
         out.print(printable(f"{'It runs a copy of' if detail.copied else 'Each sweep reads'} {files}"), soft_wrap=True)
     sweeps = table("sweep started", "why", "state", "run", "confirmation")
     for each in detail.sweeps:

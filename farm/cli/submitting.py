@@ -10,6 +10,7 @@ from farm.cli.farms import listening, note_page, using
 from farm.model.errors import FarmError, InputError
 
 if TYPE_CHECKING:
+    from farm.model.request import Request
     from farm.model.run import Run
 
 app = typer.Typer()
@@ -45,13 +46,56 @@ def submit(
 
     They run on the farm if there is one, and else on this machine.
     """
+    selection = (paths, suite, ops, cases, adapters, kernels, title, tags)
+    flags = {"check_only": check_only, "shard": shard, "tuned": tuned}
+    request = o.request_of(*selection, runtimes=runtimes, budget_s=budget, timeout_s=timeout, **flags)
+    _submit(request, icds, dry_run, save_tensors, detach, address, token_file, as_json)
+
+
+@app.command()
+def model(
+    models: Annotated[list[Path], typer.Argument(metavar="FILE...", help="ONNX models. Their weights are not needed.")],
+    dims: o.Dims = None,
+    adapters: o.Adapters = None,
+    runtimes: o.Runtimes = None,
+    kernels: o.Kernels = None,
+    icds: o.Icds = None,
+    check_only: o.CheckOnly = False,
+    dry_run: o.DryRun = False,
+    save_tensors: o.SaveTensors = None,
+    shard: o.Shard = False,
+    tuned: o.Tuned = False,
+    budget: o.Budget = None,
+    timeout: o.Timeout = None,
+    title: o.Title = None,
+    tags: o.Tags = None,
+    detach: Detach = False,
+    address: o.Address = None,
+    token_file: o.TokenFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Time whole models on every adapter, as unfused kernels."""
+    selection = (None, None, None, None, adapters, kernels, title, tags)
+    flags = {"models": models, "dims": dims, "check_only": check_only, "shard": shard, "tuned": tuned}
+    request = o.request_of(*selection, runtimes=runtimes, budget_s=budget, timeout_s=timeout, **flags)
+    _submit(request, icds, dry_run, save_tensors, detach, address, token_file, as_json)
+
+
+def _submit(
+    request: "Request",
+    icds: list[Path] | None,
+    dry_run: bool,
+    save_tensors: Path | None,
+    detach: bool,
+    address: str | None,
+    token_file: Path | None,
+    as_json: bool,
+) -> None:
     from farm.cli.result_view import finish, print_dry_run
     from farm.client.protocol import run_page
     from farm.client.running import carry_out, start
 
-    selection = (paths, suite, ops, cases, adapters, kernels, title, tags)
-    flags = {"check_only": check_only, "shard": shard, "tuned": tuned}
-    prepared = o.read_files(o.request_of(*selection, runtimes=runtimes, budget_s=budget, timeout_s=timeout, **flags))
+    prepared = o.read_files(request)
     if dry_run:
         print_dry_run(prepared, as_json)
         return

@@ -43,3 +43,9 @@ def note(text: str, style: str = "dim") -> None:
 def warn(warnings: list[str]) -> None:
     for warning in warnings:
         note(f"warning: {warning}", "yellow")
+
+
+def format_time(microseconds: float | None) -> str:
+    if microseconds is None:
+        return ""
+    return f"{microseconds:.1f} µs" if microseconds < 1000 else f"{microseconds / 1000:.2f} ms"

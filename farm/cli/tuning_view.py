@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from farm.cli.result_view import format_time, format_tunables
-from farm.cli.terminal import out, printable, table
+from farm.cli.result_view import format_tunables
+from farm.cli.terminal import format_time, out, printable, table
 from farm.model.result import FAILED, Result, Trial
 
 
@@ -16,7 +16,7 @@ def show_winners(winners: Sequence[Sequence[Result]], fresh: Sequence[Result]) -
             format_time(winner.median_us),
             f"{winner.roof_share:.0%}" if winner.roof_share else "",
             str(sum(trial.status != "skipped" for trial in winner.trials)),
-            f"{winner.variant} {format_tunables(winner.tunables)}",
+            f"{winner.variant} {format_tunables(winner.tunables)}" + " (searched)" * bool(winner.search),
         )
     out.print(listing)
     for result in fresh:

@@ -11,6 +11,7 @@ from farm.reports.text import (
     cliff_grid,
     comparison_grid,
     lost_notice,
+    model_grid,
     notices,
     ranking_basis,
     ranking_grid,
@@ -73,9 +74,10 @@ def show_ranking(ranking: Ranking, runs: Sequence[str], form: Form) -> None:
     else:
         show_grid(ranking_grid(ranking))
         _say(ranking_basis(ranking))
-        if ranking.cliffs:
-            out.print()
-            show_grid(cliff_grid(ranking))
+        for grid in (model_grid(ranking), cliff_grid(ranking)):
+            if grid.rows:
+                out.print()
+                show_grid(grid)
         warn(ranking.warnings)
 
 

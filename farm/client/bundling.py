@@ -4,6 +4,7 @@ from pathlib import Path
 
 from farm.client.farm import Farm
 from farm.model.adapter import Capabilities
+from farm.model.errors import InputError
 from farm.model.filters import CaseFilter
 from farm.model.result import Result
 from farm.reports.repro import choose_result, default_folder, write_repro
@@ -14,7 +15,9 @@ def bundle(farm: Farm, run: str, wanted: CaseFilter, output: Path | None) -> tup
     """Where it was written, and warnings."""
     run = farm.progress(run).run.run
     results = farm.results(run)
-    result = choose_result(wanted.among(results, f"run {run}"))
+    if not (cases := [each for each in wanted.among(results, f"run {run}") if not each.is_of_model]):
+        raise InputError("a bundle holds one case, and not a whole model; choose one of the model's cases")
+    result = choose_result(cases)
     result = result.model_copy(update={"capabilities": _capabilities(farm, result, results)})
     of_case = [each for each in results if (each.op, each.case_hash) == (result.op, result.case_hash)]
     blobs = farm.blobs({result.case_hash, *(each.source_hash for each in of_case)})

@@ -10,6 +10,8 @@ from farm.ops.folders import find_sources
 
 def lost_cases(request: Request, prepared: Prepared, b: Path | None) -> list[tuple[str, str]]:
     """By operator and name. The results cannot tell, since both sides still run a case that B has dropped."""
+    if request.models:
+        return []
     jobs = [job for job in prepared.submission.jobs if job.only != "b"]
     lost = [job for job in jobs if job.only == "a"]
     if not request.paths and (shared := [job for job in jobs if not job.only]):

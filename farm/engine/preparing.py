@@ -4,19 +4,25 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from farm.cases.selection import Selected, Selection, select_cases
 from farm.engine.sides import Folder, cases_of_both
+from farm.engine.totals import total_job
 from farm.model.base import Tunables, content_hash
+from farm.model.defaults import SEARCH_S
 from farm.model.errors import InputError
-from farm.model.job import Candidate, Job, Kind, Submission
+from farm.model.job import Candidate, Job, Kind, Search, Submission
 from farm.model.request import Prepared, Request
 from farm.ops.folders import find_sources
 from farm.ops.loader import load_operator
 from farm.ops.source import Source
 
-MAX_TUNING_CANDIDATES = 10_000
+if TYPE_CHECKING:
+    from farm.cases.from_model.wiring import Wired
+
+# Up to so many candidates, `tune` tries them all.
+MOST_LISTED = 256
 
 
 class _Work(NamedTuple):
@@ -29,11 +35,13 @@ class _Work(NamedTuple):
 def prepare(request: Request) -> Prepared:
     """A job for each case and each combination of its file's tunables."""
     sources = find_sources(request.kernels)
+    if request.models:
+        return _prepare_models(request, "measure", [sources])
     selection = _select(request, sources)
     work = [
         _Work(selected, [_candidate(sources[selected.op], tunables)])
         for selected in selection.cases
-        for tunables in _configurations(selected, {})
+        for tunables in _combinations(_space(selected, {}))
     ]
     return _prepared(request, "measure", work, [sources], selection.warnings)
 
@@ -41,6 +49,10 @@ def prepare(request: Request) -> Prepared:
 def prepare_ab(request: Request, a: Path | None, b: Path | None, *, accept_checks: bool = False) -> Prepared:
     """The same jobs, each with a candidate from either folder, for the operators that the folders hold."""
     sides = {"a": find_sources(a), "b": find_sources(b)}
+    settings = request.settings.model_copy(update={"accept_checks": accept_checks})
+    request = request.model_copy(update={"settings": settings})
+    if request.models:
+        return _prepare_models(request, "ab", list(sides.values()))
     asked = (request.paths, request.suite, request.ops, request.cases)
     cases, warnings = cases_of_both(Folder(a, sides["a"]), Folder(b, sides["b"]), *asked, accept_checks)
     work = [
@@ -50,35 +62,85 @@ def prepare_ab(request: Request, a: Path | None, b: Path | None, *, accept_check
             {"case": case.name, "only": case.only, "redefined": case.redefined},
         )
         for case in cases
-        for tunables in _configurations(case.selected, {})
+        for tunables in _combinations(_space(case.selected, {}))
     ]
-    settings = request.settings.model_copy(update={"accept_checks": accept_checks})
-    return _prepared(request.model_copy(update={"settings": settings}), "ab", work, list(sides.values()), warnings)
+    return _prepared(request, "ab", work, list(sides.values()), warnings)
 
 
 def prepare_tune(request: Request) -> Prepared:
-    """A job for each case, with every variant and every combination of the operator's and the file's tunables."""
+    """A job for each case, with every variant. It lists each combination of tunables, or searches among them."""
     sources = find_sources(request.kernels)
     selection = _select(request, sources)
+    if request.search_s and request.search_s >= request.settings.timeout_s:
+        raise InputError(f"--search must be less than the --timeout of {request.settings.timeout_s:g} s")
     work = []
     for selected in selection.cases:
         source = sources[selected.op]
         operator = load_operator(source)
-        configurations = list(_configurations(selected, operator.tunables))
-        variants = operator.hooks.variants
-        work.append(_Work(selected, [_candidate(source, each, name) for name in variants for each in configurations]))
+        space, variants = _space(selected, operator.tunables), operator.hooks.variants
+        if request.search_s is None and len(variants) * math.prod(map(len, space.values())) <= MOST_LISTED:
+            configurations, fields = list(_combinations(space)), {}
+        else:
+            configurations = [{name: values[0] for name, values in space.items()}]
+            fields = {
+                "search": Search(
+                    space=space, budget_s=request.search_s or min(SEARCH_S, request.settings.timeout_s / 2)
+                )
+            }
+        candidates = [_candidate(source, each, name) for name in variants for each in configurations]
+        work.append(_Work(selected, candidates, fields))
     return _prepared(request, "tune", work, [sources], selection.warnings)
 
 
+def _prepare_models(request: Request, kind: Kind, sides: Sequence[Mapping[str, Source]]) -> Prepared:
+    """A job for each distinct case, and then one for each model's total. A case that models share runs once."""
+    shared = {op: source for op, source in sides[0].items() if op in sides[-1]}
+    models = _wired(request, shared)
+    cases = {(op, case.name): Selected(op, case, {}) for model in models for op, case in model.cases}
+    work = [_Work(each, _candidates_of(sides, each.op)) for each in cases.values()]
+    lone = sorted(sides[0].keys() ^ sides[-1].keys())
+    warnings = [f"{op} is in only one of the folders, so both sides leave its nodes out" for op in lone]
+    jobs, blobs = _jobs(request, kind, work, sides)
+    parts = {(job.op, job.case): job for job in jobs}
+    if kind == "ab":
+        # The others are verified for the replay, but both sides would time the same kernel.
+        jobs = [job for job in jobs if job.candidates[0] != job.candidates[1]]
+        if not jobs:
+            raise InputError("both sides have the same kernels for every node of the model")
+    for model in models:
+        total, own_blobs = total_job(model, [parts[op, case.name] for op, case in model.cases], kind, request.settings)
+        jobs, blobs = [*jobs, total], blobs | own_blobs
+    return _submitted(request, jobs, blobs, [*warnings, *_unused_folders(sides, {op for op, _ in cases})])
+
+
+def _wired(request: Request, sources: Mapping[str, Source]) -> list["Wired"]:
+    # Imported here, because the onnx package is slow to load.
+    from farm.cases.from_model.reading import read_models
+    from farm.cases.from_model.wiring import wire_all
+
+    return wire_all(read_models(request.models, request.dims, sources), sources)
+
+
+def _candidates_of(sides: Sequence[Mapping[str, Source]], op: str) -> list[Candidate]:
+    first = sides[0][op]
+    return [_candidate(first if side[op].hash == first.hash else side[op], {}) for side in sides]
+
+
 def _select(request: Request, sources: Mapping[str, Source]) -> Selection:
+    if request.models:
+        cases = {(op, case.name): case for model in _wired(request, sources) for op, case in model.cases}
+        if not cases:
+            raise InputError(f"{request.models[0]}: no node could be made a case; `farm model` says why")
+        return Selection([Selected(op, case, {}) for (op, _), case in cases.items()], [])
     folders = [request.kernels] if request.kernels else []
     return select_cases(sources, request.paths, request.suite, request.ops, request.cases, folders)
 
 
-def _configurations(selected: Selected, own: Mapping[str, Sequence[Any]]) -> Iterator[Tunables]:
-    space = {name: list(dict.fromkeys(values)) for name, values in {**own, **selected.tunable_space}.items()}
-    if math.prod(map(len, space.values())) > MAX_TUNING_CANDIDATES:
-        raise InputError(f"{selected.op} {selected.case.name}: more than {MAX_TUNING_CANDIDATES} sets of tunables")
+def _space(selected: Selected, own: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+    return {name: list(dict.fromkeys(values)) for name, values in {**own, **selected.tunable_space}.items()}
+
+
+def _combinations(space: Mapping[str, Sequence[Any]]) -> Iterator[Tunables]:
     for values in itertools.product(*space.values()):
         yield dict(zip(space, values, strict=True))
 
@@ -94,6 +156,13 @@ def _prepared(
     sides: Sequence[Mapping[str, Source]],
     warnings: Sequence[str],
 ) -> Prepared:
+    jobs, blobs = _jobs(request, kind, work, sides)
+    return _submitted(request, jobs, blobs, [*warnings, *_unused_folders(sides, {job.op for job in jobs})])
+
+
+def _jobs(
+    request: Request, kind: Kind, work: Sequence[_Work], sides: Sequence[Mapping[str, Source]]
+) -> tuple[list[Job], dict[str, bytes]]:
     # The conformance suite is a check of a driver's answers; its cases are too small to time.
     check_only = request.settings.check_only or (request.suite == "conformance" and kind == "measure")
     settings = request.settings.model_copy(update={"check_only": check_only})
@@ -106,6 +175,10 @@ def _prepared(
         blobs[name] = blob
         identity = {"kind": kind, "op": selected.op, "case": selected.case.name, "case_hash": name}
         jobs.append(Job.model_validate({**identity, **fields, "candidates": candidates, "settings": settings}))
+    return jobs, blobs
+
+
+def _submitted(request: Request, jobs: list[Job], blobs: dict[str, bytes], warnings: list[str]) -> Prepared:
     submission = Submission(
         jobs=jobs,
         adapters=request.adapters,
@@ -115,7 +188,7 @@ def _prepared(
         title=request.description,
         tags=request.tags,
     )
-    return Prepared(submission, blobs, [*warnings, *_unused_folders(sides, ops)])
+    return Prepared(submission, blobs, warnings)
 
 
 def _unused_folders(sides: Sequence[Mapping[str, Source]], ops: set[str]) -> Iterator[str]:

@@ -46,7 +46,7 @@ def _of_tracked(folder: Path, prepared: Prepared) -> dict[str, Any]:
 
 def _own_sources(prepared: Prepared) -> dict[str, Source]:
     """By operator, without the built-in ones. In an `ab` run, B's."""
-    newest = {job.op: job.candidates[-1] for job in prepared.submission.jobs if job.only != "a"}
+    newest = {job.op: job.candidates[-1] for job in prepared.submission.jobs if job.only != "a" and job.parts is None}
     return {
         op: Source.from_blob(prepared.blobs[candidate.source_hash], candidate.folder)
         for op, candidate in newest.items()

@@ -13,11 +13,11 @@ from farm.store.winners import find_winner, has_any_winner, tuned_adapters
 
 
 def untuned_jobs(store: Store, adapter: Adapter, jobs: Sequence[Job]) -> list[Job]:
-    """The `tune` jobs with no stored winner, or with a tunable's value that the stored search did not have."""
+    """The `tune` jobs with no stored winner, or with a tunable's value or a budget that the stored search lacked."""
 
     def is_new(job: Job) -> bool:
         winner = find_winner(store, adapter.id, job)
-        if winner is None:
+        if winner is None or (job.search and not (winner.search and winner.search.covers(job.search))):
             return True
         return not {_choice(candidate) for candidate in job.candidates} <= set(map(_choice, winner.trials))
 
@@ -28,7 +28,9 @@ def with_winners(store: Store, adapter: Adapter, jobs: Sequence[Job]) -> list[Jo
     """One job with the stored winner in place of a case's configurations. Untuned cases stay as they are."""
     chosen = {}
     for job in jobs:
-        if winner := find_winner(store, adapter.id, job):
+        if job.parts is not None:
+            job = job.model_copy(update={"parts": tuple(with_winners(store, adapter, job.parts))})
+        elif winner := find_winner(store, adapter.id, job):
             candidate = job.candidates[0].model_copy(update={"variant": winner.variant, "tunables": winner.tunables})
             job = job.model_copy(update={"candidates": (candidate,)})
         elif has_any_winner(store, adapter.id, job):

@@ -91,7 +91,12 @@ def start_baselines(store: Store, run: str, outcomes: Mapping[Key, Assessment]) 
         changes = {each.what: each for each in comparison.differences}
         timer, best_first = changes.get("timer"), get_args(TimerName)
         better_timer = timer is not None and best_first.index(timer.new) < best_first.index(timer.base)
-        return comparison.base_us is None or "case" in changes or (better_timer and key_of(comparison) not in held)
+        return (
+            comparison.base_us is None
+            or "case" in changes
+            or ("coverage" in changes and key_of(comparison) not in held)
+            or (better_timer and key_of(comparison) not in held)
+        )
 
     wanted = {
         key

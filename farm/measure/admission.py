@@ -16,6 +16,9 @@ _LONGEST_LAUNCH_US = 1e6
 _LAUNCHES = {True: 4, False: 30}
 # A kernel is seldom as quick as a plain copy or plain arithmetic.
 _MEMORY_MARGIN, _ARITHMETIC_MARGIN = 2, 4
+# A software adapter loads a kernel's terms lane by lane, which leaves it far below its own peak.
+_KERNEL_MARGIN = {"hardware": _ARITHMETIC_MARGIN, "software": 40}
+_ALWAYS_LIGHT_FLOPS = 10**8
 
 
 def require_applicable(case: Case, gpu: Capabilities) -> None:
@@ -47,11 +50,17 @@ class TimeLimit:
     """On one launch. A software adapter is never reset, so there only the job's timeout matters."""
 
     def __init__(self, stopwatch: Stopwatch, gpu: Capabilities, settings: Settings) -> None:
-        self._stopwatch = stopwatch
+        self._stopwatch, self._kind = stopwatch, gpu.kind
         self._limit_us, self._danger = _LONGEST_LAUNCH_US, "drivers reset a GPU after 2 s"
         if gpu.software:
             self._limit_us = max(self._limit_us, settings.timeout_s * 1e6 / _LAUNCHES[settings.check_only])
             self._danger = f"the job would pass its --timeout of {settings.timeout_s:g} s"
+
+    def require_light(self, flops: int) -> None:
+        """Under any runtime, for the FLOPs that an operator states."""
+        if flops > _ALWAYS_LIGHT_FLOPS:
+            launch_us = _KERNEL_MARGIN[self._kind] * self._stopwatch.computing_us(flops)
+            self._require(launch_us, f"by its {flops / 1e9:.3g} GFLOP, would take about")
 
     def require_estimate(self, traffic_bytes: int, flops: float | None) -> None:
         self._require(_MEMORY_MARGIN * self._stopwatch.moving_us(traffic_bytes), "by its traffic, would take about")

@@ -45,7 +45,7 @@ class CaseChecks:
     @cached_property
     def timed(self) -> Check:
         """The case's own inputs. An output's `data` replaces the reference, and its tolerance the operator's."""
-        inputs = self._inputs({})
+        inputs = self.own_inputs()
         check = self._check(TIMED, inputs, None, timed=True)
         expected = dict(check.expected)
         for name, spec in self._declared.items():
@@ -79,6 +79,10 @@ class CaseChecks:
         timed = self.timed.inputs
         free = {name: np.roll(values, 1) for name, values in timed.items() if not self._specs[name].given}
         return self._check("shifted inputs", {**timed, **free}, None) if free else self.timed
+
+    def own_inputs(self) -> Arrays:
+        """Those of `timed`, without the cost of a reference."""
+        return self._inputs({})
 
     def can_be_built(self) -> bool:
         """False if the operator's own code fails on this case."""

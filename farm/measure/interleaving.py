@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from farm.measure.attempt import Attempt
+from farm.measure.contender import Contender
 from farm.measure.evidence import FALSE_ALARM_RATE, Estimate, paired_change, paired_estimate
 from farm.measure.sampling import Sampler
 from farm.model.adapter import AdapterKind
@@ -27,14 +27,15 @@ _STOPPING_CONFIDENCE = 0.99
 _PRECISION_CONFIDENCE = 0.999
 
 
-def measure_ab(measurer: "Measurer", job: Job, save_tensors: Path | None) -> list[Result]:
-    with Attempt(measurer, job, 0) as first, Attempt(measurer, job, 1, beside=first) as second:
-        both = [attempt for attempt in (first, second) if attempt.subject()]
-        if len(both) == 1:
-            both[0].take_rounds()
-        while len(both) == 2 and (a := first.sampler()) and (b := second.sampler()):
+def measure_ab(kind: type[Contender], measurer: "Measurer", job: Job, save_tensors: Path | None) -> list[Result]:
+    with kind(measurer, job, 0) as first, kind(measurer, job, 1, beside=first) as second:
+        timings = [timing for each in (first, second) if (timing := each.timing())]
+        if len(timings) == 1:
+            timings[0].take_rounds(job.settings)
+        while len(timings) == 2:
+            a, b = (each.sampler(job.settings) for each in timings)
             _interleave(a, b, job.settings, measurer.gpu.kind)
-            if not (first.must_be_timed_again() | second.must_be_timed_again()):
+            if not (timings[0].must_be_taken_again() | timings[1].must_be_taken_again()):
                 break
         return [first.result(save_tensors), second.result(save_tensors)]
 

@@ -11,10 +11,12 @@ from farm import __version__
 from farm.measure.admission import require_applicable
 from farm.measure.attempt import Attempt
 from farm.measure.checks import CaseChecks
+from farm.measure.replay import Replay
 from farm.measure.roof import Roofs
 from farm.measure.stopwatch import Stopwatch
 from farm.measure.timers import BadTimestamps
 from farm.measure.tuning import tune
+from farm.measure.verified import Verified
 from farm.model.adapter import Offer
 from farm.model.base import content_hash
 from farm.model.case import Case
@@ -40,6 +42,7 @@ class Measurer:
         self.versions = {"farm": __version__, **self.device.versions, **_LIBRARY_VERSIONS}
         self.stopwatch = Stopwatch(self.device, self.gpu)
         self.roofs = Roofs(self.device, self.gpu, self.stopwatch)
+        self.verified = Verified()
         self._fetch = fetch
         self._checks: dict[tuple[str, str, str | None], CaseChecks] = {}
 
@@ -66,13 +69,13 @@ class Measurer:
                 self.device.end_case()
             hashes = job.blobs
             self._checks = {old: kept for old, kept in self._checks.items() if hashes.issuperset(old[:2])}
-            source = Source.from_blob(self._blob(candidate.source_hash), candidate.folder)
-            case = Case.model_validate_json(self._blob(job.case_hash))
+            source = Source.from_blob(self.blob(candidate.source_hash), candidate.folder)
+            case = Case.model_validate_json(self.blob(job.case_hash))
             require_applicable(case, self.gpu)
             self._checks[key] = CaseChecks(source, case)
         return self._checks[key]
 
-    def _blob(self, name: str) -> bytes:
+    def blob(self, name: str) -> bytes:
         content = self._fetch(name)
         if content_hash(content) != name:
             raise FarmError(f"blob {name} arrived damaged")
@@ -83,13 +86,14 @@ class Measurer:
             return self._by_kind(job, save_tensors)
 
     def _by_kind(self, job: Job, save_tensors: Path | None) -> list[Result]:
+        kind = Attempt if job.parts is None else Replay
         if job.sides == ("a", "b"):
             # Imported here because its statistics are slow to load.
             from farm.measure.interleaving import measure_ab
 
-            return measure_ab(self, job, save_tensors)
+            return measure_ab(kind, self, job, save_tensors)
         if job.kind == "tune":
             return [tune(self, job)]
-        with Attempt(self, job) as attempt:
+        with kind(self, job) as attempt:
             attempt.take_rounds()
             return [attempt.result(save_tensors)]

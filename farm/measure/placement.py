@@ -8,13 +8,15 @@ import random
 from typing import Self
 
 from farm.model.adapter import Capabilities
-from farm.ops.program import GUARD
+from farm.ops.program import GUARD, Program
 from farm.runtimes.loaded import guarded_size
 from farm.runtimes.runtime import Buffer, ComputePass, Copy, Device, Launch, OutOfMemory
 
 # Places are all held at once, because a driver hands memory that was just freed straight out again.
 _MEMORY_BYTES = {"hardware": 512 << 20, "software": 64 << 20}
 _FEWEST, _MOST = 3, 64
+# A model of more bytes gets no copies, which a driver might put into the processor's memory without a word.
+_LARGEST_MODEL = {"hardware": 1 << 30, "software": 64 << 20}
 # Unused bytes of random number at the end of each buffer keep equal buffers from lying at equal distances.
 _MAX_GAP_BYTES = 1 << 20
 
@@ -24,7 +26,7 @@ class Placements:
 
     def __init__(self, device: Device, gpu: Capabilities) -> None:
         self._device = device
-        self._memory_bytes = _MEMORY_BYTES[gpu.kind]
+        self._memory_bytes, self._largest_model = _MEMORY_BYTES[gpu.kind], _LARGEST_MODEL[gpu.kind]
         # An adapter with an allowance may not say when it is full: a phone just closes the tab.
         self._allowed_bytes = gpu.memory_bytes // 24 if gpu.memory_bytes else None
         self._largest_buffer = gpu.max_buffer_bytes
@@ -34,6 +36,10 @@ class Placements:
     @property
     def count(self) -> int:
         return max(1, len(self._places))
+
+    def spare_a_large(self, model: Program) -> None:
+        if sum(each.nbytes for each in model.buffers.values()) > self._largest_model:
+            self._keep_first(0)
 
     def launch_in(self, turn: int, home: ComputePass) -> Launch:
         """The program in this turn's place, with its inputs. Its scratch and state go there, and come home again."""

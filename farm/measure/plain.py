@@ -1,10 +1,12 @@
 """The farm's own programs: copies and reads for the roof and for eviction, a spin for the clocks, and arithmetic."""
 
+import math
 from functools import cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from farm.model.adapter import Capabilities
+from farm.model.adapter import Capabilities, SubgroupMatrix
+from farm.model.result import Peak
 from farm.model.tensor import Tensor
 from farm.ops.buffers import Buffers
 from farm.ops.lowering import lower
@@ -13,7 +15,9 @@ from farm.ops.program import Program
 from farm.ops.source import Source
 
 Motion = Literal["copy", "read"]
-ARITHMETIC_FLOPS = 1024 * 64 * 128 * 32
+_ARITHMETIC_THREADS = 128
+# In a turn of arithmetic.wgsl, for each thread, and of matrices.wgsl, for the workgroup.
+_FMAS, _MATRIX_PRODUCTS = 256, 128
 _ONE_WORD = Buffers({}, {"sink": Tensor("uint32", (1,))})
 
 
@@ -44,10 +48,30 @@ def spin_program(turns: int, gpu: Capabilities) -> Program:
     return lower("spin", Plan([step]), own_shaders(), _ONE_WORD, gpu)
 
 
-def arithmetic_program(gpu: Capabilities) -> Program:
-    """It does ARITHMETIC_FLOPS operations."""
-    step = dispatch("arithmetic.wgsl", [write("sink")], groups=1024, threads=64, TURNS=128)
-    return lower("arithmetic", Plan([step]), own_shaders(), _ONE_WORD, gpu)
+def peaks_of(gpu: Capabilities) -> list[Peak]:
+    has: dict[Peak, object] = {"float32": True, "float16": gpu.f16}
+    has |= {"float32_matrices": _unit("f32", gpu), "float16_matrices": gpu.f16 and _unit("f16", gpu)}
+    return [peak for peak, present in has.items() if present]
+
+
+def arithmetic_program(peak: Peak, flops: float, gpu: Capabilities) -> tuple[Program, int]:
+    """With the FLOPs that it does: as many as whole workgroups can without passing `flops`, but one's at least."""
+    term, threads = "f16" if peak.startswith("float16") else "f32", min(_ARITHMETIC_THREADS, gpu.max_workgroup_size)
+    shader, constants, each_turn = "arithmetic.wgsl", dict[str, Any](), 2 * _FMAS * threads
+    if peak.endswith("matrices") and (unit := _unit(term, gpu)):
+        shader, each_turn = "matrices.wgsl", 2 * _MATRIX_PRODUCTS * unit.m * unit.n * unit.k
+        constants = {"sum": unit.result, "M": unit.m, "N": unit.n, "K": unit.k, "PRODUCTS": _MATRIX_PRODUCTS}
+    # Few turns waste time on starting threads, and few workgroups leave part of the GPU idle at the end.
+    turns = 1 << max(0, round(math.log2(max(1, flops / each_turn / 512)) / 2))
+    groups = max(1, int(flops // (each_turn * turns)))
+    step = dispatch(shader, [write("sink")], groups=groups, threads=threads, term=term, TURNS=turns, **constants)
+    return lower(peak, Plan([step]), own_shaders(), _ONE_WORD, gpu), groups * turns * each_turn
+
+
+def _unit(term: str, gpu: Capabilities) -> SubgroupMatrix | None:
+    """The largest, and one that sums in float32 if there is any."""
+    units = [each for each in gpu.subgroup_matrices if each.component == term and each.result in ("f32", term)]
+    return max(units, key=lambda each: (each.result == "f32", each.m * each.n * each.k), default=None)
 
 
 @cache

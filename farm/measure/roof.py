@@ -1,37 +1,76 @@
-"""The roof: the fastest plain copy with a case's traffic, on the same adapter."""
+"""The roof: the longer of a plain copy with a case's traffic and plain arithmetic with its FLOPs."""
 
-import math
 import statistics
 from collections.abc import Sequence
-from functools import partial
-from itertools import chain
+from contextlib import ExitStack
+from typing import Any, NamedTuple
 
-from farm.measure.placement import Placements
-from farm.measure.plain import Layout, Motion, plain_program
+from farm.measure.copies import Copies
+from farm.measure.peaks import PeakMeter
+from farm.measure.plain import arithmetic_program
 from farm.measure.stopwatch import Stopwatch
-from farm.measure.timers import PlannedRound
+from farm.measure.timers import Pace
 from farm.model.adapter import Capabilities
 from farm.model.errors import FarmError
+from farm.model.result import Peak, Peaks
+from farm.ops.problem import Demand
 from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Device
 
-# An output under this share of the input is tiny: a copy would charge for writes that the case never makes.
-_TINY_OUTPUT = 1 / 16
-_LAYOUTS = {
-    "hardware": (Layout(256, 1), Layout(128, 1), Layout(512, 1), Layout(256, 2), Layout(256, 4), Layout(128, 8)),
-    "software": (Layout(256, 1), Layout(64, 4), Layout(64, 16)),
-}
-_RACE_SAMPLES = {"hardware": 9, "software": 3}
-# From this size on, a GPU has so many races for each power of two, each in so many placements.
-_LARGE_BYTES, _LARGE_STEPS, _LARGE_ROUNDS = 16 << 20, 8, 2
 # How many times faster than the roof no kernel can be. A software adapter's copy is bound by its processor.
 _IMPLAUSIBLE = {"hardware": 2, "software": 6}
 # Under this, a software adapter's time is the wait for its threads, which a busy machine stretches at random.
 _LEAST_TELLING_BYTES = {"hardware": 0, "software": 64 << 10}
+# Winograd's convolution needs as few as a quarter of the multiplications.
+_FEWER_FLOPS = 4
+
+
+class Roof(NamedTuple):
+    """The program that is timed beside a case. It is also the control for drift."""
+
+    loaded: Loaded
+    pace: Pace
+    # Set if it is arithmetic.
+    peak: Peak | None = None
+
+
+class Roofs:
+    def __init__(self, device: Device, gpu: Capabilities, stopwatch: Stopwatch) -> None:
+        self._device, self._gpu, self._stopwatch = device, gpu, stopwatch
+        self.copies = Copies(device, gpu, stopwatch)
+        self._meter = PeakMeter(device, gpu, stopwatch, self.copies)
+
+    def load(self, demand: Demand) -> Roof:
+        """The caller closes its program. Raises Unsupported or OutOfMemory if the copy does not fit."""
+        with ExitStack() as unchosen:
+            copy = unchosen.enter_context(self.copies.load(demand.read, demand.written))
+            roofs = [Roof(copy, self._stopwatch.plain_pace(demand.traffic))]
+            if demand.flops:
+                peak = self._meter.peak_for(half=demand.half)
+                program, flops = arithmetic_program(peak, demand.flops, self._gpu)
+                # The least program that there is may do more than a tiny case.
+                if flops <= demand.flops:
+                    arithmetic = unchosen.enter_context(Loaded(self._device, program))
+                    roofs.append(Roof(arithmetic, self._stopwatch.plain_pace(0, flops), peak))
+            if len(roofs) > 1:
+                roofs.sort(key=lambda each: min(self._meter.glance(each.loaded, each.pace)))
+            unchosen.pop_all()
+        for shorter in roofs[:-1]:
+            shorter.loaded.close()
+        return roofs[-1]
+
+    def described(self, roof: Roof | None, round_us: Sequence[float], demand: Demand) -> dict[str, Any]:
+        """A result's fields."""
+        peaks = self._meter.peaks() if demand.flops else None
+        if not roof or not round_us:
+            return {"peaks": peaks}
+        roof_us = statistics.median(round_us)
+        bound = "launch" if roof_us < 2 * self._meter.launch_us() else "compute" if roof.peak else "memory"
+        return {"roof_us": roof_us, "roof_round_us": round_us, "roof_peak": roof.peak, "bound": bound, "peaks": peaks}
 
 
 def require_plausible(median_us: float, roof_round_us: Sequence[float], traffic_bytes: int, gpu: Capabilities) -> None:
-    """Against the roof's best round, so that a disturbed roof blames no kernel."""
+    """Against the copy's best round, so that a disturbed roof blames no kernel."""
     roof_us = min(roof_round_us, default=0.0)
     if traffic_bytes >= _LEAST_TELLING_BYTES[gpu.kind] and median_us * _IMPLAUSIBLE[gpu.kind] < roof_us:
         raise FarmError(
@@ -40,47 +79,9 @@ def require_plausible(median_us: float, roof_round_us: Sequence[float], traffic_
         )
 
 
-class Roofs:
-    """Remembers the fastest layout for each class of sizes."""
-
-    def __init__(self, device: Device, gpu: Capabilities, stopwatch: Stopwatch) -> None:
-        self._device = device
-        self._gpu = gpu
-        self._stopwatch = stopwatch
-        self._fastest: dict[tuple[Motion, int, int], Layout] = {}
-
-    def load(self, read: int, written: int) -> Loaded:
-        """The program to time beside a case that must read and write so many bytes."""
-        motion: Motion = "read" if written <= read * _TINY_OUTPUT else "copy"
-        nbytes = read + written if motion == "read" else (read + written) // 2
-        # On a large copy, layouts that tie at one size can be 8% apart at a third more.
-        large = nbytes >= _LARGE_BYTES and not self._gpu.software
-        steps = _LARGE_STEPS if large else 1
-        size_class = (motion, steps, math.floor(steps * math.log2(max(1, nbytes))))
-        if size_class not in self._fastest:
-            self._fastest[size_class] = self._race(motion, nbytes, _LARGE_ROUNDS if large else 1)
-        return self._load(motion, nbytes, self._fastest[size_class])
-
-    def _load(self, motion: Motion, nbytes: int, layout: Layout) -> Loaded:
-        loaded = Loaded(self._device, plain_program(motion, nbytes, layout, self._gpu))
-        # Untouched memory may be one shared page of zeros, which reads faster than real data.
-        loaded.fill("source", None)
-        loaded.launch()
-        return loaded
-
-    def _race(self, motion: Motion, nbytes: int, rounds: int) -> Layout:
-        layouts = [layout for layout in _LAYOUTS[self._gpu.kind] if layout.threads <= self._gpu.max_workgroup_size]
-        with self._load(motion, nbytes, layouts[0]) as first, Placements(self._device, self._gpu) as placements:
-            entrants = [
-                self._device.bind(plain_program(motion, nbytes, layout, self._gpu), first.buffers) for layout in layouts
-            ]
-            samples = _RACE_SAMPLES[self._gpu.kind]
-            paces = [self._stopwatch.plain_pace(2 * nbytes) for _ in entrants]
-            race = [
-                PlannedRound(partial(placements.launch_in, n, each), samples, pace)
-                for n in range(rounds)
-                for each, pace in zip(entrants, paces, strict=True)
-            ]
-            times = self._stopwatch.sample(race)
-        medians = [statistics.median(chain(*times[place :: len(layouts)])) for place in range(len(layouts))]
-        return layouts[medians.index(min(medians))]
+def require_plausible_rate(median_us: float, flops: int, peaks: Peaks) -> None:
+    if (times := flops / median_us / 1000 / max(peaks.gflops.values())) > _FEWER_FLOPS:
+        raise FarmError(
+            f"implausible time: {times:.1f} times the adapter's highest rate of arithmetic; either the kernel skips"
+            " work, or @op.flops claims too much"
+        )

@@ -1,11 +1,11 @@
 """Rounds of samples, and the rule that ends them."""
 
 import itertools
-import math
 import statistics
 import time
 from collections.abc import Sequence
 
+from farm.measure.medians import median_uncertainty
 from farm.measure.stopwatch import Stopwatch
 from farm.measure.subject import Subject
 from farm.model.job import Settings
@@ -73,10 +73,3 @@ class Sampler:
         if self._stopwatch.cache == "cold":
             [hot] = self._stopwatch.sample([self._kernel.round(0, _HOT_SAMPLES)], hot=True)
         return Samples(rounds=self._rounds, roof=self._roof_rounds, hot=hot, selection=self._selection)
-
-
-def median_uncertainty(values: Sequence[float]) -> float:
-    """Half the width of the median's 95% interval, over the median. It uses ranks, so assumes no distribution."""
-    ordered = sorted(values)
-    outside = max(0, math.floor((len(ordered) - 1.96 * math.sqrt(len(ordered))) / 2) - 1)
-    return (ordered[-1 - outside] - ordered[outside]) / 2 / statistics.median(ordered)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from farm.measure.batches import BatchTimer, StampedClock, WallClock
 from farm.measure.pacer import Pacer
-from farm.measure.plain import ARITHMETIC_FLOPS, Layout, arithmetic_program, plain_program, spin_program
+from farm.measure.plain import Layout, arithmetic_program, plain_program, spin_program
 from farm.measure.steps import timestamp_step_us, wall_step_us
 from farm.measure.timers import SUBMISSION_US, Pace, PlannedRound, Timer, TimestampTimer
 from farm.model.adapter import Capabilities
@@ -21,6 +21,7 @@ EVICTION_BYTES = 256 << 20
 _FINE_STEP_US = 0.5
 _BRIEF_TURNS = 256
 _SMALL_COPY_BYTES = 8 << 20
+_SOME_FLOPS = 1 << 28
 
 
 class _Method(NamedTuple):
@@ -67,9 +68,11 @@ class Stopwatch:
         """Roughly, at the speed of plain arithmetic."""
         return flops * self._us_per_flop
 
-    def plain_pace(self, nbytes: int) -> Pace:
-        """For one of the farm's own programs, which moves so many bytes."""
-        return Pace(self.moving_us(2 * nbytes) if self.cache == "cold" else 0.0)
+    def plain_pace(self, nbytes: int, flops: int = 0) -> Pace:
+        """For one of the farm's own programs, which moves so many bytes or does so much arithmetic."""
+        if self.cache == "hot":
+            return Pace()
+        return Pace(self.computing_us(flops) if flops else self.moving_us(2 * nbytes))
 
     def paced(self) -> AbstractContextManager[None]:
         """Hold a card's clocks up for the length of the block."""
@@ -125,8 +128,9 @@ class Stopwatch:
 
     @cached_property
     def _us_per_flop(self) -> float:
-        with Loaded(self._device, arithmetic_program(self._gpu)) as arithmetic:
-            return self._quickest_us(arithmetic) / ARITHMETIC_FLOPS
+        program, flops = arithmetic_program("float32", _SOME_FLOPS, self._gpu)
+        with Loaded(self._device, program) as arithmetic:
+            return self._quickest_us(arithmetic) / flops
 
     def _quickest_us(self, loaded: Loaded) -> float:
         """The first launch may include the driver's own compiling."""

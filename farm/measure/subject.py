@@ -2,9 +2,9 @@
 
 import statistics
 from itertools import chain
+from typing import Protocol
 
 from farm.measure.placement import Placements
-from farm.measure.sentry import Sentry
 from farm.measure.stopwatch import Stopwatch
 from farm.measure.timers import Pace, PlannedRound
 from farm.runtimes.loaded import Loaded
@@ -16,6 +16,11 @@ _FRESH_ROUNDS, _FRESH_SAMPLES = 3, 3
 _KEEPS_WORK = {"cold": 1.03, "hot": 1.25}
 
 
+class Guard(Protocol):
+    def around(self, launch: Launch, *, zero_state: bool, dry: bool) -> Launch:
+        """With what keeps each launch honest."""
+
+
 class Subject:
     """A kernel has a sentry. The roof, which is the farm's own program, needs none."""
 
@@ -24,12 +29,12 @@ class Subject:
         stopwatch: Stopwatch,
         home: Loaded,
         placements: Placements,
-        sentry: Sentry | None = None,
+        sentry: Guard | None = None,
         pace: Pace | None = None,
     ) -> None:
         self._stopwatch = stopwatch
         self._home = home.compute_pass
-        self._placements = placements
+        self.placements = placements
         self._sentry = sentry
         self._zero_state = False
         # By whether the state is zeroed, which can make a launch far slower.
@@ -43,7 +48,7 @@ class Subject:
         """Launches in this turn's placement, for the stopwatch to take."""
 
         def prepare() -> Launch:
-            launch = self._placements.launch_in(turn, self._home)
+            launch = self.placements.launch_in(turn, self._home)
             if not self._sentry:
                 return launch
             return self._sentry.around(launch, zero_state=self._zero_state, dry=self._stopwatch.timer != "timestamps")

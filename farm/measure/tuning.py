@@ -2,12 +2,15 @@
 
 import math
 import statistics
+from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from farm.measure.attempt import Attempt
+from farm.measure.search import further_candidates
 from farm.measure.timers import BadTimestamps
 from farm.model.errors import explanation
-from farm.model.job import Job
+from farm.model.job import Candidate, Job
 from farm.model.result import Result, Status, Trial, standing
 from farm.ops.lowering import build_program
 from farm.ops.plan import Unsupported
@@ -23,19 +26,21 @@ _CLEARLY_SLOWER = 1.3
 
 
 def tune(measurer: "Measurer", job: Job) -> Result:
-    """The winner's result, with every candidate's fate in `trials`."""
+    """The winner's result, with the candidates' fates in `trials`."""
     trials: list[Trial] = []
     by_program: dict[str, Trial] = {}
     # The winner's pipelines are cached by the time that it is measured afresh.
     compile_ms: dict[str | None, float | None] = {}
-    for index, candidate in enumerate(job.candidates):
+    candidates = []
+    for candidate in chain(job.candidates, further_candidates(job, trials)):
+        candidates.append(candidate)
         try:
             checks = measurer.checks(job, candidate)
             program = build_program(checks.source, checks.problem, measurer.gpu, candidate.tunables, candidate.variant)
             # A variant ignores the tunables of the others, so many candidates are the same program.
             if program.hash not in by_program:
                 best_us = min((trial.median_us for trial in trials if trial.median_us), default=math.inf)
-                by_program[program.hash], compile_ms[program.hash] = _try(measurer, job, index, best_us)
+                by_program[program.hash], compile_ms[program.hash] = _try(measurer, _with_only(job, candidate), best_us)
         except (DeviceLost, BadTimestamps):
             raise
         except Exception as error:
@@ -55,22 +60,37 @@ def tune(measurer: "Measurer", job: Job) -> Result:
     # The samples that picked the winner flatter it, so none of them is reported.
     while True:
         best = min(range(len(trials)), key=merit)
-        with Attempt(measurer, job, best) as attempt:
+        with Attempt(measurer, _with_only(job, candidates[best])) as attempt:
             attempt.take_rounds()
             result = attempt.result()
         if result.status == "ok" or trials[best].status != "ok":
-            return result.model_copy(update={"trials": trials, "compile_ms": compile_ms.get(result.kernel_hash)})
+            # Most of a large space is refused or repeats a program, and would only swell the result.
+            kept = (
+                trials if not job.search else [*trials[: len(job.candidates)], *_telling(trials[len(job.candidates) :])]
+            )
+            found = {"trials": kept, "search": job.search, "compile_ms": compile_ms.get(result.kernel_hash)}
+            return result.model_copy(update=found)
         # More launches have shown a fault that the race did not, so the next best gets its turn.
         fault = {"status": result.status, "reason": result.reason, "median_us": None}
         trials[best] = trials[best].model_copy(update=fault)
 
 
-def _try(measurer: "Measurer", job: Job, index: int, best_us: float) -> tuple[Trial, float | None]:
+def _with_only(job: Job, candidate: Candidate) -> Job:
+    return job.model_copy(update={"candidates": (candidate,)})
+
+
+def _telling(trials: Sequence[Trial]) -> list[Trial]:
+    first = {(each.variant, each.median_us, each.reason): each for each in reversed(trials) if each.status != "skipped"}
+    return list(reversed(first.values()))
+
+
+def _try(measurer: "Measurer", job: Job, best_us: float) -> tuple[Trial, float | None]:
     """With its `compile_ms`."""
     times: list[float] = []
     dropped = False
-    with Attempt(measurer, job, index) as attempt:
-        while subject := attempt.subject():
+    with Attempt(measurer, job) as attempt:
+        while timing := attempt.timing():
+            subject = timing.subject
             _, times = measurer.stopwatch.sample([subject.round(0, 1), subject.round(0, _GLANCE_SAMPLES)])
             if dropped := min(times) > _CLEARLY_SLOWER * best_us:
                 break

@@ -13,5 +13,7 @@ ALL_RUNTIMES = (*RUNTIMES, "safari", "browser")
 BUILT_IN = "builtin"
 # The longest that an `ab` job keeps sampling for a clear verdict.
 AB_BUDGET_S = 3.0
+# How long `tune` searches for each case where there are too many candidates to try them all.
+SEARCH_S = 20.0
 # One job tries every candidate of its case.
 TUNING_TIMEOUT_S = 900

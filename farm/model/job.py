@@ -38,6 +38,17 @@ class Candidate(Model):
     tunables: Tunables = {}
 
 
+class Search(Model):
+    """For a `tune` job with too many candidates to list. Those that it lists are where the search starts."""
+
+    space: dict[str, Annotated[list[int | float | bool | str], Field(min_length=1)]]
+    budget_s: float = Field(gt=0, le=86400)
+
+    def covers(self, other: "Search") -> bool:
+        within = all({*values} <= {*self.space.get(name, ())} for name, values in other.space.items())
+        return within and other.budget_s <= self.budget_s
+
+
 class Job(Model):
     """One case on one adapter. The case and the kernels travel as blobs, named by their hashes."""
 
@@ -54,9 +65,18 @@ class Job(Model):
     redefined: bool = False
     # For its results to pass on.
     warnings: tuple[str, ...] = Field(default=(), max_length=8, fail_fast=True)
+    search: Search | None = None
+    # Set for a whole model, whose case is a Network: a job for each of that network's cases.
+    parts: tuple["Job", ...] | None = Field(default=None, fail_fast=True)
 
     @model_validator(mode="after")
     def _candidates_fit_kind(self) -> Self:
+        if self.search and self.kind != "tune":
+            raise ValueError(f"a job of kind {self.kind} has no search")
+        if self.parts is not None and (self.kind == "tune" or any(each.parts is not None for each in self.parts)):
+            raise ValueError("a whole model is neither tuned nor part of another")
+        if any(each.sides != self.sides or each.kind != self.kind for each in self.parts or ()):
+            raise ValueError("a model's parts must be of its own kind")
         if self.only and self.kind != "ab":
             raise ValueError(f"a job of kind {self.kind} has no sides")
         wanted = len(self.candidates) if self.kind == "tune" else len(self.sides)
@@ -75,7 +95,8 @@ class Job(Model):
 
     @property
     def blobs(self) -> set[str]:
-        return {self.case_hash, *(candidate.source_hash for candidate in self.candidates)}
+        own = {self.case_hash, *(candidate.source_hash for candidate in self.candidates)}
+        return own.union(*(part.blobs for part in self.parts or ()))
 
 
 def _tag_key(key: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import ValidationError, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
 from farm.model.base import Model
 from farm.model.defaults import ALL_RUNTIMES
@@ -22,11 +22,16 @@ class Request(Model):
     suite: str | None = None
     ops: list[str] = []
     cases: list[str] = []
+    # ONNX files in place of cases, and NAME=SIZE for each of their open dimensions.
+    models: list[Path] = []
+    dims: list[str] = []
     adapters: list[str] = []
     runtimes: list[str] = []
     kernels: Path | None = None
     shard: bool = False
     tuned: bool = False
+    # For `tune`: how long it may search for each case.
+    search_s: float | None = Field(default=None, gt=0, le=86400)
     settings: Settings = Settings()
     title: str = ""
     tags: dict[str, str] = {}
@@ -38,9 +43,23 @@ class Request(Model):
             raise ValueError(f"{unknown[0]!r} is not one of {', '.join(ALL_RUNTIMES)}")
         return names
 
+    @field_validator("models")
+    @classmethod
+    def _stand_alone(cls, models: list[Path], info: ValidationInfo) -> list[Path]:
+        if models and any(info.data.get(name) for name in ("paths", "suite", "ops", "cases")):
+            raise ValueError("a model brings its own cases, so it takes no case files, suite, operators or cases")
+        return models
+
+    @field_validator("dims")
+    @classmethod
+    def _have_a_model(cls, dims: list[str], info: ValidationInfo) -> list[str]:
+        if dims and info.data.get("models") == []:
+            raise ValueError("sizes a model's dimensions, but no model is given")
+        return dims
+
     @property
     def names_files(self) -> bool:
-        return bool(self.paths or self.kernels)
+        return bool(self.paths or self.kernels or self.models)
 
     def for_ab(self) -> Self:
         """Unless a deadline was given, it leaves room for the budget."""
@@ -51,15 +70,17 @@ class Request(Model):
 
     def anchored(self) -> Self:
         """For another working folder. Links are left unresolved, so that one can be pointed at a new release."""
-        paths = [path.absolute() for path in self.paths]
-        return self.model_copy(update={"paths": paths, "kernels": self.kernels and self.kernels.absolute()})
+        paths = {name: [path.absolute() for path in getattr(self, name)] for name in ("paths", "models")}
+        return self.model_copy(update={**paths, "kernels": self.kernels and self.kernels.absolute()})
 
     @property
     def description(self) -> str:
         """The title, or else what is selected."""
         parts = [f"suite {self.suite}"] if self.suite else []
         parts += [f"kernels {self.kernels.resolve().name}"] if self.kernels else []
-        selected = " ".join([*parts, *(path.name for path in self.paths), *self.ops, *self.cases])
+        selected = " ".join(
+            [*parts, *(path.name for path in (*self.paths, *self.models)), *self.dims, *self.ops, *self.cases]
+        )
         return self.title or selected or "suite all"
 
 

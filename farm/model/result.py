@@ -11,14 +11,18 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from farm.model.adapter import Adapter, Capabilities
 from farm.model.base import Hash, Items, Model, Tunables
-from farm.model.job import Job, Side
+from farm.model.job import Job, Search, Side
 from farm.model.limits import MAX_FIGURE, MIN_TIME_US
 from farm.model.moments import Moment
+from farm.model.network import WHOLE_MODEL, Breakdown
 from farm.model.parsing import is_input
 
 Status = Literal["ok", "wrong", "skipped", "error", "timeout", "crashed"]
 # Timestamps around each launch, timestamps around batches, or the wall clock around batches: the best first.
 TimerName = Literal["timestamps", "batched", "wall"]
+Bound = Literal["launch", "memory", "compute"]
+# The ways in which an adapter may do arithmetic.
+Peak = Literal["float32", "float16", "float32_matrices", "float16_matrices"]
 Microseconds = Annotated[float, Field(gt=0)]
 Round = Annotated[list[Microseconds], Field(min_length=1)]
 Rate = Annotated[float, Field(ge=0)]
@@ -37,6 +41,13 @@ class Samples(Model):
     roof: list[Round] = []
     hot: list[Microseconds] = []
     selection: list[Microseconds] = []
+
+
+class Peaks(Model):
+    """The best rates that the farm's own plain programs reached on the adapter."""
+
+    gbps: Annotated[float, Field(gt=0, le=MAX_FIGURE)]
+    gflops: dict[Peak, Annotated[float, Field(gt=0, le=MAX_FIGURE)]] = Field(min_length=1)
 
 
 class Mismatch(Model):
@@ -80,6 +91,9 @@ class Result(Model):
     gbps: Rate | None = None
     gflops: Rate | None = None
     roof_us: Microseconds | None = None
+    bound: Bound | None = None
+    # Set where the roof is arithmetic, and not a copy.
+    roof_peak: Peak | None = None
     hot_us: Microseconds | None = None
     # Chooses among a case's configurations. It comes from samples that `median_us` does not use.
     selection_us: Microseconds | None = None
@@ -90,6 +104,9 @@ class Result(Model):
     placements: Annotated[int, Field(ge=1)] = 1
     samples: Samples | None = None
     traffic_bytes: Annotated[int, Field(ge=0)] | None = None
+    # As its operator states them. A case that has any is also given its adapter's peaks.
+    flops: Annotated[int, Field(ge=0)] | None = None
+    peaks: Peaks | None = None
     # The time to build its pipelines, unless the device had built any of them before.
     compile_ms: Rate | None = None
 
@@ -105,6 +122,10 @@ class Result(Model):
     # On side B: in what its checks differ from A's.
     changed_checks: list[str] = []
     trials: Items[Trial] = []
+    # Set if the trials are those that a search had time for.
+    search: Search | None = None
+    # Of a whole model's total.
+    model: Breakdown | None = None
 
     @model_validator(mode="after")
     def _speed_has_evidence(self) -> Self:
@@ -142,7 +163,7 @@ class Result(Model):
         if nearest or _any_impossible(others):
             where = next(iter(nearest), "a sample or a trial")
             raise ValueError(f"{where} has a time outside {MIN_TIME_US:g} to {MAX_FIGURE:g} µs")
-        for name in ("gbps", "gflops", "traffic_bytes", "placements", "timer_step_us", "compile_ms"):
+        for name in ("gbps", "gflops", "traffic_bytes", "flops", "placements", "timer_step_us", "compile_ms"):
             if (getattr(self, name) or 0) > MAX_FIGURE:
                 raise ValueError(f"{name} is above {MAX_FIGURE:g}")
         return self
@@ -165,6 +186,16 @@ class Result(Model):
     @property
     def roof_share(self) -> float | None:
         return self.roof_us / self.median_us if self.roof_us and self.median_us else None
+
+    @property
+    def is_of_model(self) -> bool:
+        """One whose job crashed has no breakdown."""
+        return self.op == WHOLE_MODEL and (self.model is not None or self.variant is None)
+
+    def has_roof_like(self, other: "Result") -> bool:
+        """Whether both roofs were timed, and on the same work."""
+        work = [(each.roof_peak, each.flops if each.roof_peak else each.traffic_bytes) for each in (self, other)]
+        return bool(self.roof_us and other.roof_us) and work[0] == work[1]
 
 
 def _any_impossible(times: Sequence[float]) -> bool:

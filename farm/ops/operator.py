@@ -120,6 +120,7 @@ ToleranceRule = Callable[[Problem, Arrays], Tolerances]
 Planter = Callable[[Problem, Arrays, np.random.Generator], None]
 Prober = Callable[[Problem, Arrays, np.random.Generator], Iterable[Probe]]
 Traffic = Callable[[Problem], tuple[int, int]]
+Flops = Callable[[Problem], float]
 Ranges = Callable[[Problem], Mapping[str, tuple[int, int]]]
 Variant = Callable[[Problem, Capabilities, Tunables], Plan]
 Peer = Callable[..., Any]
@@ -137,6 +138,7 @@ class Hooks:
     probes: Prober | None = None
     ranges: Ranges | None = None
     traffic: Traffic | None = None
+    flops: Flops | None = None
     variants: dict[str, Variant] = field(default_factory=dict)
     peers: dict[str, Peer] = field(default_factory=dict)
 
@@ -225,6 +227,11 @@ class Operator:
     def traffic(self, function: Traffic) -> Traffic:
         """The bytes that must be read and written, where that is less than every input and output."""
         self.hooks.traffic = function
+        return function
+
+    def flops(self, function: Flops) -> Flops:
+        """The arithmetic that must be done, with a multiplication and an addition counted as one each."""
+        self.hooks.flops = function
         return function
 
     def peer(self, library: str) -> Callable[[F], F]:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from farm.model.case import Case, TensorSpec
+from farm.model.limits import MAX_FIGURE
 from farm.model.spelling import suggestion
 from farm.model.tensor import ITEM_BYTES, PACKED_BYTES, Tensor
 from farm.ops.buffers import Buffers
@@ -18,6 +20,20 @@ from farm.ops.signature import ROLES, ByName, Role
 
 # Parameters index a tensor's axes, so a handful is all that any case needs.
 MAX_PARAMETER_VALUES = 1024
+
+
+class Demand(NamedTuple):
+    """What any kernel has to do for a case."""
+
+    read: int
+    written: int
+    flops: int = 0
+    # Whether its first float input is float16.
+    half: bool = False
+
+    @property
+    def traffic(self) -> int:
+        return self.read + self.written
 
 
 def specs_of(operator: Operator, case: Case, role: Role) -> dict[str, TensorSpec]:
@@ -110,6 +126,21 @@ def traffic(operator: Operator, problem: Problem) -> tuple[int, int]:
             if not 0 <= claimed <= limit:
                 raise Mistake(f"@op.traffic claims {claimed:,} bytes {what} hold {limit:,}")
         return int(read), int(written)
+
+
+def flops(operator: Operator, problem: Problem) -> int:
+    """0 for an operator that states none, which is then held to the memory roof alone."""
+    if not (hook := operator.hooks.flops):
+        return 0
+    with about(hook):
+        if not isinstance(count := hook(problem), Real) or not 0 <= float(count) <= MAX_FIGURE:
+            raise Mistake(f"@op.flops should give a number from 0 to {MAX_FIGURE:g}, not {count!r}")
+        return round(float(count))
+
+
+def demand(operator: Operator, problem: Problem) -> Demand:
+    floats = [each.dtype for each in problem.inputs.values() if each.dtype.startswith("float")]
+    return Demand(*traffic(operator, problem), flops(operator, problem), half=floats[:1] == ["float16"])
 
 
 def integer_ranges(operator: Operator, problem: Problem) -> dict[str, tuple[int, int]]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from farm.model.base import content_hash
@@ -126,7 +127,7 @@ class Program:
     state: Mapping[str, Tensor]
     steps: Sequence[Step]
 
-    @property
+    @cached_property
     def buffers(self) -> dict[str, Tensor]:
         return {**self.inputs, **self.outputs, **self.scratch, **self.state}
 

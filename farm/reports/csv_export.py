@@ -16,7 +16,7 @@ _OUTCOME = ("status", "reason", "cache", "timer", "median_us", "hot_us", "gbps",
 _ORIGIN = ("traffic_bytes", "case_hash", "kernel_hash")
 # New columns go last, for readers that count them.
 _LATER = ("timer_step_us", "compile_ms")
-_LAST = ("measured_at", *_LATER, "runtime")
+_LAST = ("measured_at", *_LATER, "runtime", "bound", "flops", "covered")
 _HEADER = ("run", *_IDENTITY, "tunables", "adapter", *_ADAPTER, *_OUTCOME, "roof_drifted", *_ORIGIN, *_LAST)
 
 
@@ -27,13 +27,16 @@ def export_csv(store: Store, references: Iterable[str]) -> bytes:
     for run in dict.fromkeys(find_run(store, reference).run for reference in references):
         for result in load_results(store, run):
             row = {
-                **{name: getattr(result, name) for name in (*_IDENTITY, *_OUTCOME, *_ORIGIN, *_LATER)},
+                **{
+                    name: getattr(result, name) for name in (*_IDENTITY, *_OUTCOME, *_ORIGIN, *_LATER, "bound", "flops")
+                },
                 **{name: getattr(result.adapter, name) for name in _ADAPTER},
                 "run": run,
                 "tunables": json.dumps(result.tunables),
                 "adapter": result.adapter.id,
                 "driver": result.adapter.distinct_driver,
                 "runtime": result.adapter.runtime,
+                "covered": result.model and result.model.extent,
                 "roof_drifted": roof_drifted(result),
                 "measured_at": result.measured_at.isoformat(),
             }

@@ -7,6 +7,7 @@ from farm.reports.text import (
     Grid,
     cliff_grid,
     comparison_grid,
+    model_grid,
     notices,
     ranking_basis,
     ranking_grid,
@@ -45,7 +46,8 @@ def notice_markdown(notice: str) -> str:
 
 def ranking_markdown(ranking: Ranking) -> str:
     blocks = [_table(ranking_grid(ranking)), ranking_basis(ranking), _list(ranking.warnings)]
-    return "\n\n".join(filter(None, [*blocks, _table(cliff_grid(ranking)) if ranking.cliffs else ""]))
+    blocks += [_table(grid) for grid in (model_grid(ranking), cliff_grid(ranking)) if grid.rows]
+    return "\n\n".join(filter(None, blocks))
 
 
 def _table(grid: Grid) -> str:

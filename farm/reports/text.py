@@ -47,6 +47,21 @@ def ranking_grid(ranking: Ranking) -> Grid:
     return Grid([ranking.by.capitalize(), *numeric], rows, numeric)
 
 
+def model_grid(ranking: Ranking) -> Grid:
+    numeric = ["Total µs", "Over fastest"]
+    rows = [
+        [
+            each.model,
+            each.name,
+            microseconds(each.total_us),
+            f"{each.relative_time:.2f}×" if each.relative_time else "",
+            "whole" if each.whole else f"only {each.covered}",
+        ]
+        for each in ranking.models
+    ]
+    return Grid(["Model", ranking.by.capitalize(), *numeric, "Covers"], rows, numeric)
+
+
 def ranking_basis(ranking: Ranking) -> str:
     return f"Geometric means over the {ranking.shared_cases} of {ranking.cases} cases that every side timed."
 
@@ -153,7 +168,9 @@ def _notes(comparison: Comparison) -> str:
     own = [_OF_THE_CASE[each.what] or str(each) for each in comparison.differences if each.what in _OF_THE_CASE]
     drifted = ["roof drifted"] if comparison.roof_drifted and "roof drifted" not in (comparison.reason or "") else []
     checks = [f"checks changed: {', '.join(comparison.changed_checks)}"] if comparison.changed_checks else []
-    return "; ".join(filter(None, [comparison.reason, *checks, *drifted, *own]))
+    return "; ".join(
+        filter(None, [comparison.reason, comparison.partial and f"only {comparison.partial}", *checks, *drifted, *own])
+    )
 
 
 def _figures(comparison: Comparison) -> list[str]:

@@ -36,9 +36,9 @@ class Loaded:
             on_failure.pop_all()
 
     def upload(self, inputs: Mapping[str, NDArray[Any]], padding: int) -> None:
-        """Write the inputs. The bytes after each take the `padding` word, so that reading past the end shows."""
-        for name, tensor in self.program.inputs.items():
-            content = inputs[name].reshape(-1).view(np.uint8)
+        """Write these inputs. The bytes after each take the `padding` word, so that reading past the end shows."""
+        for name, values in inputs.items():
+            tensor, content = self.program.inputs[name], values.reshape(-1).view(np.uint8)
             whole = content.size // 4 * 4
             tail = np.full((bound_bytes(tensor, guarded=False) - whole) // 4, padding, np.uint32).view(np.uint8)
             tail[: content.size - whole] = content[whole:]

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from farm.model.adapter import Adapter
 from farm.model.base import Hash
 from farm.model.moments import usable_timestamp
+from farm.model.network import Covered
 from farm.model.result import Microseconds, Rate, TimerName
 from farm.store.claims import abandoned_runs
 from farm.store.database import POSSIBLE_TIME, Store
@@ -17,8 +18,11 @@ from farm.store.guests import trust_in
 _READING = (
     "results.run, results.adapter, results.op, results.case_name, status, measured_at, median_us,"
     f" iif(json_valid(document) AND (median_us IS NULL OR median_us {POSSIBLE_TIME}),"
-    " json_extract(document, '$.gbps', '$.roof_us', '$.round_us', '$.case_hash', '$.cache', '$.timer'), '')"
+    " json_extract(document, '$.gbps', '$.roof_us', '$.round_us', '$.case_hash', '$.cache', '$.timer',"
+    " '$.gflops', '$.model.covered'), '')"
 )
+# Two times are of the same thing only if these are the same.
+_ALIKE = "'$.case_hash', '$.cache', '$.timer', '$.model.covered.nodes'"
 _Extracted = tuple[
     Rate | None,
     Microseconds | None,
@@ -26,6 +30,8 @@ _Extracted = tuple[
     Hash,
     Literal["cold", "hot"] | None,
     TimerName | None,
+    Rate | None,
+    Covered | None,
 ]
 
 
@@ -44,9 +50,16 @@ class Reading(NamedTuple):
     case_hash: str
     cache: str | None
     timer: str | None
+    gflops: float | None = None
+    # Of a whole model.
+    covered: Covered | None = None
     wrong_since: float | None = None
     # The time of the baseline, if there is one that was measured in the same way.
     baseline_us: float | None = None
+
+    @property
+    def extent(self) -> str:
+        return "whole" if self.covered and self.covered.nodes == 1 else "partial"
 
 
 class MeasuredAdapter(NamedTuple):
@@ -77,8 +90,8 @@ def latest_readings(store: Store, limit: int) -> list[Reading]:
                     ORDER BY id DESC LIMIT 1
                 )
             )
-            AND iif(json_valid(base.document), json_extract(base.document, '$.case_hash', '$.cache', '$.timer'), NULL)
-                = json_extract(results.document, '$.case_hash', '$.cache', '$.timer')
+            AND iif(json_valid(base.document), json_extract(base.document, {_ALIKE}), NULL)
+                = json_extract(results.document, {_ALIKE})
         ), NULL)
         FROM (SELECT * FROM case_latest ORDER BY run_created_at DESC LIMIT ?) AS latest
         JOIN results ON results.id = latest.result ORDER BY run_created_at DESC

@@ -37,6 +37,8 @@ class Comparison(Model):
     roof_drifted: bool = False
     # In an `ab` run: in what B's checks differ from A's.
     changed_checks: list[str] = []
+    # For a model that is not covered whole: how many of its nodes the times are of.
+    partial: str | None = None
 
 
 class AdapterComparison(Model):

@@ -4,7 +4,7 @@ from farm.model.base import Model
 from farm.model.result import Result
 
 # Times that differ in one of these are not times of the same thing.
-INCOMPARABLE = ("case", "cache", "timer")
+INCOMPARABLE = ("case", "coverage", "cache", "timer")
 
 
 class Difference(Model):
@@ -48,6 +48,7 @@ def _conditions(result: Result) -> dict[str, str | None]:
         "driver": adapter.distinct_driver,
         "driver library": adapter.build,
         "case": result.case_hash[:8],
+        "coverage": result.model.extent if result.model else None,
         "kernel": result.kernel_hash and result.kernel_hash[:8],
         "variant": result.variant,
         "tunables": configuration(result),

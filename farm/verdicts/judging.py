@@ -117,6 +117,7 @@ def _comparison(pair: Pair, ruling: Ruling, **timing: Any) -> Comparison:
         new_us=new.median_us if new else None,
         differences=pair.differences,
         changed_checks=list(dict.fromkeys(name for result in pair.new_results for name in result.changed_checks)),
+        partial=next((side.model.extent for side in sides[::-1] if side.model and not side.model.whole), None),
         roof_drifted=any(map(roof_drifted, sides)),
         **ruling._asdict(),
         **timing,

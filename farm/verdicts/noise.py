@@ -117,7 +117,7 @@ def noise_along(times: Sequence[float], adapter: Adapter) -> Variance:
 
 def roof_change(base: Result, new: Result) -> float:
     """The change in the machine's own speed. Between two drivers or cards, the roof may really differ."""
-    known = base.roof_us and new.roof_us and base.adapter.id == new.adapter.id
+    known = base.has_roof_like(new) and base.adapter.id == new.adapter.id
     return log_ratio(base.roof_us, new.roof_us) if known else 0.0
 
 

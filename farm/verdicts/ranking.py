@@ -12,6 +12,7 @@ from farm.model.result import FAILED, Result, headlines
 from farm.store.database import Store
 from farm.store.results import settled_results
 from farm.verdicts.pairing import by_case
+from farm.verdicts.totals import ModelRank, rank_models
 
 By = Literal["vendor", "driver", "backend", "runtime", "adapter"]
 _Case = tuple[str, str, str]
@@ -53,6 +54,8 @@ class Ranking(Model):
     standings: list[Rank]
     cliffs: list[Cliff]
     warnings: list[str]
+    # Whole models' totals, which stay out of the means.
+    models: list[ModelRank] = []
 
 
 def rank_runs(store: Store, run_ids: Iterable[str], by: str) -> Ranking:
@@ -67,11 +70,13 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     if any(result.side for result in results):
         raise InputError("an `ab` run cannot be ranked; `farm compare RUN` gives its verdicts")
     timed = [result for result in headlines(results) if result.median_us]
-    cliffs, unlike = _cliffs(timed), list[str]()
+    cliffs, unlike = _cliffs(each for each in timed if not each.is_of_model), list[str]()
     if by == "runtime":
         left_out, unlike = _unlike_adapters([result.adapter for result in timed])
         results, timed = ([each for each in some if each.adapter.id not in left_out] for some in (results, timed))
     side_of = _side_names([result.adapter for result in results], by)
+    models = rank_models(timed, side_of)
+    results, timed = ([each for each in some if not each.is_of_model] for some in (results, timed))
     sides: dict[str, dict[_Case, list[Result]]] = {side_of[result.adapter.id]: {} for result in results}
     for result in timed:
         sides[side_of[result.adapter.id]].setdefault((result.op, result.case, result.case_hash), []).append(result)
@@ -106,6 +111,7 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
         shared_cases=len(shared),
         standings=sorted(standings, key=lambda each: (each.time_us is None, each.time_us, each.name)),
         cliffs=cliffs,
+        models=models,
         warnings=[*unlike, *_warnings(timed, bool(shared))],
     )
 

@@ -85,7 +85,7 @@ def _comparable(pair: Pair) -> list[tuple[_Time, _Time]]:
     alike = (base.source_hash, base.variant, base.tunables) == (new.source_hash, new.variant, new.tunables)
     if alike or base.kernel_hash == new.kernel_hash:
         times.append((_Time(base.median_us, base.round_us), _Time(new.median_us, new.round_us)))
-    if base.roof_us and new.roof_us and base.traffic_bytes == new.traffic_bytes:
+    if base.has_roof_like(new):
         times.append((_Time(base.roof_us, base.roof_round_us), _Time(new.roof_us, new.roof_round_us)))
     return times
 

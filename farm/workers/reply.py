@@ -41,6 +41,8 @@ def check_reply(reply: Reply, job: Job, adapter: Adapter) -> None:
         if result.adapter != adapter:
             raise Malformed(f"it is about another adapter ({result.adapter.id})")
         candidates = job.candidates if job.kind == "tune" else [job.candidates[position]]
+        if job.search and all(result.tunables.get(name) in values for name, values in job.search.space.items()):
+            candidates = [each.model_copy(update={"tunables": {}}) for each in candidates]
         if not any(_describes(result, candidate) for candidate in candidates):
             raise Malformed("it is about other kernels, another variant or other tunables")
         if job.settings.check_only and result.median_us is not None:

@@ -6,11 +6,11 @@ from typing import Any
 from farm import ops
 
 from .._lib.builtin.tensors import reads, run, writes
+from .pool import Pool
 from .reducing import Reduction, plan_passes
 from .separable import plan_planes, plan_strips
 from .sets import sets_of
 from .teams import cooperating
-from .windows import Pool
 
 # 0 leaves the choice to the planner.
 TUNABLES = {"WORKGROUP_SIZE": [256, 128, 64], "ROWS_PER_THREAD": [0, 1, 2, 4, 8]}

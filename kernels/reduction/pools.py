@@ -12,16 +12,21 @@ from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, SUM, ULP, stored
 from .._lib.builtin.layout import FLOATS, strides_of, typed
+from .._lib.builtin.slides import ATTRS, Slide, slides_of
+from .pool import Pool
 from .pooling import TUNABLES, add_variants
 from .revealing import MAX_PROBED, UNIT, ties, within_a_unit
 from .rules import extreme, of_nothing, summing
-from .windows import ATTRS, Pool, Slide, slides_of
 
 Where = tuple[Any, ...]
 
 
+def _slides(problem: ops.Problem) -> list[Slide]:
+    return slides_of(problem, ceil=problem.flag("ceil_mode"))
+
+
 def _sides(problem: ops.Problem, dtypes: Sequence[str]) -> tuple[ops.Tensor, ops.Tensor, list[Slide]]:
-    x, slides = typed(problem, "x", dtypes), slides_of(problem)
+    x, slides = typed(problem, "x", dtypes), _slides(problem)
     return x, ops.Tensor(x.dtype, (*x.shape[:2], *(slide.outputs for slide in slides))), slides
 
 
@@ -37,7 +42,7 @@ def _mean(problem: ops.Problem) -> Pool:
 
 
 def _pool(name: str, outputs: Sequence[str], flag: str, pool_of: Callable[[ops.Problem], Pool]) -> ops.Operator:
-    op = ops.Operator(name, inputs=["x"], outputs=outputs, attrs={**ATTRS, flag: 0}, tunables=TUNABLES)
+    op = ops.Operator(name, inputs=["x"], outputs=outputs, attrs={**ATTRS, "ceil_mode": 0, flag: 0}, tunables=TUNABLES)
     op.shapes(lambda problem: {"y": (y := pool_of(problem).y), "indices": ops.Tensor("uint32", y.shape)})
     add_variants(op, pool_of)
 
@@ -64,7 +69,7 @@ def _taps(slides: Sequence[Slide]) -> Iterator[tuple[Where, Where]]:
 
 
 def _in_torch(torch: Any, problem: ops.Problem, kind: str, **options: Any) -> Callable[..., Any]:
-    slides = slides_of(problem)
+    slides = _slides(problem)
     even = all(slide.pad_before == slide.pad_after <= slide.taps // 2 for slide in slides)
     ops.require(even and len(slides) <= 3, "it pads both ends alike, by half a window at most, on up to three axes")
     taps, strides, pads = zip(*((slide.taps, slide.stride, slide.pad_before) for slide in slides), strict=True)
@@ -125,7 +130,7 @@ def _below_zero(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generat
 @max_pool.peer("torch")
 def _greatest_in_torch(torch: Any, problem: ops.Problem) -> Callable[..., Any]:
     ops.require("indices" not in problem and problem["x"].dtype in FLOATS, "only floats without indices are compared")
-    return _in_torch(torch, problem, "max", dilation=[slide.dilation for slide in slides_of(problem)])
+    return _in_torch(torch, problem, "max", dilation=[slide.dilation for slide in _slides(problem)])
 
 
 average_pool = _pool("AveragePool", ["y"], "count_include_pad", _mean)
@@ -156,5 +161,5 @@ def _exact_sums(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generat
 
 @average_pool.peer("torch")
 def _mean_in_torch(torch: Any, problem: ops.Problem) -> Callable[..., Any]:
-    ops.require(all(slide.dilation == 1 for slide in slides_of(problem)), "it has no dilated mean")
+    ops.require(all(slide.dilation == 1 for slide in _slides(problem)), "it has no dilated mean")
     return _in_torch(torch, problem, "avg", count_include_pad=problem.flag("count_include_pad"))

@@ -4,8 +4,9 @@ from typing import Any
 
 from farm import ops
 
+from .._lib.builtin.slides import Slide
 from .._lib.builtin.tensors import reads, run, writes
-from .windows import Pool, Slide
+from .pool import Pool
 
 # A thread's loads are unrolled, and kept in registers.
 _MOST_LOADS, _LONGEST_SIDE = 256, 40

@@ -1,11 +1,11 @@
 import json
 from pathlib import Path
 
-from scripts.dashboards import case, drivers, fleet, regressions, runtimes, vendors
+from scripts.dashboards import case, drivers, fleet, models, regressions, runtimes, vendors
 
 DASHBOARDS = {
     module.__name__.rpartition(".")[2]: module.DASHBOARD
-    for module in (fleet, vendors, drivers, runtimes, case, regressions)
+    for module in (fleet, vendors, drivers, runtimes, case, models, regressions)
 }
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ DASHBOARD = dashboard(
     [
         lines(
             "Time against the roof",
-            "The median time, and the time of a plain copy with the same traffic. A gap means no verified time.",
+            "The median time, and the roof: a plain copy or plain arithmetic, whichever is longer."
+            " A gap means no verified time.",
             {
                 LEGEND + " ({{cache}})": _history("duration_seconds", f"{ADAPTER}, cache"),
                 "roof: " + LEGEND: f"{_history('duration_seconds')} * {_history('roof_ratio')}",
@@ -59,15 +60,24 @@ DASHBOARD = dashboard(
         ),
         lines(
             "Share of the roof",
-            "The roof's time over the case's. At 100% the kernel is as fast as a plain copy.",
+            "The roof's time over the case's. At 100% the kernel is at the hardware's limit.",
             {LEGEND: _history("roof_ratio")},
             "percentunit",
+            width=8,
         ),
         lines(
             "Bandwidth",
             "Bytes by the case's own formula, over its time.",
             {LEGEND: _history("bandwidth_bytes_per_second")},
             "Bps",
+            width=8,
+        ),
+        lines(
+            "Arithmetic",
+            "Floating-point operations each second, for a case that states any.",
+            {LEGEND: _history("flops_per_second")},
+            "flops",
+            width=8,
         ),
         table(
             "Latest on each adapter",

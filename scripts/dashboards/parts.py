@@ -16,7 +16,7 @@ SERIES = f"op, case, {ADAPTER}"
 INSTALLED = f"and on ({ADAPTER}) (farm_adapter_current == 1)"
 RUNTIMES = "farm_runtime_adapters"
 
-_SELECTOR = r"farm_(?:case|adapter)_\w+(?:\{[^}]*\})?"
+_SELECTOR = r"farm_(?:case|model|adapter)_\w+(?:\{[^}]*\})?"
 _OF_ADAPTERS = re.compile(rf"last_over_time\({_SELECTOR}\[[^]]*\]\)|{_SELECTOR}")
 
 

@@ -1,5 +1,6 @@
 from scripts.dashboards.parts import (
     ADAPTER,
+    PLAIN,
     ROOF,
     RUNTIME,
     Column,
@@ -79,7 +80,7 @@ DASHBOARD = dashboard(
         ),
         bars(
             "Share of the roof",
-            "How close each side comes to its own plain copy, as a geometric mean. Longer is better.",
+            "How close each side comes to its own roof, as a geometric mean. Longer is better.",
             f"sort_desc({_mean('roof_ratio')})",
             "{{side}}",
             "percentunit",
@@ -100,6 +101,14 @@ DASHBOARD = dashboard(
                 ),
             ],
             descending=False,
+        ),
+        bars(
+            "Best arithmetic",
+            "The highest rate that any case reached on each device.",
+            f"sort_desc(max by (device, runtime) ({_chosen('flops_per_second')}))",
+            "{{device}} {{runtime}}",
+            "flops",
+            PLAIN,
         ),
         matrix(
             "Operator by device",

@@ -60,7 +60,7 @@ def test_real_shapes_merged_and_the_rest_listed(model, tmp_path):
     assert {
         ("CumSum", 1, "axis is not known until the model runs"),
         ("Equal", 1, "WGSL has no double"),
-        ("Equal", 1, "a shape is not known until the model runs"),
+        ("Equal", 1, "a shape is not known until the model runs: NonZero 'places' hides it"),
         ("Equal", 2, "it is inside a branch or a loop"),
         ("LogSoftmax", 1, "no such operator"),
     } <= set(uncovered)
@@ -81,7 +81,8 @@ def test_an_old_opset_keeps_its_own_attributes_and_defaults(tmp_path):
     path = save_model(tmp_path / "old.onnx", nodes, opset=9)
     derive_cases(path, DIMENSIONS, shipped("examples"), tmp_path)
     cases = select(tmp_path, kernels=shipped("examples")).cases
-    assert [each.case.attrs for each in cases] == [{"starts": [1], "ends": [2]}, {"axis": 1}]
+    assert [each.case.attrs for each in cases] == [{"starts": [1], "ends": [2]}, {}]
+    assert cases[1].case.inputs["x"].shape == (2, 48)
 
 
 @pytest.mark.parametrize(

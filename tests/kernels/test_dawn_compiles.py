@@ -8,7 +8,7 @@ import pytest
 
 from farm.cases.scaffold import create_operator
 from farm.cases.selection import select_cases
-from farm.measure.plain import Layout, plain_program, spin_program
+from farm.measure.plain import Layout, arithmetic_program, peaks_of, plain_program, spin_program
 from farm.model.paths import shipped
 from farm.ops import Capabilities, Unsupported
 from farm.ops.folders import find_sources
@@ -19,7 +19,7 @@ from farm.runtimes.choice import open_device
 from tests.support.bench import built_in
 from tests.support.dawn import dawn_offer
 from tests.support.effort import THOROUGH
-from tests.support.variants import VARIANTS, random_case, share, variants_of
+from tests.support.variants import VARIANTS, random_case, random_tunables, share, variants_of
 
 # The last one gives a small case windows and a folded grid.
 LIMITS = [{}, {"max_workgroup_size": 1024}, {"max_binding_bytes": 8448, "max_groups_per_dimension": 24}]
@@ -28,6 +28,7 @@ GPUS = [
     for f16, subgroups, software, limits in product([False, True], [False, True], [False, True], LIMITS)
 ]
 TRIES = 300
+SLOW_TO_COMPILE = ("products", "fused_attention")
 # The other operators' variants are compiled once each.
 IN_DEPTH = share(1, 1 if THOROUGH else 3)
 
@@ -56,18 +57,20 @@ def traits(problem, gpu, tunables):
 @pytest.mark.parametrize(("op", "variant"), VARIANTS)
 def test_every_built_in_variant_compiles(dawn, benchmark_cases, op, variant):
     """Each dtype with and without each feature, and each value of a capability or a tunable."""
+    if variant == "matrices":
+        pytest.skip("only Dawn runs it, so the random shapes compile it there")
     source, rng = built_in()[op], random.Random(f"{op} {variant}")
     operator = load_operator(source)
     listed = [each.case for each in benchmark_cases if each.op == op]
     covered, drawn = set(), set()
     for _ in range(TRIES):
-        if covered and op not in IN_DEPTH:
+        if covered and (op not in IN_DEPTH or (source.home in SLOW_TO_COMPILE and not THOROUGH)):
             return
         gpu = rng.choice(GPUS)
         case = random_case(op, variant, rng, gpu.max_workgroup_size)
         problem = pose(operator, rng.choice(listed) if listed and rng.random() < 0.3 else case)
         drawn.add(dtype_of(problem))
-        tunables = {name: rng.choice(values) for name, values in operator.tunables.items()}
+        tunables = random_tunables(operator.tunables, rng)
         if not traits(problem, gpu, tunables) <= covered:
             with suppress(Unsupported):
                 program = build_program(source, problem, gpu, tunables, variant)
@@ -94,3 +97,5 @@ def test_the_examples_the_starter_and_the_farms_own_shaders_compile(dawn, tmp_pa
     for motion in ("copy", "read"):
         dawn.compile(plain_program(motion, 1 << 20, Layout(64, 2), gpu))
     dawn.compile(spin_program(100, gpu))
+    for peak in peaks_of(gpu):
+        dawn.compile(arithmetic_program(peak, 1e9, gpu)[0])

@@ -59,7 +59,7 @@ def test_a_probe_shows_a_batch_normalised_without_epsilon():
 
 def test_positions_reach_the_whole_table():
     case = rotary([1, 1, 64, 8], [1000, 4], ("uint32", [1, 64]))
-    broken("RotaryEmbedding", case, "rotary.wgsl", "positions(pairs.heads)", "positions(pairs.heads) % 256u")
+    broken("RotaryEmbedding", case, "rotary.wgsl", "(token * POSITION_WORDS)", "(token * POSITION_WORDS) % 256u")
 
 
 @pytest.mark.parametrize("lacking", [{}, {"f16": False, "subgroups": False, "max_workgroup_size": 64}])

@@ -9,7 +9,9 @@ from farm.model.case import Case
 from farm.model.tensor import ITEM_BYTES
 from farm.ops.loader import load_operator
 from farm.ops.onnx_operator import plain_attribute
+from farm.ops.onnx_schemas import onnx_schemas
 from tests.support.bench import built_in, check
+from tests.support.effort import THOROUGH
 from tests.support.variants import OPERATORS, variants_of
 
 # How many of each operator's tests pass at the least.
@@ -20,7 +22,10 @@ LEAST = {
     **{"Gather": 4, "Pad": 11, "ReduceMin": 10, "ReduceMax": 11, "ReduceSum": 12, "ReduceMean": 8, "ArgMax": 16},
     **{"CumSum": 9, "MaxPool": 19, "AveragePool": 24, "GlobalAveragePool": 2, "Softmax": 7, "LayerNormalization": 19},
     **{"RMSNormalization": 19, "BatchNormalization": 2, "RotaryEmbedding": 8},
+    **{"MatMul": 7, "Gemm": 22, "Conv": 6, "Attention": 50 if THOROUGH else 8},
 }
+# Its many tests take a software driver a second each to compile.
+EVERY = {} if THOROUGH else {"Attention": 6}
 # These take the place of a type that WGSL lacks, where they hold the same values.
 STAND_INS = {"float64": "float32", "int64": "int32", "uint64": "uint32", "uint16": "uint32"}
 # Their outputs were written down to four decimal places.
@@ -56,10 +61,10 @@ def as_case(operator, test):
     return Case.model_validate({"name": test.name, "attrs": attrs, "inputs": inputs, "outputs": outputs, **rounded})
 
 
-@pytest.mark.parametrize("op", OPERATORS)
+@pytest.mark.parametrize("op", [op for op in OPERATORS if op in onnx_schemas()])
 def test_node_tests_pass_through_every_variant(op):
     operator, passed, skipped = load_operator(built_in()[op]), 0, {}
-    for case in filter(None, (as_case(operator, test) for test in node_tests_of(op))):
+    for case in filter(None, (as_case(operator, test) for test in node_tests_of(op)[:: EVERY.get(op, 1)])):
         for variant in variants_of(op):
             result = check(op, case, variant, software=False)
             assert result.status in ("ok", "skipped"), (case.name, variant, result.reason)

@@ -9,7 +9,7 @@ from farm.ops.loader import load_operator
 from farm.runtimes.loaded import subgroup_size
 from tests.support.bench import built_in, check, measurer, offer
 from tests.support.effort import THOROUGH
-from tests.support.variants import VARIANTS, random_case, variants_of
+from tests.support.variants import VARIANTS, random_case, random_tunables, variants_of
 
 ROUNDS = int(os.environ.get("FARM_TEST_ROUNDS", 3 if THOROUGH else 1))
 TRIES = 300 + 100 * ROUNDS
@@ -27,12 +27,16 @@ def test_variant_is_right_wherever_it_runs(op, variant, limits):
     verified = 0
     for _ in range(TRIES):
         case = random_case(op, variant, rng, widest)
-        tunables = {name: rng.choice(values) for name, values in space.items()}
+        tunables = random_tunables(space, rng)
         # Small workgroups split these short axes, and no patience forces the fallback of a wait.
         tunables |= {"WORKGROUP_SIZE": rng.choice([16, 32, 64] if limits else [32, 96, 256])}
         tunables |= {"PATIENCE": rng.choice([0, 16])}
-        result = check(op, case, variant, tunables, software=False, **limits)
+        # A software driver takes many seconds to compile a GPU's patches of matrices.
+        on_processor = variant == "matrices" and offer().capabilities.software
+        result = check(op, case, variant, {} if on_processor else tunables, software=on_processor, **limits)
         if result.status == "skipped" and variant != general:
+            if variant == "matrices" and not offer().capabilities.subgroup_matrices:
+                pytest.skip("the adapter has no subgroup matrices")
             if "subgroup" in result.reason and not offer().capabilities.subgroups:
                 pytest.skip("the adapter has no subgroups")
             continue

@@ -31,7 +31,7 @@ def test_a_probe_shows_the_last_term_dropped_from_a_long_line(op, probe):
 
 
 def test_a_probe_shows_zeros_that_do_not_tie():
-    tying = "select(keys, enter(vec4u()), keys == enter(SIGN >> SHIFT))"
+    tying = "select(keys, enter(SIGN >> SHIFT), keys == enter(vec4u()))"
     assert "ties" in broken("ArgMax", one_input("ArgMax", "float32", [40, 9], axis=1), "states.wgsl", tying, "keys")
 
 

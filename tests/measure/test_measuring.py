@@ -8,8 +8,9 @@ from farm.measure import stopwatch, timers
 from farm.measure.expectations import first_difference
 from farm.measure.interleaving import _interleave
 from farm.measure.measurer import Measurer
+from farm.measure.medians import median_uncertainty
 from farm.measure.plain import Layout, plain_program
-from farm.measure.sampling import Sampler, median_uncertainty
+from farm.measure.sampling import Sampler
 from farm.measure.tensors import tensor_values
 from farm.model.case import TensorSpec
 from farm.model.job import Settings
@@ -88,7 +89,7 @@ def test_the_roof_really_copies(layout):
 
 @pytest.mark.parametrize(("read", "written", "kind", "nbytes"), [(8000, 4000, "copy", 6000), (6384, 16, "read", 6400)])
 def test_the_roof_has_the_cases_traffic(read, written, kind, nbytes):
-    with measurer().roofs.load(read, written) as roof:
+    with measurer().roofs.copies.load(read, written) as roof:
         assert (roof.program.variant, roof.program.inputs["source"].nbytes) == (kind, nbytes)
 
 

@@ -65,7 +65,7 @@ def test_the_json_has_grafanas_types_and_the_check_can_fail(tmp_path):
 
 def test_the_json_is_what_its_source_writes():
     assert DASHBOARDS == SOURCES, "run python -m scripts.dashboards"
-    assert len(DASHBOARDS) == 6
+    assert len(DASHBOARDS) == 7
 
 
 @pytest.mark.parametrize("name", DASHBOARDS)

@@ -118,9 +118,9 @@ def test_what_the_head_serves_is_clean(story):
     assert farm("metrics", env=story.env).stdout == served
 
 
-# test_runtimes.py has a farm with more than one runtime.
+# test_runtimes.py has a farm with more than one runtime, and with a model.
 @pytest.mark.parametrize("listed", [False, True])
-@pytest.mark.parametrize("name", sorted(DASHBOARDS.keys() - {"runtimes"}))
+@pytest.mark.parametrize("name", sorted(DASHBOARDS.keys() - {"runtimes", "models"}))
 def test_every_query_returns_data(story, name, listed):
     dashboard = DASHBOARDS[name]
     values = choose(story.prometheus, dashboard, listed=listed, op="Steady", case="picky (f16)", device="llvmpipe")

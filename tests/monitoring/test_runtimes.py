@@ -13,7 +13,7 @@ from farm.verdicts.ranking import rank
 from tests.support.farms import wait_for
 from tests.support.grafana import DASHBOARDS, answer, choose, filled, panel_answers
 from tests.support.prometheus import running_prometheus, samples_in
-from tests.support.results import adapter, result, store_run
+from tests.support.results import adapter, result, store_run, total
 
 WGPU, DAWN = adapter(), adapter(id="gpu0/dawn", runtime="dawn")
 OTHER = adapter(card="gpu1", vendor="Other")
@@ -25,6 +25,7 @@ def scraped(tmp_path_factory):
     with Store(folder / "farm.sqlite") as store:
         times = {"a": (10, 12, 100), "b": (20, 60, 100)}
         timed = [result(c, us, on=on) for c in times for on, us in zip((WGPU, DAWN, OTHER), times[c], strict=True)]
+        timed += [total(100, WGPU), total(150, DAWN), total(10, OTHER, missing=1)]
         run = store_run(store, "run", [*timed, result("c", on=WGPU), result("c", on=DAWN, status="wrong")])
         accept_baselines(store, run)
         text, results = exposition(store), load_results(store, run)
@@ -78,3 +79,12 @@ def test_the_runtime_is_a_filter(scraped, chosen):
     assert shown(prometheus, "fleet", "Wrong outputs", runtime=chosen) == [({}, "dawn" in chosen)]
     [new_drivers] = DASHBOARDS["case"]["annotations"]["list"]
     assert not prometheus.query(filled(new_drivers["expr"], {"host": ".*", "runtime": chosen}))
+
+
+def test_the_models_dashboard_ranks_only_whole_totals(scraped):
+    prometheus = scraped[0]
+    values = choose(prometheus, DASHBOARDS["models"])
+    for panel in DASHBOARDS["models"]["panels"]:
+        assert all(answer(prometheus, target, values) for target in panel["targets"]), panel["title"]
+    totals = [(labels["runtime"], 1e6 * value) for labels, value in shown(prometheus, "models", "Total")]
+    assert totals == [("wgpu", pytest.approx(100)), ("dawn", pytest.approx(150))]

@@ -109,9 +109,9 @@ def test_onnxs_signatures(tmp_path, name, inputs, outputs, attrs, expected):
 
 
 def test_a_case_that_onnx_refuses_is_bad_input(tmp_path):
-    case = case_of({"a": (F32, [2, 3]), "b": (F32, [2, 3])}, {"y": (F32, [2, 3])})
-    path = write_cases(tmp_path / "cases.json", case.model_dump(mode="json", exclude_defaults=True), op="MatMul")
-    assert "ONNX's MatMul refuses them" in refusal(path, kernels=like(tmp_path, "MatMul"))
+    case = case_of({"a": (F32, [2, 3]), "b": (F32, [3, 2])}, {"c": (F32, [2, 3])})
+    path = write_cases(tmp_path / "cases.json", case.model_dump(mode="json", exclude_defaults=True), op="Mod")
+    assert "ONNX's Mod refuses them" in refusal(path, kernels=like(tmp_path, "Mod"))
     assert "op.py:2: 'MatMull' is neither" in refusal(path, kernels=like(tmp_path, "MatMull"))
 
 

@@ -27,6 +27,7 @@ def bundles(tmp_path_factory):
         shader = folder / "kernels" / name / "copy.wgsl"
         shader.write_text(shader.read_text().replace("y[i] = x[i];", statement) + "fn f() { _ = subgroupAdd(1u); }")
     write_copy(folder / "kernels", "Half")
+    write_copy(folder / "kernels", "Wide", threads=(1024,))
     shader = folder / "kernels/Half/copy.wgsl"
     shader.write_text(shader.read_text().replace("y[i] = x[i];", "y[i] = f32(f16(x[i])) + 1.0;"))
     # An odd count of float16, which has a tolerance and padding.
@@ -35,10 +36,10 @@ def bundles(tmp_path_factory):
     (folder / "scan.json").write_text(json.dumps({"op": "CumSum", "cases": [case]}))
     env = {"FARM_HOME": str(folder / "home"), "VK_DRIVER_FILES": str(mesa26())}
     options = ("--kernels", folder / "kernels", "--runtime", "dawn", "--check-only")
-    farm_json("run", folder / "kernels", folder / "scan.json", *options, env=env, expect=1)
+    farm_json("run", folder / "kernels", *options, env=env, expect=1)
     for op in (*FAULTS, "Half"):
         assert "warning" not in farm("repro", "--op", op, "-o", folder / op, env=env).stderr
-    farm("repro", "--op", "CumSum", "-o", folder / "large-workgroups", env=env)
+    farm("repro", "--op", "Wide", "-o", folder / "large-workgroups", env=env)
     farm("run", folder / "scan.json", *options, env={**env, "VK_DRIVER_FILES": str(swiftshader())})
     farm("repro", "--op", "CumSum", "-o", folder / "CumSum", env=env)
     return folder

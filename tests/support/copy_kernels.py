@@ -21,6 +21,9 @@ def reference(p, inputs):
     return {{"y": inputs["x"]}}
 
 
+op.flops(lambda p: p["x"].size if {name!r} == "Steady" else 0)
+
+
 @op.variant
 def copy(p, gpu, tunables):
     while Path({hold!r}).exists():

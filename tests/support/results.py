@@ -39,3 +39,15 @@ def result(case="case", us=10.0, *, on=None, kernel="kernel", roof=5.0, rounds=N
     times = {"median_us": statistics.median(rounds), "round_us": rounds, "selection_us": statistics.median(rounds)}
     roofs = {"roof_us": roof, "roof_round_us": [roof] * len(rounds)}
     return Result(**{**known, **times, **roofs, "cache": "cold", "timer": "timestamps", **fields})
+
+
+def total(us, on, missing=0):
+    """Of a model with four nodes, which are all `case`."""
+    ran = {"op": "Op", "nodes": 4 - missing}
+    breakdown = {
+        "covered": dict.fromkeys(["nodes", "bytes", "flops"], 1 - missing / 4),
+        "operators": [{**ran, "us": us}],
+        "cases": [{**ran, "case": "case"}],
+        "uncovered": [{"op": "Rare", "reason": "no such operator", "nodes": missing}] * bool(missing),
+    }
+    return result("net.onnx", us, on=on, op="model", variant="replay", model=breakdown, gflops=3.0)

@@ -26,5 +26,10 @@ def random_case(op, variant, rng, threads):
     return long_rows(op, rng, threads) if variant == "wide" else RANDOM_CASE[op](rng)
 
 
+def random_tunables(space, rng):
+    """Among many, most stay as they are: large values of them all make a shader that is slow to compile."""
+    return {name: rng.choice(values if rng.random() * len(space) < 4 else values[:1]) for name, values in space.items()}
+
+
 OPERATORS = share(*map(int, os.environ.get("FARM_TEST_SHARE", "1/1").split("/")))
 VARIANTS = [(op, variant) for op in OPERATORS for variant in variants_of(op)]

@@ -1,5 +1,6 @@
 """Gives a model's open dimensions the sizes that --dim names."""
 
+import shlex
 from collections.abc import Sequence
 
 import onnx
@@ -9,34 +10,46 @@ from farm.model.limits import MAX_TENSOR_BYTES
 from farm.model.spelling import suggestion
 
 
-def fix_dimensions(graph: onnx.GraphProto, settings: Sequence[str]) -> dict[str, int]:
-    """Edits the graph, and returns the sizes by their full names. A setting is NAME=SIZE; a unique prefix will do."""
+def fix_dimensions(graphs: Sequence[onnx.GraphProto], settings: Sequence[str]) -> list[dict[str, int]]:
+    """Edits the graphs, and returns each one's sizes by their full names.
+
+    A setting is NAME=SIZE. A prefix will do for a name, if it fits at most one in each graph.
+    """
+    names = list(map(_open_names, graphs))
+    sizes: list[dict[str, int]] = [{} for _ in graphs]
+    for setting in settings:
+        given, size = _parse(setting)
+        matches = [[given] if given in own else [name for name in own if name.startswith(given)] for own in names]
+        if not any(matches):
+            hint = suggestion(given, list(dict.fromkeys(name for own in names for name in own)))
+            raise InputError(f"--dim {setting}: the model has no such open dimension; {hint}")
+        for found, own in zip(matches, sizes, strict=True):
+            if len(found) > 1:
+                raise InputError(f"--dim {setting}: could mean {' or '.join(found)}")
+            if found and own.setdefault(found[0], size) != size:
+                raise InputError(f"--dim {setting}: {found[0]} is given twice")
+    missing = [name for own, known in zip(names, sizes, strict=True) for name in own if name not in known]
+    if flags := [shlex.join(["--dim", f"{name}=N"]) for name in dict.fromkeys(missing)]:
+        raise InputError(f"the model leaves sizes open; add {' '.join(flags)}")
+    for graph, own in zip(graphs, sizes, strict=True):
+        for value in (*graph.input, *graph.value_info, *graph.output):
+            for dim in value.type.tensor_type.shape.dim:
+                if dim.dim_param in own:
+                    dim.dim_value = own[dim.dim_param]
+    return [{name: known[name] for name in own} for own, known in zip(names, sizes, strict=True)]
+
+
+def _open_names(graph: onnx.GraphProto) -> list[str]:
+    """An open dimension that has no name is given one."""
     for value in graph.input:
         for axis, dim in enumerate(value.type.tensor_type.shape.dim):
             if not dim.dim_param and (not dim.HasField("dim_value") or dim.dim_value < 0):
                 dim.dim_param = f"{value.name}:{axis}"
-    names = list(dict.fromkeys(d.dim_param for v in graph.input for d in v.type.tensor_type.shape.dim if d.dim_param))
-    sizes: dict[str, int] = {}
-    for setting in settings:
-        name, size = _parse(setting, names)
-        if sizes.setdefault(name, size) != size:
-            raise InputError(f"--dim {setting}: {name} is given twice")
-    if missing := [name for name in names if name not in sizes]:
-        raise InputError(f"the model leaves sizes open; add {' '.join(f'--dim {name}=N' for name in missing)}")
-    for value in (*graph.input, *graph.value_info, *graph.output):
-        for dim in value.type.tensor_type.shape.dim:
-            if dim.dim_param in sizes:
-                dim.dim_value = sizes[dim.dim_param]
-    return sizes
+    return list(dict.fromkeys(d.dim_param for v in graph.input for d in v.type.tensor_type.shape.dim if d.dim_param))
 
 
-def _parse(setting: str, names: Sequence[str]) -> tuple[str, int]:
+def _parse(setting: str) -> tuple[str, int]:
     given, _, size = (part.strip() for part in setting.rpartition("="))
     if not (given and size.isdecimal() and len(size) < 20 and int(size) <= MAX_TENSOR_BYTES):
         raise InputError(f"--dim {setting}: should be NAME=SIZE, with a size that a tensor can have, such as batch=1")
-    matches = [given] if given in names else [name for name in names if name.startswith(given)]
-    if len(matches) > 1:
-        raise InputError(f"--dim {setting}: could mean {' or '.join(matches)}")
-    if not matches:
-        raise InputError(f"--dim {setting}: the model has no such open dimension; {suggestion(given, names)}")
-    return matches[0], int(size)
+    return given, int(size)

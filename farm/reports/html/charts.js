@@ -56,7 +56,7 @@ function heatmap(headlines, metric, choose) {
   const trace = {
     type: "heatmap",
     z: cells((row) => (row?.median_us && share(row) ? 100 * share(row) : null)),
-    text: cells((row) => (!row ? "" : row.median_us ? `${figure(row.median_us)} µs` : row.status)),
+    text: cells((row) => (!row ? "" : row.median_us ? `${figure(row.median_us)} µs${row.partial ? ", partial" : ""}` : row.status)),
     texttemplate: adapters.length <= 8 ? "%{text}" : "",
     hovertext: cells((row) => (row ? `${plain(caseName(row))}<br>${legendName(row.adapter)}` : "")),
     hovertemplate: "%{hovertext}<br>%{text}, %{z:.0f}%<extra></extra>",
@@ -81,9 +81,9 @@ function heatmap(headlines, metric, choose) {
 
 function bandwidth(headlines) {
   const rate = (row, time) => row.traffic_bytes / time / 1000;
-  const traces = byAdapter(headlines.filter((row) => row.median_us && row.traffic_bytes)).flatMap(([adapter, rows]) => {
+  const traces = byAdapter(headlines.filter((row) => row.median_us && row.traffic_bytes && !row.of_model)).flatMap(([adapter, rows]) => {
     // Cases of one size can have different roofs, since some only read; the line takes the highest.
-    const sizes = [...groups(rows.filter((row) => row.roof_us), (row) => row.traffic_bytes)].sort(([a], [b]) => a - b);
+    const sizes = [...groups(rows.filter((row) => row.roof_us && row.bound !== "compute"), (row) => row.traffic_bytes)].sort(([a], [b]) => a - b);
     const common = { name: legendName(adapter), legendgroup: adapter };
     const roof = {
       ...common,

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from statistics import median
 from typing import Any, get_args
 
 from farm.model.adapter import Adapter
-from farm.model.result import Result, Trial, headlines
+from farm.model.result import Peaks, Result, Trial, headlines
 from farm.store.database import Store
 from farm.store.results import settled_results
 from farm.store.runs import find_run
@@ -14,6 +15,7 @@ from farm.verdicts.differences import configuration
 from farm.verdicts.drift import roof_drifted
 from farm.verdicts.history import History, find_histories
 from farm.verdicts.ranking import By, latest_results, rank
+from farm.verdicts.totals import Total, totals_of
 
 # Enough to draw a distribution, and it keeps a large farm's report small.
 _MAX_SAMPLES = 200
@@ -33,6 +35,8 @@ def gather(store: Store, references: Iterable[str]) -> dict[str, Any]:
         "adapters": [adapters[name].model_dump() for name in sorted(adapters)],
         "rankings": {by: rank(results, by).model_dump() for by in get_args(By)},
         "results": [_row(result, id(result) in best) for result in results],
+        "models": [_total(each) for each in totals_of(results)],
+        "peaks": _peaks(results),
         "histories": [_history(history) for history in histories],
     }
 
@@ -72,6 +76,9 @@ def _row(result: Result, headline: bool) -> dict[str, Any]:
         "gbps",
         "roof_us",
         "traffic_bytes",
+        "flops",
+        "gflops",
+        "bound",
     }
     # A thinned store still has each round's median.
     samples = [time for times in result.samples.rounds for time in times] if result.samples else result.round_us
@@ -80,11 +87,34 @@ def _row(result: Result, headline: bool) -> dict[str, Any]:
         **result.model_dump(include=shown),
         "adapter": result.adapter.id,
         "headline": headline,
+        "of_model": result.is_of_model,
+        "partial": result.model.extent if result.model and not result.model.whole else None,
         "configuration": configuration(result),
         "roof_share": result.roof_share,
         "roof_drifted": roof_drifted(result),
         "samples": [round(time, 3) for time in _evenly(samples)],
         "tried": [each.model_dump(include={"variant", "tunables", "median_us"}) for each in tried],
+    }
+
+
+def _total(total: Total) -> dict[str, Any]:
+    return {**total.model_dump(mode="json"), "adapter": total.adapter.id}
+
+
+def _peaks(results: Iterable[Result]) -> dict[str, Any]:
+    """For each adapter that has any, the median of each of its peaks."""
+    measured: dict[str, list[Peaks]] = {}
+    for result in results:
+        if result.peaks:
+            measured.setdefault(result.adapter.id, []).append(result.peaks)
+    return {
+        adapter: {
+            "gbps": median(each.gbps for each in own),
+            "gflops": {
+                kind: median(each.gflops[kind] for each in own if kind in each.gflops) for kind in own[0].gflops
+            },
+        }
+        for adapter, own in measured.items()
     }
 
 

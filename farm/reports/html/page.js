@@ -53,6 +53,8 @@ function showFiltered() {
   control("case").replaceChildren(...cases.map((name) => new Option(name, name)));
   heatmap(headlines, control("metric").value, showCase);
   bandwidth(headlines);
+  if (control("adapter").value in data.peaks) control("roofline-adapter").value = control("adapter").value;
+  roofline(headlines, control("roofline-adapter").value);
   showCase(cases.includes(chosen) ? chosen : cases[0]);
   tunables(results);
   const notRight = results.filter((row) => row.status !== "ok").sort((a, b) => (a.status === "skipped") - (b.status === "skipped"));
@@ -65,19 +67,24 @@ function showFiltered() {
   table("results", [
     ...CASE_COLUMNS,
     CONFIGURATION,
-    { title: "Status", value: (row) => row.status + (row.roof_drifted ? ", roof drifted" : "") },
+    { title: "Status", value: (row) => row.status + (row.partial ? `, only ${row.partial}` : "") + (row.roof_drifted ? ", roof drifted" : "") },
     { title: "Cache", value: (row) => row.cache },
     { title: "Timer", value: (row) => row.timer },
     { title: "Time, µs", value: (row) => row.median_us, format: figure },
     { title: "GB/s", value: (row) => row.gbps, format: figure },
+    { title: "GFLOP/s", value: (row) => row.gflops, format: figure },
     ROOF_SHARE,
+    { title: "Bound by", value: (row) => row.bound },
   ], results, "No results.");
 }
 
 control("op").append(...unique(data.results.map((row) => row.op)).sort().map((op) => new Option(op, op)));
 control("adapter").append(...data.adapters.map(({ id }) => new Option(data.labels[id], id)));
+control("roofline-adapter").append(...Object.keys(data.peaks).map((id) => new Option(data.labels[id], id)));
+control("roofline-section").hidden = !Object.keys(data.peaks).length;
 control("by").oninput = showRanking;
 control("case").oninput = () => showCase();
-for (const id of ["search", "op", "adapter", "metric"]) control(id).oninput = showFiltered;
+for (const id of ["search", "op", "adapter", "metric", "roofline-adapter"]) control(id).oninput = showFiltered;
 showRanking();
+showModels(data.models);
 showFiltered();

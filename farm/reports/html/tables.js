@@ -9,6 +9,12 @@ function element(parent, tag, text = "", className = "") {
 }
 
 // A column is {title, value(row)}, with `format` if it is a number and `bar` to draw that number as a share.
+/**
+ * @param {string} id
+ * @param {Column[]} columns
+ * @param {object[]} rows
+ * @param {string} whenEmpty
+ */
 function table(id, columns, rows, whenEmpty) {
   const holder = document.getElementById(id);
   holder.replaceChildren();

@@ -2,9 +2,10 @@
 
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from farm.measure.evidence import MIN_ROUNDS
+from farm.model.network import WHOLE_MODEL
 from farm.reports.metrics.families import Labels, gauge, label_texts, text_of
 from farm.store.database import Store
 from farm.store.findings import open_findings
@@ -19,6 +20,8 @@ class CaseGauge(NamedTuple):
     value: Callable[[Reading], float | None]
     # Fields of the reading that are further labels. Their values are fixed words, which need no escaping.
     detail: tuple[str, ...] = ()
+    # A model's total stays out of the gauges that are averaged over cases.
+    of: Literal["cases", "models", "both"] = "both"
 
     def header(self) -> str:
         return text_of([gauge(self.name, self.description)])
@@ -26,7 +29,10 @@ class CaseGauge(NamedTuple):
     def samples(self, readings: Iterable[tuple[str, Reading]]) -> Iterator[tuple[str, float, Reading]]:
         """The series and value of each reading that has one, given the text of its labels."""
         for labels, reading in readings:
-            if (value := self.value(reading)) is not None:
+            if (
+                self.of != ("cases" if reading.op == WHOLE_MODEL else "models")
+                and (value := self.value(reading)) is not None
+            ):
                 detail = "".join([f',{name}="{getattr(reading, name)}"' for name in self.detail])
                 yield f"{self.name}{{{labels}{detail}}}", value, reading
 
@@ -48,16 +54,25 @@ CASE_GAUGES = (
         "Median time of the case's best configuration. Absent unless its output is right.",
         lambda reading: _ratio(reading.median_us, 1e6),
         ("cache", "timer"),
+        of="cases",
     ),
     CaseGauge(
         "farm_case_bandwidth_bytes_per_second",
         "Bytes by the case's own formula, over its time.",
         lambda reading: None if reading.gbps is None else reading.gbps * 1e9,
+        of="cases",
+    ),
+    CaseGauge(
+        "farm_case_flops_per_second",
+        "Operations by the case's own formula or its operator's, over its time. Absent if it states none.",
+        lambda reading: None if reading.gflops is None else reading.gflops * 1e9,
+        of="cases",
     ),
     CaseGauge(
         "farm_case_roof_ratio",
-        "Share of the roof: the time of a plain copy with the same traffic, over the case's time.",
+        "Share of the roof: the time of a plain copy or of plain arithmetic, whichever is longer, over the case's.",
         lambda reading: _ratio(reading.roof_us, reading.median_us),
+        of="cases",
     ),
     CaseGauge("farm_case_noise_ratio", "Robust deviation of the rounds' medians, over the time.", _noise),
     CaseGauge(
@@ -85,6 +100,32 @@ CASE_GAUGES = (
         "farm_case_measured_timestamp_seconds",
         "When the result was measured. Its age is time() less this.",
         lambda reading: reading.measured_at,
+        of="cases",
+    ),
+    CaseGauge(
+        "farm_model_duration_seconds",
+        "A model's unfused kernel time. With the extent `partial`, that of only some of its nodes.",
+        lambda reading: _ratio(reading.median_us, 1e6),
+        ("cache", "timer", "extent"),
+        of="models",
+    ),
+    CaseGauge(
+        "farm_model_flops_per_second",
+        "The operations that its operators state, over its total.",
+        lambda reading: None if reading.gflops is None else reading.gflops * 1e9,
+        of="models",
+    ),
+    CaseGauge(
+        "farm_model_covered_ratio",
+        "The share of a model's working nodes that its total covers.",
+        lambda reading: reading.covered.nodes if reading.covered else None,
+        of="models",
+    ),
+    CaseGauge(
+        "farm_model_measured_timestamp_seconds",
+        "When the total was measured.",
+        lambda reading: reading.measured_at,
+        of="models",
     ),
 )
 
@@ -122,4 +163,4 @@ def _comparable(readings: Sequence[Reading]) -> Iterator[Reading]:
         if definitions.setdefault((reading.op, reading.case), reading.case_hash) == reading.case_hash:
             yield reading
         else:
-            yield reading._replace(median_us=None, gbps=None)
+            yield reading._replace(median_us=None, gbps=None, gflops=None)

@@ -1,17 +1,13 @@
-"""Where a pool's windows lie, from ONNX's attributes."""
+"""Where the windows of a pool or a convolution lie, from ONNX's attributes."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from farm import ops
 
-from .rules import Rule
-
-ATTRS = {"kernel_shape": None, "strides": None, "dilations": None, "pads": None, "auto_pad": "NOTSET", "ceil_mode": 0}
+ATTRS = {"kernel_shape": None, "strides": None, "dilations": None, "pads": None, "auto_pad": "NOTSET"}
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
 
@@ -60,32 +56,17 @@ class Slide:
         return apart and self.dilation == 1 and not self.pad_before and self.outputs * self.taps == self.length
 
 
-class Pool(NamedTuple):
-    x: ops.Tensor
-    y: ops.Tensor
-    slides: Sequence[Slide]
-    rule: Rule
-    counts_padding: bool = False
-    column_major: bool = False
-
-    @property
-    def taps(self) -> int:
-        return math.prod(slide.taps for slide in self.slides)
-
-    @property
-    def planes(self) -> int:
-        return math.prod(self.x.shape[:2])
-
-
-def slides_of(problem: ops.Problem) -> list[Slide]:
+def slides_of(problem: ops.Problem, window: Sequence[int] = (), *, ceil: bool = False) -> list[Slide]:
+    """Without a `window`, it is the attribute kernel_shape."""
     if not (lengths := problem["x"].shape[2:]):
         raise ops.Invalid("inputs.x.shape", "needs an axis of images, one of channels, and at least one more")
-    if problem.attrs["kernel_shape"] is None:
+    if not window and problem.attrs["kernel_shape"] is None:
         raise ops.Invalid("attrs.kernel_shape", "is required")
-    rank, auto_pad, ceil = len(lengths), problem.attrs["auto_pad"], problem.flag("ceil_mode")
+    rank, auto_pad = len(lengths), problem.attrs["auto_pad"]
     if auto_pad not in _AUTO_PADS:
         raise ops.Invalid(problem.place("auto_pad"), f"must be one of {', '.join(_AUTO_PADS)}, not {auto_pad!r}")
     sizes = [_numbers(problem, name, rank, least=1) for name in ("kernel_shape", "strides", "dilations")]
+    sizes[0] = window or sizes[0]
     pads = _numbers(problem, "pads", 2 * rank, least=0)
     if auto_pad != "NOTSET" and any(pads):
         raise ops.Invalid(problem.place("pads"), f"cannot be given with auto_pad {auto_pad}")

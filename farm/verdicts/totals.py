@@ -1,0 +1,103 @@
+"""A model's total on an adapter, with what explains it; and the ranking of totals."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+
+from farm.measure.medians import median_interval
+from farm.model.adapter import Adapter
+from farm.model.base import Model
+from farm.model.job import Side
+from farm.model.network import Covered, OperatorShare, Uncovered
+from farm.model.result import Result, Status, headlines
+
+
+class Loss(Model):
+    """What a case's nodes take beyond their roof, by the case's own time."""
+
+    op: str
+    case: str
+    nodes: int
+    median_us: float
+    roof_us: float
+    lost_us: float
+
+
+class Total(Model):
+    model: str
+    adapter: Adapter
+    side: Side | None
+    status: Status
+    reason: str | None
+    # Of the covered nodes alone.
+    total_us: float | None
+    # The median's 95% interval over the rounds.
+    interval: tuple[float, float] | None
+    cache: str | None
+    whole: bool
+    # None if the job ended before that was known.
+    covered: Covered | None
+    operators: list[OperatorShare]
+    losses: list[Loss]
+    uncovered: list[Uncovered]
+
+
+class ModelRank(Model):
+    model: str
+    name: str
+    # The geometric mean, where a side has several adapters.
+    total_us: float
+    # Over the fastest side's. None for a side that covers less of the model than another.
+    relative_time: float | None
+    whole: bool
+    covered: str
+
+
+def totals_of(results: Sequence[Result]) -> list[Total]:
+    best = {(each.op, each.case, each.adapter.id, each.side): each for each in headlines(results)}
+    return [_total(each, best) for each in best.values() if each.is_of_model]
+
+
+def _total(result: Result, best: Mapping[tuple[str, str, str, Side | None], Result]) -> Total:
+    parts, losses = result.model, []
+    for use in parts.cases if parts else ():
+        own = best.get((use.op, use.case, result.adapter.id, result.side))
+        if own and own.median_us and own.roof_us and own.median_us > own.roof_us:
+            lost_us = use.nodes * (own.median_us - own.roof_us)
+            losses.append(Loss(**dict(use), median_us=own.median_us, roof_us=own.roof_us, lost_us=lost_us))
+    return Total(
+        **result.model_dump(include={"side", "status", "reason", "cache"}),
+        model=result.case,
+        adapter=result.adapter,
+        total_us=result.median_us,
+        interval=median_interval(result.round_us) if result.round_us else None,
+        whole=bool(parts and parts.whole),
+        covered=parts.covered if parts else None,
+        operators=parts.operators if parts else [],
+        losses=sorted(losses, key=lambda each: -each.lost_us),
+        uncovered=parts.uncovered if parts else [],
+    )
+
+
+def rank_models(timed: Sequence[Result], side_of: Mapping[str, str]) -> list[ModelRank]:
+    """For each model, the sides that cover most of it come first, and the fastest of those first of all."""
+    groups: dict[tuple[str, str], dict[tuple[float, str, bool, str], list[float]]] = {}
+    for each in timed:
+        if each.model and each.median_us:
+            side = (-each.model.covered.nodes, each.model.extent, each.model.whole, side_of[each.adapter.id])
+            groups.setdefault((each.case, each.case_hash), {}).setdefault(side, []).append(each.median_us)
+    ranks = []
+    for (model, _), sides in sorted(groups.items()):
+        rows = sorted((side[0], statistics.geometric_mean(times), *side[1:]) for side, times in sides.items())
+        most, fastest, *_ = rows[0]
+        ranks += [
+            ModelRank(
+                model=model,
+                name=name,
+                total_us=us,
+                relative_time=us / fastest if share == most else None,
+                whole=whole,
+                covered=extent,
+            )
+            for share, us, extent, whole, name in rows
+        ]
+    return ranks
