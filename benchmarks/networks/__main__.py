@@ -44,14 +44,12 @@ def main(
     runtime: str = "wgpu",
     peers: Annotated[bool, typer.Option("--peers", help="Also time eager PyTorch.")] = False,
 ) -> None:
-    if peers and runtime != "wgpu":
-        raise typer.BadParameter("`farm peers` runs only under wgpu", param_hint="--runtime")
     try:
         chosen, draw = (["CumSum"], flat_scan) if flat_scans else (_chosen(family or [], op or []), None)
         cases = {name: drawn_cases(name, seed, count, int(max_mib * 2**20), draw) for name in chosen}
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
-    run = _measured(cases, ["peers", "--peer", "torch"] if peers else ["run", "--runtime", runtime])
+    run = _measured(cases, [*(["peers", "--peer", "torch"] if peers else ["run"]), "--runtime", runtime])
     timed, untimed = _sorted_out(run, cases)
     first = run["results"][0]
     ways = sorted({f"{each['cache']}, timer {each['timer']}" for each in run["results"] if each["median_us"]})

@@ -191,6 +191,7 @@ def peers(
     op: o.Ops = None,
     case: o.Cases = None,
     adapter: o.Adapters = None,
+    runtimes: o.Runtimes = None,
     kernels: o.Kernels = None,
     peer: Annotated[
         list[str] | None,
@@ -206,7 +207,7 @@ def peers(
     from farm.engine.peers import installed_peers, run_peers
 
     names = installed_peers(peer or [])
-    prepared = o.read_files(o.request_of(paths, suite, op, case, adapter, kernels, title, tags))
+    prepared = o.read_files(o.request_of(paths, suite, op, case, adapter, kernels, title, tags, runtimes=runtimes))
     finished, ours = _run_here(prepared, None, [], None, samples=False)
     if finished.state != "done":
         raise FarmError(f"run {finished.run} is {finished.state}, so no peer was timed")

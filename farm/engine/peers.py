@@ -59,7 +59,7 @@ def run_peers(
     progress: Callable[[int, int], None],
     on_wait: Callable[[], None],
 ) -> list[PeerResult]:
-    offers = discover()
+    offers = discover(runtimes=[adapter.runtime])
     offer = next(each for each in offers if each.adapter.id == adapter.id)
     cards = {each.adapter.card for each in offers if not each.adapter.software} or {adapter.card}
     jobs = list({(job.op, job.case): job for job in prepared.submission.jobs}.values())

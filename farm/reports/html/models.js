@@ -16,8 +16,6 @@
  */
 /** @typedef {{title: string, value: (row: any) => unknown, format?: (value: number) => string}} Column */
 
-/** @param {Total} total */
-const totalName = (total) => `${total.model} on ${data.labels[total.adapter]}`;
 /** @param {number} value Rounded down, so that only the whole is 100%. */
 const covered = (value) => `${Math.min(Math.floor(1000 * value), value < 1 ? 999 : 1000) / 10}%`;
 
@@ -67,21 +65,32 @@ function showModels(totals) {
 
 /** @param {Total[]} totals */
 function operatorShares(totals) {
-  const shares = totals.flatMap((total) => total.operators.map((each) => ({ ...each, total })));
-  /** @type {[string, (Share & {total: Total})[]][]} */
-  const byOperator = [...groups(shares, (/** @type {Share} */ each) => each.op)];
-  const traces = byOperator.map(([op, own]) => ({
-    type: "bar",
-    orientation: "h",
-    name: plain(op),
-    y: own.map((each) => plain(totalName(each.total))),
-    x: own.map((each) => (100 * each.us) / (each.total.total_us ?? Number.NaN)),
-    customdata: own.map((each) => `${plain(op)}: ${each.nodes} nodes, ${figure(each.us)} µs`),
-    hovertemplate: "%{customdata}<extra></extra>",
-  }));
+  /** @type {Map<string, number>} */
+  const weights = new Map();
+  for (const total of totals) {
+    for (const each of total.operators) weights.set(each.op, (weights.get(each.op) ?? 0) + each.us / (total.total_us ?? 1));
+  }
+  // The last colour is for all the others.
+  const named = [...weights].sort(([, a], [, b]) => b - a).slice(0, COLOURS.length - 1).map(([op]) => op);
+  const traces = [...named, ...(weights.size > named.length ? [null] : [])].map((op, index) => {
+    const times = totals.map((total) =>
+      total.operators.filter((each) => (op ? each.op === op : !named.includes(each.op))).reduce((sum, each) => sum + each.us, 0),
+    );
+    return {
+      type: "bar",
+      orientation: "h",
+      name: plain(op ?? "others"),
+      y: totals.map((total) => `${plain(total.model)}<br>${plain(data.labels[total.adapter])}`),
+      x: times.map((us, n) => (100 * us) / (totals[n].total_us ?? Number.NaN)),
+      customdata: times.map(figure),
+      marker: { color: COLOURS[index] },
+      hovertemplate: "%{customdata} µs",
+    };
+  });
   const layout = {
     barmode: "stack",
-    height: 130 + 30 * totals.length,
+    height: 130 + 40 * totals.length,
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
     showlegend: true,
     xaxis: { title: { text: "share of the total" }, ticksuffix: "%", range: [0, 100], automargin: true },
     yaxis: { type: "category", automargin: true, autorange: "reversed" },
