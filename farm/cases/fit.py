@@ -19,6 +19,7 @@ from farm.ops.source import Source
 
 # Counting a copy's bytes once instead of twice, or taking float16 for float32, is off by 2.
 FAR_OFF = 1.5
+FAILS_ON_IT = "fails on it"
 
 
 def check_case(source: Source, operator: Operator, case: Case, misfits: Collection[str] = ()) -> Iterator[Flaw]:
@@ -41,7 +42,7 @@ def check_case(source: Source, operator: Operator, case: Case, misfits: Collecti
         except Unsupported as reason:
             yield Flaw("", f"{operator.name} does not support it: {reason}", warning=True)
         except KernelError as error:
-            yield Flaw("", f"{operator.name} fails on it: {error}")
+            yield Flaw("", f"{operator.name} {FAILS_ON_IT}: {error}")
         else:
             for own, name in names["outputs"].items():
                 declared, made = case.outputs[name], outputs[own]

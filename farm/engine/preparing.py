@@ -118,7 +118,7 @@ def _wired(request: Request, sources: Mapping[str, Source]) -> list["Wired"]:
     from farm.cases.from_model.reading import read_models
     from farm.cases.from_model.wiring import wire_all
 
-    return wire_all(read_models(request.models, request.dims, sources), sources)
+    return wire_all(read_models(request.models, request.dims, sources, strict=True))
 
 
 def _candidates_of(sides: Sequence[Mapping[str, Source]], op: str) -> list[Candidate]:

@@ -63,6 +63,9 @@ def arithmetic_program(peak: Peak, flops: float, gpu: Capabilities) -> tuple[Pro
         constants = {"sum": unit.result, "M": unit.m, "N": unit.n, "K": unit.k, "PRODUCTS": _MATRIX_PRODUCTS}
     # Few turns waste time on starting threads, and few workgroups leave part of the GPU idle at the end.
     turns = 1 << max(0, round(math.log2(max(1, flops / each_turn / 512)) / 2))
+    if gpu.software:
+        # A loop halves the rate of lavapipe in Mesa 22, so the roof would change with the size of the case.
+        turns = 1
     groups = max(1, int(flops // (each_turn * turns)))
     step = dispatch(shader, [write("sink")], groups=groups, threads=threads, term=term, TURNS=turns, **constants)
     return lower(peak, Plan([step]), own_shaders(), _ONE_WORD, gpu), groups * turns * each_turn

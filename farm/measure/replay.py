@@ -15,9 +15,11 @@ from farm.measure.verified import Fate
 from farm.model.base import content_hash
 from farm.model.errors import FarmError
 from farm.model.job import Job
-from farm.model.network import Breakdown, CaseUse, Network, OperatorShare, Uncovered, WiredNode, coverage, merged
+from farm.model.network import Breakdown, CaseUse, Cost, Network, OperatorShare, Uncovered, WiredNode, coverage, merged
 from farm.model.result import FAILED, Result, standing
+from farm.ops.loader import blamed_on
 from farm.ops.plan import require
+from farm.ops.problem import demand
 from farm.runtimes.loaded import Loaded, fill_between_guards
 from farm.runtimes.runtime import Launch
 
@@ -51,11 +53,12 @@ class Replay(Contender):
 
     def _load_and_verify(self) -> None:
         parts, network = self._job.parts or (), Network.model_validate_json(self._measurer.blob(self._job.case_hash))
-        if [part.case_hash for part in parts] != network.cases:
+        if [(part.op, part.case_hash) for part in parts] != network.cases:
             raise FarmError("the job's parts are not its model's cases")
         fates = list(map(self._fate, parts))
         nodes = [node for node in network.nodes if fates[node.case].status == "ok"]
-        self._breakdown = _breakdown(network, parts, fates)
+        costs = list(map(self._cost, parts))
+        self._breakdown = _breakdown(network, parts, fates, costs)
         if failures := [(fate, part) for fate, part in zip(fates, parts, strict=True) if fate.status in FAILED]:
             fate, part = min(failures, key=lambda each: standing(each[0].status, timed=False))
             self._fields |= {"status": fate.status, "reason": f"{part.op} {part.case}: {fate.reason}"}
@@ -75,6 +78,13 @@ class Replay(Contender):
         assert fate
         return fate
 
+    def _cost(self, part: Job) -> Cost:
+        """In `ab`, as side A states it."""
+        checks = self._measurer.checks(part, part.candidates[0])
+        with blamed_on(checks.source):
+            work = demand(checks.operator, checks.problem)
+        return Cost(work.traffic, max(work.flops, sum(each.size for each in checks.outputs.values())))
+
     def _load(self, parts: Sequence[Job], nodes: Sequence[WiredNode]) -> None:
         measurer, settings, pieces = self._measurer, self._job.settings, {}
         for place in dict.fromkeys(node.case for node in nodes):
@@ -90,7 +100,7 @@ class Replay(Contender):
         require_room(program, self._demand.traffic, measurer.gpu, settings, len(self._job.sides))
         limit = TimeLimit(measurer.stopwatch, measurer.gpu, settings)
         limit.require_light(self._demand.flops)
-        limit.require_estimate(sum(node.bytes for node in nodes), None)
+        limit.require_estimate(sum(pieces[node.case].demand.traffic for node in nodes), None)
         self._placements[0].spare_a_large(program)
         self._loaded = loaded = self._resources.enter_context(Loaded(measurer.device, program))
         for place, feeds in joined.feeds.items():
@@ -117,18 +127,19 @@ class Replay(Contender):
         return statistics.median(measurer.stopwatch.sample([planned])[0])
 
 
-def _breakdown(network: Network, parts: Sequence[Job], fates: Sequence[Fate]) -> Breakdown:
+def _breakdown(network: Network, parts: Sequence[Job], fates: Sequence[Fate], costs: Sequence[Cost]) -> Breakdown:
     ran, uncovered = [], list(network.uncovered)
     for node in network.nodes:
         status, reason = fates[node.case]
         if status == "ok":
             ran.append(node)
         else:
-            cost = {"nodes": 1, "bytes": node.bytes, "flops": node.flops}
+            cost = {"nodes": 1, **costs[node.case]._asdict()}
             uncovered.append(Uncovered(op=parts[node.case].op, reason=f"{status}: {reason}", **cost))
     uses, ops = Counter(node.case for node in ran), Counter(parts[node.case].op for node in ran)
     return Breakdown(
-        covered=coverage(ran, uncovered),
+        covered=coverage([costs[node.case] for node in ran], uncovered),
+        selection=content_hash(repr(sorted(uses)).encode())[:6],
         operators=[OperatorShare(op=op, nodes=count) for op, count in ops.most_common()],
         cases=[CaseUse(op=parts[place].op, case=parts[place].case, nodes=count) for place, count in uses.items()],
         uncovered=merged(uncovered),

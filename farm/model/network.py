@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -16,6 +16,12 @@ _FLOPS_PER_BYTE = 20
 
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Cost(NamedTuple):
+    bytes: int
+    # As its operator states them, but at least one for each element that a node writes.
+    flops: int
 
 
 class Uncovered(Model):
@@ -36,15 +42,13 @@ class WiredNode(Model):
     outputs: dict[str, Count]
     # The model's own values of its inputs with one element.
     scalars: dict[str, float]
-    bytes: Count
-    # As its operator states them, but at least one for each element that it writes.
-    flops: Count
 
 
 class Network(Model):
     """The nodes that do work on the device, in the graph's order."""
 
-    cases: Items[Hash]
+    # Each distinct case's operator and hash.
+    cases: Items[tuple[str, Hash]]
     nodes: Items[WiredNode]
     uncovered: Items[Uncovered]
 
@@ -73,6 +77,8 @@ class Breakdown(Model):
     """What a model's total on one adapter is made of."""
 
     covered: Covered
+    # Stands for the set of covered nodes. Two totals of a model are of the same work only if it is the same.
+    selection: str
     # The longest first.
     operators: Items[OperatorShare]
     cases: Items[CaseUse]
@@ -85,7 +91,6 @@ class Breakdown(Model):
 
     @property
     def extent(self) -> str:
-        """Two totals are of the same work only if this is the same."""
         ran, missing = (sum(each.nodes for each in some) for some in (self.cases, self.uncovered))
         return f"{ran} of {ran + missing} nodes"
 
@@ -108,7 +113,7 @@ def merged(uncovered: Iterable[Uncovered]) -> list[Uncovered]:
     return sorted(sums, key=lambda each: (-max(each.bytes or 0, (each.flops or 0) / _FLOPS_PER_BYTE), -each.nodes))
 
 
-def coverage(nodes: Sequence[WiredNode], uncovered: Sequence[Uncovered]) -> Covered:
+def coverage(nodes: Sequence[Cost], uncovered: Sequence[Uncovered]) -> Covered:
     def share(have: int, lack: int | None) -> float | None:
         if not uncovered or lack is None:
             return None if uncovered else 1.0

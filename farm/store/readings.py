@@ -22,7 +22,7 @@ _READING = (
     " '$.gflops', '$.model.covered'), '')"
 )
 # Two times are of the same thing only if these are the same.
-_ALIKE = "'$.case_hash', '$.cache', '$.timer', '$.model.covered.nodes'"
+_ALIKE = "'$.case_hash', '$.cache', '$.timer', '$.model.selection'"
 _Extracted = tuple[
     Rate | None,
     Microseconds | None,

@@ -48,7 +48,7 @@ def _conditions(result: Result) -> dict[str, str | None]:
         "driver": adapter.distinct_driver,
         "driver library": adapter.build,
         "case": result.case_hash[:8],
-        "coverage": result.model.extent if result.model else None,
+        "coverage": f"{result.model.extent} ({result.model.selection})" if result.model else None,
         "kernel": result.kernel_hash and result.kernel_hash[:8],
         "variant": result.variant,
         "tunables": configuration(result),

@@ -46,7 +46,7 @@ class ModelRank(Model):
     name: str
     # The geometric mean, where a side has several adapters.
     total_us: float
-    # Over the fastest side's. None for a side that covers less of the model than another.
+    # Over the fastest side's. None for a side that covers other nodes than the first.
     relative_time: float | None
     whole: bool
     covered: str
@@ -80,24 +80,30 @@ def _total(result: Result, best: Mapping[tuple[str, str, str, Side | None], Resu
 
 def rank_models(timed: Sequence[Result], side_of: Mapping[str, str]) -> list[ModelRank]:
     """For each model, the sides that cover most of it come first, and the fastest of those first of all."""
-    groups: dict[tuple[str, str], dict[tuple[float, str, bool, str], list[float]]] = {}
+    groups: dict[tuple[str, str], dict[tuple[float, str, str, bool, str], list[float]]] = {}
     for each in timed:
         if each.model and each.median_us:
-            side = (-each.model.covered.nodes, each.model.extent, each.model.whole, side_of[each.adapter.id])
+            side = (
+                -each.model.covered.nodes,
+                each.model.selection,
+                each.model.extent,
+                each.model.whole,
+                side_of[each.adapter.id],
+            )
             groups.setdefault((each.case, each.case_hash), {}).setdefault(side, []).append(each.median_us)
     ranks = []
     for (model, _), sides in sorted(groups.items()):
         rows = sorted((side[0], statistics.geometric_mean(times), *side[1:]) for side, times in sides.items())
-        most, fastest, *_ = rows[0]
+        _, fastest, most, *_ = rows[0]
         ranks += [
             ModelRank(
                 model=model,
                 name=name,
                 total_us=us,
-                relative_time=us / fastest if share == most else None,
+                relative_time=us / fastest if selection == most else None,
                 whole=whole,
                 covered=extent,
             )
-            for share, us, extent, whole, name in rows
+            for _, us, selection, extent, whole, name in rows
         ]
     return ranks

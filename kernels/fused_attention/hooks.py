@@ -127,6 +127,7 @@ def _probes(attending: Attending, inputs: ops.Arrays, rng: np.random.Generator) 
 def _in_torch(torch: Any, attending: Attending, names: list[str]) -> Callable[..., Any]:
     attending.require_usual()
     ops.require(not attending.softcap, "PyTorch's attention has no softcap")
+    ops.require(not attending.mask or attending.mask_shape[3] >= attending.total, "PyTorch takes no short mask")
     total, queries = attending.total, attending.queries
     first, end = (torch.from_numpy(each).cuda()[:, None] for each in attending.spans(total))
     seen = (first <= torch.arange(total, device="cuda")) & (torch.arange(total, device="cuda") < end)

@@ -137,7 +137,7 @@ def _torch(torch: Any, problem: ops.Problem) -> Callable[..., Any]:
 
     def multiply(a: Any, b: Any, bias: Any = None) -> Any:
         a, b = _turned(problem, {"a": a, "b": b})
-        shift, beta = (bias, product.bias.factor) if product.bias else (a[:1, :1], 0)
+        shift, beta = (bias, product.bias.factor) if product.bias else (a.new_empty(1), 0)
         return torch.addmm(shift, a, b, alpha=product.factor, beta=beta)
 
     return multiply

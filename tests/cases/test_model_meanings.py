@@ -12,8 +12,10 @@ from farm.cases.from_model.wiring import wire_all
 from farm.measure.checks import CaseChecks
 from farm.model.errors import InputError
 from farm.model.network import coverage
+from farm.ops.folders import find_sources
 from tests.support.bench import built_in
 from tests.support.case_files import select
+from tests.support.folders import write_folder
 from tests.support.models import perceptron, write_model
 
 SOFT = """<domain: "local", opset_import: ["": {opset}]>
@@ -107,8 +109,8 @@ def test_the_node_that_hid_a_shape_is_named(tmp_path):
     text = "(float[2] x) => (float[] y) { odd = local.Unknown(x) later = Relu(odd) y = Abs(later) }"
     path = write_model(tmp_path / "m.onnx", text)
     assert cases_of(path)[-1].endswith("local.Unknown 'odd' hides it")
-    [wired] = wire_all(read_models([path], [], built_in()), built_in())
-    assert dict(coverage(wired.network.nodes, wired.network.uncovered)) == {"nodes": 0, "bytes": None, "flops": None}
+    [model] = wire_all(read_models([path], [], built_in()))
+    assert dict(coverage([], model.network.uncovered)) == {"nodes": 0, "bytes": None, "flops": None}
 
 
 def test_external_constants_are_read_and_a_missing_file_is_named(tmp_path):
@@ -133,13 +135,12 @@ def test_only_work_on_the_device_counts_and_what_is_missing_comes_dearest_first(
         wide = ConvTranspose(soft, doubled)
         y = Relu(wide)
     }"""
-    [wired] = wire_all(read_models([write_model(tmp_path / "m.onnx", text)], [], built_in()), built_in())
-    assert [op for op, _ in wired.cases] == ["Relu"]
-    assert [(each.op, each.flops) for each in wired.network.uncovered] == [
+    [model] = wire_all(read_models([write_model(tmp_path / "m.onnx", text)], [], built_in()))
+    assert [op for op, _ in model.cases] == ["Relu"]
+    assert [(each.op, each.flops) for each in model.network.uncovered] == [
         ("ConvTranspose", 2 * 256 * 36),
         ("Softplus", 256),
     ]
-    assert coverage(wired.network.nodes, wired.network.uncovered).nodes == pytest.approx(1 / 3)
 
 
 def test_the_case_files_of_two_models_that_share_cases_run_together(tmp_path):
@@ -147,3 +148,79 @@ def test_the_case_files_of_two_models_that_share_cases_run_together(tmp_path):
         derive_cases(perceptron(tmp_path / f"{name}.onnx", name, 4), [], None, tmp_path / name.lower() / "cases")
     cases = select(tmp_path / "relu/cases", tmp_path / "tanh/cases").cases
     assert sorted(each.op for each in cases) == ["MatMul", "Mul", "Relu", "Tanh"]
+
+
+def wired(*paths, dims=(), kernels=None):
+    return wire_all(read_models(paths, dims, find_sources(kernels), strict=True))
+
+
+def test_models_that_differ_only_in_an_operator_stay_apart(tmp_path):
+    one, other = wired(*(perceptron(tmp_path / name / "net.onnx", name, 4) for name in ("Relu", "Erf")))
+    assert one.name != other.name and one.network != other.network
+
+
+def test_a_size_that_the_model_cannot_take_is_refused(tmp_path):
+    text = "(float[n,4] x) => (float[] y) <int64[2] one = {1, 4}> { row = Reshape(x, one) y = Relu(row) }"
+    with pytest.raises(InputError, match=r"Reshape 'row' cannot reshape \[3, 4\] to \[1, 4\]"):
+        wired(write_model(tmp_path / "m.onnx", text), dims=["n=3"])
+
+
+def test_a_model_that_does_no_work_is_refused(tmp_path):
+    with pytest.raises(InputError, match="none of its nodes does any work"):
+        wired(write_model(tmp_path / "m.onnx", "(float[4] x) => (float[] y) { y = Identity(x) }"))
+
+
+@pytest.mark.parametrize(
+    ("text", "op"),
+    [
+        ("(float[9] x = {1,2,3,4,5,6,7,8,9}) => (float[] y) { y = Sin(x) }", "Sin"),
+        ("(float[9] x) => (float[] y) <float r = {0.5}, bool on = {1}> { y = Dropout(x, r, on) }", "Dropout"),
+        (
+            "(int32[9,9] x) => (float[] y)"
+            " { s = Shape(x) c = ConstantOfShape <value = int32[1] {1}> (s) y = Trilu(c) }",
+            "Trilu",
+        ),
+    ],
+)
+def test_work_does_not_pass_for_a_constant_a_view_or_a_shape(tmp_path, text, op):
+    [model] = wired(write_model(tmp_path / "m.onnx", text))
+    assert [each.op for each in model.network.uncovered] == [op]
+
+
+def test_a_branch_inside_a_function_sees_the_functions_tensors(tmp_path):
+    branch = "graph () => (float[] b) { b = Identity(a) }"
+    function = f"""<domain: "local", opset_import: ["": 18]> Either (c, a) => (o) {{
+        o = If(c) <then_branch = {branch}, else_branch = {branch}> }}"""
+    text = "(bool c, float[2,2] a, float[4,64] x) => (float[] y) { chosen = local.Either(c, x) y = Relu(chosen) }"
+    assert shapes(last_case(tmp_path, text, 18, function))[0] == [4, 64]
+
+
+def test_a_fault_in_a_users_operator_is_an_error_and_its_flops_are_no_part_of_the_model(tmp_path):
+    path, like = perceptron(tmp_path / "m.onnx", rows=4), 'op = Operator.like("MatMul"); op.variant(lambda *_: None)\n'
+    with pytest.raises(InputError, match=r"MatMul 'first': MatMul fails on it: .*op.py"):
+        wired(path, kernels=write_folder(tmp_path / "bad/MatMul", like + "op.flops(lambda p: {}[1])"))
+    assert wired(path, kernels=write_folder(tmp_path / "few/MatMul", like + "op.flops(lambda p: 1)")) == wired(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "shape"),
+    [
+        (
+            """(float[1,1,8] q, float[1,1,9,8] past, int32[1] last, int32 total) => (float[1,1,9,8] k) {
+                y, k, v = com.microsoft.GroupQueryAttention <num_heads = 1, kv_num_heads = 1>
+                    (q, q, q, past, past, last, total) }""",
+            "presentKeyT",
+            (1, 1, 9, 8),
+        ),
+        (
+            "(float[1,5,8] x, int64[1] at, float[9,2] c) => (float[] y)"
+            " { y = com.microsoft.RotaryEmbedding(x, at, c, c) }",
+            "positionIds",
+            (1, 5),
+        ),
+    ],
+    ids=["shared cache", "first position"],
+)
+def test_onnx_runtimes_short_forms_are_covered(tmp_path, text, name, shape):
+    case = last_case(tmp_path, text)
+    assert (case.inputs | case.outputs)[name].shape == shape

@@ -41,11 +41,12 @@ def result(case="case", us=10.0, *, on=None, kernel="kernel", roof=5.0, rounds=N
     return Result(**{**known, **times, **roofs, "cache": "cold", "timer": "timestamps", **fields})
 
 
-def total(us, on, missing=0):
+def total(us, on, missing=0, selection=None):
     """Of a model with four nodes, which are all `case`."""
     ran = {"op": "Op", "nodes": 4 - missing}
     breakdown = {
         "covered": dict.fromkeys(["nodes", "bytes", "flops"], 1 - missing / 4),
+        "selection": selection or str(missing),
         "operators": [{**ran, "us": us}],
         "cases": [{**ran, "case": "case"}],
         "uncovered": [{"op": "Rare", "reason": "no such operator", "nodes": missing}] * bool(missing),

@@ -43,3 +43,9 @@ def test_totals_have_metrics_of_their_own(store):
     totals = {each.labels["vendor"]: each.labels["extent"] for each in samples_in(text, "farm_model_duration_seconds")}
     assert totals == {"red": "whole", "green": "whole", "blue": "partial"}
     assert {each.labels["op"] for each in samples_in(text, "farm_case_duration_seconds")} == {"Op"}
+
+
+def test_as_many_nodes_are_not_the_same_nodes():
+    one, other = total(100, RED, 1, "a"), total(50, GREEN, 1, "b")
+    assert [each.relative_time for each in rank([one, other], "vendor").models] == [1, None]
+    assert compare_results([one], [other])[0].reason == "not the same coverage"

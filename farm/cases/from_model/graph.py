@@ -37,9 +37,9 @@ Rule = Callable[["Graph", Node], Sequence[Typed | None]]
 
 
 class Graph:
-    def __init__(self, graph: onnx.GraphProto, nodes: Sequence[Node], folder: Path, rules: Sequence[Rule]) -> None:
+    def __init__(self, model: onnx.ModelProto, nodes: Sequence[Node], folder: Path, rules: Sequence[Rule]) -> None:
         """`rules` are tried in turn where ONNX has no answer. `folder` holds any external data."""
-        self.nodes = nodes
+        graph, self.nodes = model.graph, nodes
         self._folder = folder
         self._types = {value.name: value.type for value in (*graph.value_info, *graph.output, *graph.input)}
         self._values: dict[str, onnx.TensorProto] = {}
@@ -48,6 +48,8 @@ class Graph:
         # For each small tensor whose value is not known for want of external data: why.
         self._unread: dict[str, str] = {}
         self.weights = {each.name for each in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
+        # Weights that a caller may feed instead. The first versions of the format listed all weights as inputs.
+        self.replaceable = self.weights & {each.name for each in graph.input if model.ir_version >= 4}
         for sparse in graph.sparse_initializer:
             self._types[sparse.values.name] = helper.make_tensor_type_proto(sparse.values.data_type, sparse.dims)
         for tensor in graph.initializer:

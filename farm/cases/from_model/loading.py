@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import onnx
 from google.protobuf.message import DecodeError
@@ -93,17 +93,33 @@ def _body(function: onnx.FunctionProto, call: onnx.NodeProto, prefix: str) -> It
     names = {"": "", **dict.fromkeys(function.input, ""), **dict(zip(function.input, call.input, strict=False))}
     names |= {own: given for own, given in zip(function.output, call.output, strict=False) if given}
     given = {each.name: each for each in (*function.attribute_proto, *call.attribute)}
+
+    def adopt(node: onnx.NodeProto) -> None:
+        for tensors in (node.input, node.output):
+            tensors[:] = [names.get(name, prefix + name) for name in tensors]
+        for attribute in list(node.attribute):
+            if not (reference := attribute.ref_attr_name):
+                for graph in filter(onnx.GraphProto.ByteSize, (attribute.g, *attribute.graphs)):
+                    adopt_graph(graph)
+            elif reference in given:
+                name = attribute.name
+                attribute.CopyFrom(given[reference])
+                attribute.name = name
+            else:
+                node.attribute.remove(attribute)
+
+    def adopt_graph(graph: onnx.GraphProto) -> None:
+        named: list[Any] = [*graph.input, *graph.output, *graph.value_info, *graph.initializer]
+        for each in named:
+            each.name = names.get(each.name, prefix + each.name)
+        for node in graph.node:
+            adopt(node)
+
     for proto in function.node:
         copy = onnx.NodeProto()
         copy.CopyFrom(proto)
         copy.name = prefix + proto.name
-        for tensors in (copy.input, copy.output):
-            tensors[:] = [names.get(name, prefix + name) for name in tensors]
-        del copy.attribute[:]
-        for attribute in proto.attribute:
-            if not attribute.ref_attr_name or attribute.ref_attr_name in given:
-                copy.attribute.append(given[attribute.ref_attr_name] if attribute.ref_attr_name else attribute)
-                copy.attribute[-1].name = attribute.name
+        adopt(copy)
         yield copy
 
 

@@ -106,6 +106,9 @@ def _as_rotation(graph: Graph, meaning: Meaning) -> None:
     if attrs.pop("scale", 1) != 1 or attrs.pop("is_packed_batching", 0):
         raise NotCovered("RotaryEmbedding takes no scale and no packed batches")
     heads, table = graph.typed(x), graph.typed(cos)
+    if heads and (first := graph.typed(positions)) and len(first.shape) < 2:
+        # Only the first token's position is given, and the others follow it.
+        meaning.shapes[positions] = (1, heads.shape[-2])
     if heads and table and len(heads.shape) == 3 and not attrs.get("num_heads"):
         attrs["num_heads"] = heads.shape[2] // max(1, 2 * table.shape[-1])
 
@@ -113,9 +116,12 @@ def _as_rotation(graph: Graph, meaning: Meaning) -> None:
 def _grouped_attention(graph: Graph, meaning: Meaning) -> None:
     _refuse(meaning, 9, "position_ids")
     total = meaning.inputs.pop(6)
-    # Without it the keys are the past ones and the new ones, as they are unless the cache is shared.
+    past, present = graph.typed(meaning.inputs[3]), graph.typed([*meaning.outputs, ""][1])
     if graph.value(total) is not None:
         meaning.parameters["totalSequenceLengthT"] = total
+    elif past and past == present:
+        # A shared cache is taken to be full. Any other grows by the new keys, which needs no saying.
+        meaning.attrs["totalSequenceLengthT"] = past.shape[2]
 
 
 Respelling = Callable[[Graph, Meaning], None]

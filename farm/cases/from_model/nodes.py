@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from farm.cases.fields import validate
-from farm.cases.fit import check_case
+from farm.cases.fit import FAILS_ON_IT, check_case
 from farm.cases.from_model.graph import Graph, Typed
 from farm.cases.from_model.loading import Node
 from farm.cases.from_model.meanings import Meaning, NotCovered, meaning_of
@@ -24,6 +24,10 @@ NO_OPERATOR = "no such operator"
 # WGSL has no int64, so such tensors are narrowed, and the case says so.
 _DTYPES = {"float": "float32", "int64": "int32"} | {name: name for name in ITEM_BYTES if name != "int64"}
 _MAX_NAME = 120
+
+
+class OperatorFails(NotCovered):
+    """The code of a user's operator raised an error."""
 
 
 class NodeCase(NamedTuple):
@@ -46,7 +50,8 @@ def node_case(graph: Graph, node: Node, sources: Mapping[str, Source]) -> NodeCa
         _narrow(entry, operator, [name for name, tensor in outputs.items() if tensor in wide])
     case, flaws = validate(Case, {**entry, "name": _name(entry, operator)})
     if case is None or (flaws := list(check_case(sources[meaning.op], operator, case))):
-        raise NotCovered(str(flaws[0]).replace(", ignored", ""))
+        own_fault = sources[meaning.op].folder and flaws[0].cause.startswith(f"{operator.name} {FAILS_ON_IT}")
+        raise (OperatorFails if own_fault else NotCovered)(str(flaws[0]).replace(", ignored", ""))
     return NodeCase(meaning.op, case, inputs, outputs)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +13,9 @@ from farm.cases.from_model.nodes import NodeCase
 from farm.cases.from_model.reading import INSIDE, ReadModel
 from farm.model.base import content_hash
 from farm.model.case import Case
+from farm.model.errors import InputError
 from farm.model.limits import MAX_NAME_LENGTH
 from farm.model.network import Network, Uncovered, WiredNode, merged
-from farm.ops.loader import load_operator
-from farm.ops.problem import demand, pose
-from farm.ops.source import Source
 
 # Their first output is their first input's memory.
 _VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout")
@@ -34,9 +32,9 @@ class Wired(NamedTuple):
     cases: list[tuple[str, Case]]
 
 
-def wire_all(models: Sequence[ReadModel], sources: Mapping[str, Source]) -> list[Wired]:
+def wire_all(models: Sequence[ReadModel]) -> list[Wired]:
     """A file that is given twice counts once. Different ones of one name are told apart by their content."""
-    wired = {(each.name, each.network.model_dump_json()): each for each in (_wire(model, sources) for model in models)}
+    wired = {(each.name, each.network.model_dump_json()): each for each in (_wire(model) for model in models)}
     uses = Counter(name for name, _ in wired)
     return [
         each._replace(name=f"{name} {content_hash(content.encode())[:6]}") if uses[name] > 1 else each
@@ -44,7 +42,7 @@ def wire_all(models: Sequence[ReadModel], sources: Mapping[str, Source]) -> list
     ]
 
 
-def _wire(model: ReadModel, sources: Mapping[str, Source]) -> Wired:
+def _wire(model: ReadModel) -> Wired:
     graph, kinds = model.graph, _Kinds(model.graph)
     cases: dict[bytes, tuple[int, str, Case]] = {}
     wires: dict[str, int] = {}
@@ -63,8 +61,6 @@ def _wire(model: ReadModel, sources: Mapping[str, Source]) -> Wired:
             uncovered += [Uncovered(op=kind, reason=INSIDE, nodes=1) for kind in inner if _may_work(kind)]
             continue
         place, *_ = cases.setdefault(made.op.encode() + made.case.to_blob(), (len(cases), made.op, made.case))
-        operator = load_operator(sources[made.op])
-        work = demand(operator, pose(operator, made.case))
         passed = {name: tensor for name, tensor in made.inputs.items() if graph.typed(tensor)}
         nodes.append(
             WiredNode(
@@ -72,12 +68,12 @@ def _wire(model: ReadModel, sources: Mapping[str, Source]) -> Wired:
                 inputs={name: wire_of(tensor) for name, tensor in passed.items() if tensor not in kinds.fixed},
                 outputs={name: wire_of(tensor) for name, tensor in made.outputs.items()},
                 scalars=_scalars(graph, made),
-                bytes=work.traffic,
-                flops=max(work.flops, sum(each.tensor.size for each in made.case.outputs.values())),
             )
         )
     own = [(op, case) for _, op, case in cases.values()]
-    hashes = [content_hash(case.to_blob()) for _, case in own]
+    if not (nodes or uncovered):
+        raise InputError(f"{model.path}: none of its nodes does any work on the device")
+    hashes = [(op, content_hash(case.to_blob())) for op, case in own]
     return Wired(_name(model), Network(cases=hashes, nodes=nodes, uncovered=merged(uncovered)), own)
 
 
@@ -86,7 +82,7 @@ class _Kinds:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._constant = set(graph.weights)
+        self._constant = graph.weights - graph.replaceable
         # The constants, and what follows from them and from shapes.
         self.fixed = set(graph.weights)
         # For a view: the tensor whose memory it is.
@@ -98,7 +94,7 @@ class _Kinds:
             return True
         if inputs <= self._constant and (inputs or node.kind == "Constant"):
             self._constant |= outputs
-        elif node.kind in _VIEWS:
+        elif node.kind in _VIEWS and not self._drops(node):
             for name in node.proto.output[:1]:
                 self.viewed[name] = self.viewed.get(node.input(0), node.input(0))
             if node.input(0) not in self.fixed:
@@ -110,9 +106,16 @@ class _Kinds:
         self.fixed |= outputs
         return False
 
+    def _drops(self, node: Node) -> bool:
+        """Dropout does, unless it is known not to be training."""
+        training = self._graph.value(node.input(2))
+        return node.kind == "Dropout" and bool(node.input(2)) and (training is None or bool(training.any()))
+
     def _is_bookkeeping(self, name: str) -> bool:
-        typed = self._graph.typed(name)
-        return typed is not None and (typed.size <= _FEW or typed.dtype in ("int64", "int32", "bool"))
+        """A few numbers, or a list of whole ones."""
+        if (typed := self._graph.typed(name)) is None:
+            return False
+        return typed.size <= _FEW or (typed.dtype in ("int64", "int32", "bool") and typed.size in typed.shape)
 
 
 def _may_work(kind: str) -> bool:

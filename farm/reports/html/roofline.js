@@ -23,7 +23,8 @@ function roofline(headlines, adapter) {
   };
   const ridges = Object.values(peaks.gflops).map((rate) => rate / peaks.gbps);
   const [first, last] = [Math.min(...points.x, ...ridges) / 2, Math.max(...points.x, ...ridges) * 2];
-  const roofs = Object.entries(peaks.gflops).map(([kind, rate], index) => ({
+  const lowestFirst = Object.entries(peaks.gflops).sort(([, one], [, other]) => one - other);
+  const roofs = lowestFirst.map(([kind, rate], index) => ({
     name: `${kind.replace("_", " ")}: ${figure(rate)} GFLOP/s`,
     x: [first, rate / peaks.gbps, last],
     y: [first * peaks.gbps, rate, rate],
