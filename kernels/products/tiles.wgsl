@@ -8,6 +8,7 @@ const DOWN = TILE_ROWS / THREAD_ROWS;
 const ACROSS = TILE_COLUMNS / THREAD_COLUMNS;
 const WIDE = THREAD_COLUMNS / 4u;
 const SUMS = THREAD_ROWS * WIDE;
+const SHARE = STEP / SLICES;
 // Neighbouring threads cover a patch this wide, so that together they read few different vectors.
 const PATCH = min(ACROSS, 8u);
 
@@ -20,16 +21,20 @@ fn place_of_sums(seat: vec2u, n: u32) -> vec2u {
     return seat + vec2(n / WIDE / 4u * DOWN * 4u + n / WIDE % 4u, n % WIDE * ACROSS * 4u);
 }
 
-// Term `first + k` of four lines.
-fn staged(slab: Slab, line: u32, first: u32, k: u32) -> Four {
-    let at = slot(slab, vec2(line, first));
-    if !slab.along { return slabs[at + k * slab.pitch]; }
-    var terms: Four;
-    @unroll for (var n = 0u; n < 4u; n++) {
-        let run = slabs[at + n * slab.pitch + k / 4u];
-        terms[n] = run[k % 4u];
-    }
-    return terms;
+// The kth term of a thread's slice, for its nth four rows or columns. Bounds checks here cost a tenth of the time, and
+// Dawn drops those that it can prove needless: within one function, from remainders and constants.
+fn staged_rows(thread: u32, n: u32, k: u32) -> Four {
+    let term = thread / (DOWN * ACROSS) % SLICES * SHARE + k % SHARE;
+    return slabs[term * LEFT_PITCH + n % (THREAD_ROWS / 4u) * DOWN + thread / PATCH % DOWN];
+}
+
+fn staged_columns(thread: u32, n: u32, k: u32) -> Four {
+    let slice = thread / (DOWN * ACROSS) % SLICES;
+    let four = n % WIDE * ACROSS + thread / (PATCH * DOWN) % (ACROSS / PATCH) * PATCH + thread % PATCH;
+    if !RIGHT_ALONG { return slabs[LEFT_SIZE + (slice * SHARE + k % SHARE) * RIGHT_PITCH + four]; }
+    let at = LEFT_SIZE + four * (4u * RIGHT_PITCH + SKEW) + slice * (SHARE / 4u) + k / 4u % (SHARE / 4u);
+    let runs = array(slabs[at], slabs[at + RIGHT_PITCH], slabs[at + 2u * RIGHT_PITCH], slabs[at + 3u * RIGHT_PITCH]);
+    return Four(runs[0][k % 4u], runs[1][k % 4u], runs[2][k % 4u], runs[3][k % 4u]);
 }
 
 fn main(group: u32, any_thread: u32) {
@@ -37,17 +42,16 @@ fn main(group: u32, any_thread: u32) {
     let thread = any_thread % THREADS;
     let tile = tile_of(group);
     let seat = seat_of(thread % (DOWN * ACROSS));
-    let first = thread / (DOWN * ACROSS) * (STEP / SLICES);
     var sums: array<Four, SUMS>;
     fetch_slabs(tile, 0u, thread);
     for (var turn = 0u; turn < TURNS; turn++) {
         stage_slabs(thread);
         fetch_slabs(tile, turn + 1u, thread);
-        @unroll for (var k = 0u; k < STEP / SLICES; k++) {
+        @unroll for (var k = 0u; k < SHARE; k++) {
             var columns: array<Four, WIDE>;
-            @unroll for (var n = 0u; n < WIDE; n++) { columns[n] = staged(RIGHT, seat.y + n * ACROSS * 4u, first, k); }
+            @unroll for (var n = 0u; n < WIDE; n++) { columns[n] = staged_columns(thread, n, k); }
             @unroll for (var block = 0u; block < THREAD_ROWS / 4u; block++) {
-                let rows = staged(LEFT, seat.x + block * DOWN * 4u, first, k);
+                let rows = staged_rows(thread, block, k);
                 @unroll for (var n = 0u; n < 4u * WIDE; n++) { sums[block * 4u * WIDE + n] += rows[n / WIDE] * columns[n % WIDE]; }
             }
         }
