@@ -25,7 +25,7 @@ class Codes:
         return self._reading(aligned=False)
 
     def in_runs(self, run: int, left: Dense) -> list[Reading]:
-        """Both operands, for coded_run.wgsl."""
+        """Both operands, for runs.wgsl."""
         readings = [left.reading("left", True), self._reading(aligned=run * self.bits == 128)]
         if left.tensor.dtype == "float16" and left.depth.length % 8 == 0:
             readings.append(Reading({"eights": reads(left.buffer, _as_words(left.tensor), aligned=True)}, {}))

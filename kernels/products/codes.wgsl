@@ -18,16 +18,17 @@ fn zero_of(column: u32, block: u32) -> f32 {
 }
 
 // Four codes less MIDDLE, from the nth of a word. Converting an integer is slow, so each is masked where it lies
-// into a float whose exponent makes that bit worth 1.
-fn centred_codes(word: u32, n: u32) -> vec4f {
+// into a float whose exponent makes that bit worth 1. If `zero` is one that the compiler cannot know, the exponents
+// stay in registers, and NVIDIA masks and sets them in one instruction.
+fn centred_codes(word: u32, n: u32, zero: u32) -> vec4f {
     let shifts = (n + LANES) * BITS % 16u;
     let halves = select(vec4(word), vec4(word >> 16u), (n + LANES) * BITS >= vec4(16u));
     let powers = (150u - shifts) << vec4(23u);
-    return bitcast<vec4f>((halves & (vec4(CODE_MASK) << shifts)) | powers) - (bitcast<vec4f>(powers) + MIDDLE);
+    return bitcast<vec4f>((halves & (vec4(CODE_MASK) << shifts)) | (powers + zero)) - (bitcast<vec4f>(powers) + MIDDLE);
 }
 
 fn fetch_right(batch: u32, column: u32, k: u32) -> Four {
     let word = one_codes((column * BLOCKS * BLOCK + k) / PER_WORD) >> (k % PER_WORD * BITS);
     let block = block_of(k);
-    return (centred_codes(word, 0u) + (MIDDLE - zero_of(column, block))) * one_scales(column * BLOCKS + block);
+    return (centred_codes(word, 0u, 0u) + (MIDDLE - zero_of(column, block))) * one_scales(column * BLOCKS + block);
 }

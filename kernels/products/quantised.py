@@ -11,6 +11,7 @@ from farm import ops
 from .._lib.builtin.dot_products import exact, multiplied, norms, signs, summed
 from .._lib.builtin.layout import FLOATS, Axis, power_of_two_above, typed
 from .codes import Codes
+from .one_row import plan_one_row
 from .product import Bias, Dense, Product
 from .variants import TUNABLES, add_variants
 
@@ -63,6 +64,13 @@ def _product(problem: ops.Problem) -> Product:
 
 op.shapes(lambda problem: {"yT": _product(problem).y})
 op.ranges(lambda problem: {"bT": (0, 255), "zeroPointsT": (0, 255)})
+
+
+@op.variant
+def one_row(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
+    return plan_one_row(_product(problem), _codes(problem), gpu, tunables)
+
+
 add_variants(op, _product)
 
 

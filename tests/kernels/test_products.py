@@ -38,7 +38,11 @@ def grouped(**more):
 @pytest.mark.parametrize("op", DEEP)
 def test_one_term_dropped_from_one_long_sum_shows(op):
     if op == "MatMulNBits":
-        edit = "coded_run.wgsl", "codes[lane], sum)", "codes[lane] * f32(k + n + lane + c + m != 0u), sum)"
+        edit = (
+            "runs.wgsl",
+            "terms.fours[2u * n] = eight[0];",
+            "terms.fours[2u * n] = eight[0] * vec4(f32(row + k + n != 0u), 1, 1, 1);",
+        )
     else:
         edit = (
             "plain_run.wgsl",

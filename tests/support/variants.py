@@ -6,6 +6,7 @@ import random
 from farm.ops.loader import load_operator
 from tests.support.bench import built_in
 from tests.support.random_cases import RANDOM_CASE
+from tests.support.random_cases.products import quantised
 from tests.support.random_cases.reduction import long_rows, narrow_scan
 
 
@@ -23,6 +24,8 @@ def random_case(op, variant, rng, threads):
     """For a variant that takes too few of its operator's random cases, one that is made for it."""
     if variant == "narrow":
         return narrow_scan(rng)
+    if variant == "one_row":
+        return quantised(rng, one_row=True)
     return long_rows(op, rng, threads) if variant == "wide" else RANDOM_CASE[op](rng)
 
 

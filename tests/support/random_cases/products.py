@@ -31,12 +31,16 @@ def gemm(rng):
     return make_case("Gemm", inputs, alpha=rng.choice(factors) or 3, beta=rng.choice(factors), **turned)
 
 
-def quantised(rng):
+def quantised(rng, one_row=False):
     dtype, bits, block = rng.choice(FLOATS), rng.choice([2, 4, 4, 8]), rng.choice([16, 32, 32, 128])
     columns, depth = rng.choice(SIDES), rng.choice([1, 17, 32, 64, 96, 100, 128, 260])
+    depth += rng.choice([0, 1024]) if one_row else 0
     blocks, rows = -(-depth // block), rng.choice(SIDES[:-2])
     inputs = {
-        "aT": (dtype, rng.choice([[rows, depth], [1, rows, depth], [2, -(-rows // 2), depth]])),
+        "aT": (
+            dtype,
+            [1, depth] if one_row else rng.choice([[rows, depth], [1, rows, depth], [2, -(-rows // 2), depth]]),
+        ),
         "bT": ("uint8", [columns, blocks, block * bits // 8]),
         "scalesT": (dtype, rng.choice([[columns, blocks], [columns * blocks]])),
     }
