@@ -1,6 +1,15 @@
 // A run is RUN of MatMulNBits' terms, which lie in one block.
 struct Terms { fours: array<Four, RUN / 4u>, total: f32 }
-struct Weights { words: vec4u, scale: {{ tensors.scales.element(gpu) }}, zero: f32 }
+struct Weights { words: vec4u, scale: Scale, zero: f32 }
+
+// A scale is widened only where it is used, so that nothing waits for its load before then.
+{% if tensors.scales.element(gpu) == "f16" %}
+alias Scale = f16;
+fn scale_at(at: u32) -> Scale { return load_scales_buffer(at); }
+{% else %}
+alias Scale = f32;
+fn scale_at(at: u32) -> Scale { return one_scales(at); }
+{% endif %}
 
 // Loads are dear beside the arithmetic, so float16 terms come eight at a time.
 fn eight_left(row: u32, k: u32) -> mat2x4f {
@@ -25,7 +34,7 @@ fn terms_of(row: u32, k: u32) -> Terms {
 
 fn weights_of(column: u32, k: u32) -> Weights {
     let words = get_codes(column * (BLOCKS * BLOCK / PER_WORD) + k / PER_WORD + LANES);
-    return Weights(words, load_scales_buffer(column * BLOCKS + block_of(k)), zero_of(column, block_of(k)));
+    return Weights(words, scale_at(column * BLOCKS + block_of(k)), zero_of(column, block_of(k)));
 }
 
 // The block's zero and scale are applied to the run's sum, and not to each weight. `zero` is for `centred_codes`.

@@ -97,6 +97,14 @@ def test_long_sums_are_cut_into_parts_with_and_without_features(op, make, lackin
     assert result.status == "ok", result.reason
 
 
+@pytest.mark.parametrize("lacking", [{}, {"f16": False}])
+def test_one_row_reads_float16_scales_with_and_without_the_feature(lacking):
+    result = check(
+        "MatMulNBits", quantised(HALF, 1, 2080, 19), "one_row", {"THREAD_COLUMNS": 8}, software=False, **lacking
+    )
+    assert result.status == "ok", result.reason
+
+
 def test_matrices_are_right_where_subgroups_are_wider_than_planned():
     source = built_in()["MatMul"]
     planner = source.files["products/tiling.py"]
