@@ -1,12 +1,10 @@
 """What a report shows, as JSON data."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Any, get_args
 
-from farm.model.adapter import Adapter
+from farm.model.names import short_names
 from farm.model.result import Peaks, Result, Trial, headlines
 from farm.store.database import Store
 from farm.store.results import settled_results
@@ -31,7 +29,7 @@ def gather(store: Store, references: Iterable[str]) -> dict[str, Any]:
     histories = find_histories(store, lambda adapter, op, case: (adapter.id, op, case) in measured)
     return {
         "runs": [run.model_dump(mode="json") for run in runs],
-        "labels": _labels({**{each.adapter.id: each.adapter for each in histories}, **adapters}.values()),
+        "labels": short_names(adapters.values()),
         "adapters": [adapters[name].model_dump() for name in sorted(adapters)],
         "rankings": {by: rank(results, by).model_dump() for by in get_args(By)},
         "results": [_row(result, id(result) in best) for result in results],
@@ -48,19 +46,6 @@ def _own_column(result: Result) -> Result:
     adapter, side = result.adapter, f", side {result.side.upper()}"
     renamed = adapter.model_copy(update={"id": adapter.id + side, "driver": adapter.distinct_driver + side})
     return result.model_copy(update={"adapter": renamed, "side": None})
-
-
-def _labels(adapters: Iterable[Adapter]) -> dict[str, str]:
-    """Short names where they tell the adapters apart, and ids where they do not."""
-    short = {adapter.id: _short_name(adapter) for adapter in adapters}
-    uses = Counter(short.values())
-    return {name: label if uses[label] == 1 else name for name, label in short.items()}
-
-
-def _short_name(adapter: Adapter) -> str:
-    names = adapter.device, adapter.distinct_driver
-    device, driver = (re.sub(r" \(.*\)| (Device|driver)\b", "", name) for name in names)
-    return adapter.with_runtime(driver if driver.startswith(device) else f"{device}, {driver or adapter.backend}")
 
 
 def _row(result: Result, headline: bool) -> dict[str, Any]:
