@@ -9,8 +9,8 @@ from farm.model.adapter import LIMITS
 from farm.model.case import Case
 from farm.model.formula import FormulaError, arguments_used, evaluate
 from farm.model.spelling import suggestion
+from farm.ops.blame import KernelError, blamed_on
 from farm.ops.given import given_values
-from farm.ops.loader import KernelError, blamed_on
 from farm.ops.operator import Invalid, Operator
 from farm.ops.plan import Unsupported
 from farm.ops.problem import MAX_PARAMETER_VALUES, Demand, demand, missing_tensors, output_tensors, pose, specs_of

@@ -13,7 +13,7 @@ from farm.cases.writer import case_file_text
 from farm.model.case import Case
 from farm.model.errors import InputError
 from farm.model.spelling import suggestion
-from farm.ops.loader import Mistake
+from farm.ops.blame import Mistake
 from farm.ops.operator import Invalid, Operator
 from farm.ops.problem import output_tensors, pose
 from farm.ops.wgsl.constants import Unreadable

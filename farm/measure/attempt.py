@@ -14,7 +14,7 @@ from farm.measure.sentry import Sentry
 from farm.measure.tensors import save_tensors
 from farm.measure.verifier import Verifier
 from farm.model.result import Result
-from farm.ops.loader import blamed_on
+from farm.ops.blame import blamed_on
 from farm.ops.lowering import build_program
 from farm.ops.problem import demand
 from farm.ops.program import Program

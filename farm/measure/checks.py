@@ -12,7 +12,8 @@ from farm.measure.tolerances import ByOutput, allows_nan, for_each_output, state
 from farm.model.case import Case, Pattern
 from farm.model.errors import FarmError
 from farm.model.tensor import PACKED_BYTES, Tensor
-from farm.ops.loader import KernelError, Mistake, about, blamed_on, load_operator, place_of
+from farm.ops.blame import KernelError, Mistake, about, blamed_on, place_of
+from farm.ops.loader import load_operator
 from farm.ops.operator import Array, Arrays, Invalid, Probe, Tolerance, Tolerances
 from farm.ops.plan import Unsupported
 from farm.ops.problem import by_own_names, integer_ranges, output_tensors, picked, pose, specs_of

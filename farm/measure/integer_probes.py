@@ -8,7 +8,7 @@ import numpy as np
 
 from farm.measure.expectations import Check
 from farm.model.tensor import Tensor
-from farm.ops.loader import KernelError
+from farm.ops.blame import KernelError
 from farm.ops.operator import Array, Arrays, Invalid
 from farm.ops.plan import Unsupported
 

@@ -12,7 +12,7 @@ from farm.measure.tensors import as_stored
 from farm.model.adapter import Capabilities
 from farm.model.network import WiredNode
 from farm.model.tensor import Tensor
-from farm.ops.loader import blamed_on
+from farm.ops.blame import blamed_on
 from farm.ops.lowering import build_program
 from farm.ops.operator import Array, Tunables
 from farm.ops.problem import Demand, demand, integer_ranges

@@ -17,7 +17,7 @@ from farm.model.errors import FarmError
 from farm.model.job import Job
 from farm.model.network import Breakdown, CaseUse, Cost, Network, OperatorShare, Uncovered, WiredNode, coverage, merged
 from farm.model.result import FAILED, Result, standing
-from farm.ops.loader import blamed_on
+from farm.ops.blame import blamed_on
 from farm.ops.plan import require
 from farm.ops.problem import demand
 from farm.runtimes.loaded import Loaded, fill_between_guards

@@ -8,7 +8,7 @@ import numpy as np
 from farm.model.case import Case, TensorSpec
 from farm.model.spelling import suggestion
 from farm.model.tensor import Tensor
-from farm.ops.loader import Mistake
+from farm.ops.blame import Mistake
 from farm.ops.operator import Operator, Tolerance, Tolerances
 from farm.ops.problem import by_own_names
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from farm.model.spelling import suggestion
+from farm.ops.blame import Mistake
 from farm.ops.folders import find_sources
-from farm.ops.loader import Mistake, load_operator
+from farm.ops.loader import load_operator
 from farm.ops.onnx_schemas import onnx_schemas
 from farm.ops.operator import Operator
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from farm.model.spelling import suggestion
 from farm.model.tensor import Tensor
-from farm.ops.loader import Mistake
+from farm.ops.blame import Mistake
 from farm.ops.program import Fixed, Step
 
 

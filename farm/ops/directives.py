@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from farm.model.adapter import Capabilities
 from farm.ops.plan import require
 from farm.ops.subgroup_values import SUBGROUP_VALUES
-from farm.ops.template import without_comments
+from farm.ops.wgsl.comments import without_comments
 
 F16 = "enable f16;"
 SUBGROUPS = "enable subgroups;"

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from farm.model.errors import InputError
 from farm.model.paths import shipped
-from farm.ops.loader import KernelError, load_operators
+from farm.ops.blame import KernelError
+from farm.ops.loader import load_operators
 from farm.ops.source import LIBRARY, SUFFIXES, Origin, Source
 from farm.ops.usage import narrowed
 

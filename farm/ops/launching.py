@@ -10,13 +10,13 @@ from typing import Any
 from farm.model.adapter import Capabilities
 from farm.model.spelling import suggestion
 from farm.model.tensor import Tensor
+from farm.ops.blame import KernelError, Mistake
 from farm.ops.buffers import Buffers
 from farm.ops.directives import directives_for, take_directives
-from farm.ops.loader import KernelError, Mistake
 from farm.ops.plan import ModuleDispatch, ceil_div, require
 from farm.ops.program import GENERATED, PADDING, Fixed, Slot, Step, View, bound_bytes, storage_slot
 from farm.ops.source import Source
-from farm.ops.template import without_comments
+from farm.ops.wgsl.comments import without_comments
 from farm.ops.wgsl.constants import Unreadable
 from farm.ops.wgsl.declarations import Declaration, used_by
 from farm.ops.wgsl.layout import Misfit, Type, packed, scalar

@@ -10,18 +10,20 @@ import numpy as np
 
 from farm.model.adapter import Capabilities
 from farm.ops.bindings import declare
+from farm.ops.blame import KernelError, about, blamed_on
 from farm.ops.buffers import Buffers
 from farm.ops.directives import F16, directives_for, take_directives
 from farm.ops.launching import lower_launch, require_workgroup_memory
-from farm.ops.loader import KernelError, about, blamed_on, load_operator
+from farm.ops.loader import load_operator
 from farm.ops.operator import Operator, Problem, Tunables
 from farm.ops.plan import Dispatch, ModuleDispatch, Plan, Unsupported, ceil_div, require
 from farm.ops.problem import buffers_of
 from farm.ops.program import ENTRY_POINT, GENERATED, GUARD, Program, Step, View, bound_bytes
 from farm.ops.source import Source
 from farm.ops.subgroup_values import SUBGROUP_VALUES, pass_as_parameters
-from farm.ops.template import render, without_comments
+from farm.ops.template import render
 from farm.ops.unrolling import unrolled
+from farm.ops.wgsl.comments import without_comments
 from farm.ops.wgsl.module import Module
 
 

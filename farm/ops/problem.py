@@ -12,9 +12,9 @@ from farm.model.case import Case, TensorSpec
 from farm.model.limits import MAX_FIGURE
 from farm.model.spelling import suggestion
 from farm.model.tensor import ITEM_BYTES, PACKED_BYTES, Tensor
+from farm.ops.blame import Mistake, about
 from farm.ops.buffers import Buffers
 from farm.ops.given import given_values
-from farm.ops.loader import Mistake, about
 from farm.ops.operator import Invalid, Operator, Problem
 from farm.ops.signature import ROLES, ByName, Role
 

@@ -6,7 +6,7 @@ over `num_subgroups`. So a value that threads share travels as a parameter.
 
 import re
 
-from farm.ops.template import without_comments
+from farm.ops.wgsl.comments import without_comments
 
 SUBGROUP_VALUES = ("subgroup_id", "num_subgroups", "subgroup_size", "subgroup_invocation_id")
 _SHARED = SUBGROUP_VALUES[:3]

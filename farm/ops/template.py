@@ -1,6 +1,5 @@
 """Renders WGSL templates, remembering where each line came from."""
 
-import re
 import traceback
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -10,12 +9,10 @@ import jinja2
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
-from farm.ops.loader import KernelError, Mistake, running
+from farm.ops.blame import KernelError, Mistake, running
 from farm.ops.source import Source
 
 _MARK = "\x1e"
-_COMMENT = re.compile(r"//[^\n]*|/\*")
-_COMMENT_BRACKET = re.compile(r"/\*|\*/")
 
 
 class _LineMarks(Extension):
@@ -45,18 +42,6 @@ def render(source: Source, shader: str, variables: Mapping[str, Any]) -> tuple[l
         raise KernelError(f"{f'{frames[-1].filename}:{frames[-1].lineno}' if frames else where}: {error}") from error
     parts = [line.split(_MARK) for line in text.removesuffix("\n").split("\n")]
     return [part[0] for part in parts], [part[-1] if len(part) > 1 else where for part in parts]
-
-
-def without_comments(wgsl: str) -> str:
-    """With blanks in their place, so that all else stays where it was. Block comments nest."""
-    kept, position = [], 0
-    while opening := _COMMENT.search(wgsl, position):
-        end, depth = opening.end(), int(opening[0] == "/*")
-        while depth and (bracket := _COMMENT_BRACKET.search(wgsl, end)):
-            end, depth = bracket.end(), depth + (1 if bracket[0] == "/*" else -1)
-        kept += [wgsl[position : opening.start()], re.sub(r"[^\n]", " ", wgsl[opening.start() : end])]
-        position = end
-    return "".join(kept) + wgsl[position:]
 
 
 @lru_cache(maxsize=32)

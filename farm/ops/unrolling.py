@@ -7,8 +7,8 @@ one another, and the arrays that it indexes leave the registers, which makes a k
 import re
 from collections.abc import Sequence
 
-from farm.ops.loader import KernelError
-from farm.ops.template import without_comments
+from farm.ops.blame import KernelError
+from farm.ops.wgsl.comments import without_comments
 from farm.ops.wgsl.constants import Constants, Unreadable
 from farm.ops.wgsl.declarations import declarations_in
 

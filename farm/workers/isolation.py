@@ -49,7 +49,7 @@ def isolated(
 
 
 def _watched(deadline_s: float, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-    from farm.ops.loader import watching
+    from farm.ops.blame import watching
 
     latest = None
 

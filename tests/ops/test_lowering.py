@@ -5,8 +5,9 @@ import pytest
 
 from farm.cases.selection import select_cases
 from farm.ops import Capabilities, Problem, Tensor, Unsupported
+from farm.ops.blame import KernelError
 from farm.ops.folders import find_sources
-from farm.ops.loader import KernelError, load_operator
+from farm.ops.loader import load_operator
 from farm.ops.lowering import _fold, build_program
 from farm.ops.problem import pose
 from farm.ops.source import Source

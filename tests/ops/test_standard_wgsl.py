@@ -7,7 +7,7 @@ import pytest
 
 from farm.model.adapter import SubgroupMatrix
 from farm.ops import Capabilities, Problem, Tensor, Unsupported
-from farm.ops.loader import KernelError
+from farm.ops.blame import KernelError
 from farm.ops.lowering import build_program
 from farm.ops.source import Source
 from farm.runtimes.choice import open_device

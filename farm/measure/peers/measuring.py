@@ -15,7 +15,7 @@ from farm.measure.peers.onnx_runtime import OnnxRuntimePeer
 from farm.measure.peers.peer import PeerCase
 from farm.model.job import Job
 from farm.model.peer import PEERS, PeerResult
-from farm.ops.loader import KernelError, about, blamed_on
+from farm.ops.blame import KernelError, about, blamed_on
 from farm.ops.operator import Array
 from farm.ops.plan import Unsupported, require
 

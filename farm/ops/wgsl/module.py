@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from farm.ops.template import without_comments
+from farm.ops.wgsl.comments import without_comments
 from farm.ops.wgsl.constants import Constants, Unreadable
 from farm.ops.wgsl.declarations import Declaration, declarations_in
 from farm.ops.wgsl.layout import Type, Types

@@ -16,7 +16,7 @@ from pydantic import Field, TypeAdapter
 from farm.model.adapter import Offer
 from farm.model.base import content_hash
 from farm.model.errors import FarmError
-from farm.ops.loader import KernelError
+from farm.ops.blame import KernelError
 from farm.ops.program import GUARD, Pipeline, Program, Step
 from farm.runtimes.runtime import (
     Buffer,

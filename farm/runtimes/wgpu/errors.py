@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import wgpu
 
 from farm.model.errors import FarmError
-from farm.ops.loader import KernelError
+from farm.ops.blame import KernelError
 from farm.ops.program import Step
 from farm.runtimes.runtime import DeviceLost
 
