@@ -77,7 +77,7 @@ def test_a_cliff_is_not_hidden_by_its_twin_under_another_runtime():
 def test_the_report_and_the_csv_name_the_runtime(store):
     run = store_run(store, "run", [result(on=WGPU), result(us=12, on=DAWN)])
     report = gather(store, [run])
-    assert report["labels"] == {WGPU.id: "Acme GPU, 1.0", DAWN.id: "Acme GPU, 1.0 under dawn"}
+    assert report["labels"] == {WGPU.id: "Acme GPU", DAWN.id: "Acme GPU under dawn"}
     assert [each["name"] for each in report["rankings"]["runtime"]["standings"]] == ["wgpu", "dawn"]
     assert {row["runtime"] for row in csv.DictReader(export_csv(store, [run]).decode().splitlines())} == {
         "wgpu",
