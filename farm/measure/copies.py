@@ -2,7 +2,6 @@
 
 import math
 import statistics
-from functools import partial
 from itertools import chain
 
 from farm.measure.placement import Placements
@@ -61,7 +60,7 @@ class Copies:
             samples = _RACE_SAMPLES[self._gpu.kind]
             paces = [self._stopwatch.plain_pace(2 * nbytes) for _ in entrants]
             race = [
-                PlannedRound(partial(placements.launch_in, n, each), samples, pace)
+                PlannedRound(placements.reserve(n, each), samples, pace)
                 for n in range(rounds)
                 for each, pace in zip(entrants, paces, strict=True)
             ]

@@ -5,6 +5,8 @@ sampled: each round runs in another one.
 """
 
 import random
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 from farm.model.adapter import Capabilities
@@ -41,20 +43,30 @@ class Placements:
         if sum(each.nbytes for each in model.buffers.values()) > self._largest_model:
             self._keep_first(0)
 
-    def launch_in(self, turn: int, home: ComputePass) -> Launch:
-        """The program in this turn's place, with its inputs. Its scratch and state go there, and come home again."""
-        buffers = self._buffers(home, turn)
-        if buffers is None:
-            return Launch(home)
-        placed, kept = self._device.bind(home.program, buffers), [*home.program.scratch, *home.program.state]
-        there, back = _copies([*home.program.inputs, *kept], home, placed), _copies(kept, placed, home)
-        return Launch(placed, setup=there, teardown=back)
+    def reserve(self, turn: int, home: ComputePass) -> Callable[[], Launch]:
+        """Allocates this turn's place, and gives the way to prepare a launch there.
+
+        A launch is prepared while the round before it runs, and allocating then would slow that round. Under Dawn on
+        an H100 it adds up to 5 µs to a sample.
+        """
+        self._buffers(home, turn)
+        return partial(self._launch_in, turn, home)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._keep_first(0)
+
+    def _launch_in(self, turn: int, home: ComputePass) -> Launch:
+        """The program in this turn's place, with its inputs. Its scratch and state go there, and come home again."""
+        # Looked up again, because a later turn may have run out of memory and given up this place.
+        buffers = self._buffers(home, turn)
+        if buffers is None:
+            return Launch(home)
+        placed, kept = self._device.bind(home.program, buffers), [*home.program.scratch, *home.program.state]
+        there, back = _copies([*home.program.inputs, *kept], home, placed), _copies(kept, placed, home)
+        return Launch(placed, setup=there, teardown=back)
 
     def _buffers(self, home: ComputePass, turn: int) -> dict[str, Buffer] | None:
         """None if the adapter has no room for a second copy."""

@@ -46,9 +46,10 @@ class Subject:
 
     def round(self, turn: int, samples: int) -> PlannedRound:
         """Launches in this turn's placement, for the stopwatch to take."""
+        placed = self.placements.reserve(turn, self._home)
 
         def prepare() -> Launch:
-            launch = self.placements.launch_in(turn, self._home)
+            launch = placed()
             if not self._sentry:
                 return launch
             return self._sentry.around(launch, zero_state=self._zero_state, dry=self._stopwatch.timer != "timestamps")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 from wgpu.backends.wgpu_native import GPUCommandEncoder
 
-from farm.measure import stopwatch, timers
+from farm.measure import copies, stopwatch, timers
 from farm.measure.placement import Placements
 from farm.measure.plain import Layout, plain_program
 from farm.model.job import Candidate
@@ -15,6 +15,7 @@ from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Fill, Launch, OutOfMemory
 from farm.runtimes.wgpu.device import WgpuDevice
 from tests.support.bench import BLOBS, measurer
+from tests.support.clocks import Reclocked, measurer_on
 from tests.support.operators import job_of, measure, operator
 
 COPY = operator("y[i] = x[i];")
@@ -103,6 +104,38 @@ def test_the_sides_of_ab_share_their_placements(passes):
     assert a == b and len(a) == results[1].placements >= 8
 
 
+class Overlaps(Reclocked):
+    """Counts the buffers that are allocated while a round may be running."""
+
+    running, overlapping = False, 0
+
+    def allocate(self, size):
+        self.overlapping += self.running
+        return self._device.allocate(size)
+
+    def time_launches(self, launches, counts, *, overlap):
+        def watched():
+            for launch in launches:
+                yield launch
+                self.running = True
+
+        stamps = super().time_launches(watched(), counts, overlap=overlap)
+        self.running = False
+        return stamps
+
+
+@pytest.mark.parametrize(("kind", "candidates"), [("measure", 1), ("ab", 2), ("tune", 1)])
+def test_no_buffer_is_allocated_while_a_round_runs(monkeypatch, kind, candidates):
+    """That slows the round, and a slow roof flatters its kernel."""
+    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
+    # The layouts of a large copy race in several placements.
+    monkeypatch.setattr(copies, "_LARGE_BYTES", 0)
+    device, job = Overlaps(), job_of(COPY)
+    job = job.model_copy(update={"kind": kind, "candidates": job.candidates * candidates})
+    results = measurer_on(device, **AS_HARDWARE).run(job)
+    assert all(each.placements >= 8 for each in results) and device.overlapping == 0
+
+
 def test_placements_make_do_with_the_memory_that_there_is(monkeypatch):
     device, gpu, made, allocate = measurer().device, measurer().gpu, [], WgpuDevice.allocate
 
@@ -115,8 +148,8 @@ def test_placements_make_do_with_the_memory_that_there_is(monkeypatch):
     with Loaded(device, plain_program("copy", 64, Layout(64, 1), gpu)) as home:
         monkeypatch.setattr(WgpuDevice, "allocate", scarce)
         with Placements(device, gpu) as placements:
-            for turn in range(8):
-                device.submit([placements.launch_in(turn, home.compute_pass).timed])
+            for prepare in [placements.reserve(turn, home.compute_pass) for turn in range(8)]:
+                device.submit([prepare().timed])
             assert placements.count == 2
 
 
