@@ -182,6 +182,5 @@ def _reading(comparison: Comparison, results: Sequence[Result]) -> Reading:
         # The very same programs differ only by chance.
         return Reading("same", new.status, 1.0, (1.0, 1.0))
     reason = f"{new.status}: {new.reason}" if new.status in _FATAL else comparison.reason
-    return Reading(
-        comparison.verdict, new.status, comparison.ratio, comparison.interval, reason, comparison.changed_checks
-    )
+    evidence = comparison.model_dump(include={"ratio", "interval", "changed_checks", "paired"})
+    return Reading(comparison.verdict, new.status, reason=reason, **evidence)

@@ -5,8 +5,9 @@ import logging
 import time
 from typing import NoReturn
 
+from farm.client.connection import HeadRefusal
 from farm.client.protocol import HeadInfo, Versions
-from farm.client.remote import Refused, RemoteFarm
+from farm.client.remote import RemoteFarm
 from farm.head.machine import ThisMachine
 from farm.head.network import own_address_towards
 from farm.model.errors import FarmError, InputError, Unreachable
@@ -56,7 +57,7 @@ def _stay(head: RemoteFarm, info: HeadInfo, node: RayNode, machine: ThisMachine)
         while node.alive():
             try:
                 answer = head.heartbeat(info.session, machine.on(node_id), info.offline_after_s / 2)
-            except (Unreachable, Refused) as error:
+            except (Unreachable, HeadRefusal) as error:
                 # This machine's own earlier process keeps the name until the head misses its heartbeats.
                 passing = isinstance(error, Unreachable) or error.status == NAME_TAKEN
                 if not passing or time.monotonic() - answered_at > info.offline_after_s:
