@@ -19,19 +19,25 @@ app.add_typer(scheduling.app, name="schedule")
 @app.command()
 def metrics(
     history: Annotated[
-        bool, typer.Option("--history", help="Print every stored run as OpenMetrics, for promtool to backfill.")
+        bool,
+        typer.Option("--history", help="Print the stored runs up to three hours ago, for promtool to backfill."),
     ] = False,
     days: Annotated[float | None, typer.Option(min=0, help="With --history: only the last so many days.")] = None,
     address: o.Address = None,
     token_file: o.TokenFile = None,
 ) -> None:
     """Print what /metrics serves to Prometheus, once."""
+    from farm.reports.metrics.backfill import RECENT_HOURS
 
     if days is not None and not history:
         raise InputError("--days needs --history")
     with using(address, token_file) as farm:
         if history:
             farm.write_metric_history(sys.stdout.buffer, 0 if days is None else time.time() - days * 86400)
+            typer.echo(
+                f"The last {RECENT_HOURS} hours are left out, because Prometheus must not be backfilled over them.",
+                err=True,
+            )
         else:
             sys.stdout.buffer.write(farm.metrics())
 

@@ -3,6 +3,7 @@
 import io
 import os
 import secrets
+from datetime import UTC, datetime, timedelta
 from unittest import mock
 
 import numpy as np
@@ -110,7 +111,9 @@ def test_ab_and_tune(farm, tmp_path):
 
 
 def test_verdicts_use_the_farms_baselines_and_history(farm, made_up, card):
-    runs = [made_up(result(on=card, us=time)) for time in (10, 10, 10, 10, 20, 20, 20)]
+    # Old enough to be backfilled.
+    yesterday = (datetime.now(UTC) - timedelta(hours=hours) for hours in range(24, 0, -1))
+    runs = [made_up(result(on=card, us=us, measured_at=next(yesterday))) for us in (10, 10, 10, 10, 20, 20, 20)]
     with pytest.raises(InputError, match="baseline"):
         farm.compare(CompareQuery(run=runs[-1]))
     assert farm.accept_baselines(Acceptance(run=runs[0], note="first")).baselines == 1
