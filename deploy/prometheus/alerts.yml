@@ -67,10 +67,16 @@ groups:
             {{ $labels.device }} ({{ $labels.driver }}{{ with $labels.runtime }}, {{ . }}{{ end }}) on {{ $labels.host }} keeps failing and is quarantined
 
       - alert: FarmHeadDown
-        # The other alerts have no data while this one fires.
-        expr: up{job="farm"} == 0
+        # The other alerts have no data while this one fires. A head is a target that has served the farm's metrics,
+        # whatever its job is called, and the alert's own series remembers that through an outage of any length.
+        # The last line is for a head that has never answered, or that service discovery no longer lists.
+        expr: >-
+          up == 0 and on (job, instance) (
+            present_over_time(farm_queue_runs[1d]) or present_over_time(ALERTS{alertname="FarmHeadDown"}[1d])
+          )
+          or on () absent(farm_queue_runs)
         for: 5m
         labels:
           severity: critical
         annotations:
-          summary: The head {{ $labels.instance }} does not answer, so no sweep is running
+          summary: The head {{ with $labels.instance }}{{ . }} {{ end }}does not answer, so no sweep is running

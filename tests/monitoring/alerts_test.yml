@@ -105,14 +105,57 @@ tests:
             exp_annotations: {summary: "GPU (2) on a keeps failing and is quarantined"}
       - {eval_time: 25m, alertname: FarmAdapterQuarantined}
 
-  - name: a head that stays down alerts
+  - name: a head that stays down alerts under any job's name, and no other target does
     interval: 1m
     input_series:
-      - {series: 'up{job="farm", instance="head"}', values: 1 0x10}
+      - {series: 'up{job="farm", instance="a"}', values: 1 0x10 1x10}
+      - {series: 'farm_queue_runs{job="farm", instance="a"}', values: 0 stale _x10 0x10}
+      - {series: 'up{job="kubernetes-pods", instance="b", pod="p"}', values: 1 0x10 1x10}
+      - {series: 'farm_queue_runs{job="kubernetes-pods", instance="b", pod="p"}', values: 2 stale _x10 0x10}
+      - {series: 'up{job="gpus", instance="restarted"}', values: 1 0x2 1x18}
+      - {series: 'farm_queue_runs{job="gpus", instance="restarted"}', values: 0 stale _x2 0x18}
+      - {series: 'up{job="kubernetes-pods", instance="database"}', values: 1 0x21}
+      - {series: 'up{job="node", instance="a"}', values: 0x22}
     alert_rule_test:
       - {eval_time: 3m, alertname: FarmHeadDown}
       - eval_time: 7m
         alertname: FarmHeadDown
         exp_alerts:
-          - exp_labels: {severity: critical, job: farm, instance: head}
-            exp_annotations: {summary: "The head head does not answer, so no sweep is running"}
+          - exp_labels: {severity: critical, job: farm, instance: a}
+            exp_annotations: {summary: "The head a does not answer, so no sweep is running"}
+          - exp_labels: {severity: critical, job: kubernetes-pods, instance: b, pod: p}
+            exp_annotations: {summary: "The head b does not answer, so no sweep is running"}
+      - {eval_time: 13m, alertname: FarmHeadDown}
+      - {eval_time: 20m, alertname: FarmHeadDown}
+
+  - name: an outage that outlasts the rule's day stays one alert, with its head's name
+    interval: 5m
+    input_series:
+      - {series: 'up{job="gpus", instance="a"}', values: 1 0x340}
+      - {series: 'farm_queue_runs{job="gpus", instance="a"}', values: 0 stale}
+    alert_rule_test:
+      - &outage
+        eval_time: 1h
+        alertname: FarmHeadDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: gpus, instance: a}
+            exp_annotations: {summary: "The head a does not answer, so no sweep is running"}
+      - {<<: *outage, eval_time: 28h}
+
+  - name: a head that has never answered alerts, and so does one that is no longer a target
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pods", instance="a"}', values: 0x9 1x4 stale}
+      - {series: 'farm_queue_runs{job="pods", instance="a"}', values: _x10 0x4 stale}
+      - {series: 'up{job="pods", instance="replacement"}', values: _x25 1x5}
+      - {series: 'farm_queue_runs{job="pods", instance="replacement"}', values: _x25 0x5}
+    alert_rule_test:
+      - &nameless
+        eval_time: 7m
+        alertname: FarmHeadDown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "The head does not answer, so no sweep is running"}
+      - {eval_time: 12m, alertname: FarmHeadDown}
+      - {<<: *nameless, eval_time: 22m}
+      - {eval_time: 26m, alertname: FarmHeadDown}
