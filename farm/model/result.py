@@ -28,9 +28,11 @@ Round = Annotated[list[Microseconds], Field(min_length=1)]
 Rate = Annotated[float, Field(ge=0)]
 
 FAILED: frozenset[Status] = frozenset({"wrong", "error", "timeout", "crashed"})
-# Which of a case's results stands for it: the first of these, and among timed ones the fastest by `selection_us`.
-# The store keeps each result's place in this order, so a change to it needs a migration.
+# Which of a case's results stands for it: the first of these, and among timed ones the lowest `contest_us`.
+# The store keeps each result's place in this order, so a change to either needs a migration.
 _STANDINGS = ("wrong", "crashed", "timeout", "error", "timed", "ok", "skipped")
+# How far a result's selection samples are believed when they disagree with its rounds.
+SELECTION_SLACK = 1.15
 
 
 class Samples(Model):
@@ -95,7 +97,7 @@ class Result(Model):
     # Set where the roof is arithmetic, and not a copy.
     roof_peak: Peak | None = None
     hot_us: Microseconds | None = None
-    # Chooses among a case's configurations. It comes from samples that `median_us` does not use.
+    # Helps to choose among a case's configurations. It comes from samples that `median_us` does not use.
     selection_us: Microseconds | None = None
     # Each round's median. These outlive the raw samples when a store is thinned.
     round_us: list[Microseconds] = []
@@ -231,8 +233,20 @@ class Outcome(Protocol):
     def selection_us(self) -> float | None: ...
 
 
+def contest_us(result: Outcome) -> float | None:
+    """The time by which a case's configurations are ordered.
+
+    The lowest of several medians is partly luck, so the separate selection samples settle a close contest. They are
+    few and taken in one moment, though, and a burst of load can double them. So they are held near the median, and
+    the winner's time is at most SELECTION_SLACK squared times the lowest.
+    """
+    if not (median := result.median_us):
+        return None
+    return min(max(result.selection_us or median, median / SELECTION_SLACK), median * SELECTION_SLACK)
+
+
 def precedence(result: Outcome) -> tuple[int, float]:
-    return standing(result.status, result.median_us is not None), result.selection_us or math.inf
+    return standing(result.status, result.median_us is not None), contest_us(result) or math.inf
 
 
 def headlines(results: Iterable[Result]) -> list[Result]:

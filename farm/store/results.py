@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from farm.model.parsing import first_problem
-from farm.model.result import FAILED, Result, Samples, standing
+from farm.model.result import FAILED, Result, Samples, contest_us, standing
 from farm.store.database import Store
 from farm.store.runs import unfinished_cases
 
@@ -91,7 +91,7 @@ def _insert(store: Store, run_id: str, job_id: int, result: Result) -> None:
         "status": result.status,
         "standing": standing(result.status, result.median_us is not None),
         "median_us": result.median_us,
-        "selection_us": result.selection_us,
+        "selection_us": contest_us(result),
         "measured_at": result.measured_at.timestamp(),
         "document": result.model_dump_json(exclude={"samples"}),
     }

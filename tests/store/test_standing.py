@@ -1,6 +1,7 @@
 """One rule says which result stands for a case: in the model, the history, the metrics, the baselines and `repro`."""
 
 import random
+import statistics
 
 import pytest
 
@@ -16,6 +17,8 @@ from tests.support.results import adapter, result, store_run
 UNTIMED = dict.fromkeys(["median_us", "selection_us", "roof_us"]) | {"round_us": [], "roof_round_us": []}
 OUTCOMES = [{"status": each} for each in ("wrong", "crashed", "timeout", "error", "skipped")]
 OUTCOMES += [{"us": 10}, {"us": 20}, {"us": 30}, UNTIMED]
+# Selection samples that a burst of load, or a lull in it, has spoilt.
+OUTCOMES += [{"us": 12, "selection_us": 40}, {"us": 25, "selection_us": 9}]
 
 
 def random_cases(seed):
@@ -36,6 +39,23 @@ def test_a_failure_outranks_a_time():
         assert headlines([result(), result(status=failure), result(status="skipped")])[0].status == failure
 
 
+def test_spoilt_selection_samples_never_choose_a_much_slower_configuration():
+    rng = random.Random(0)
+    for _ in range(200):
+        tried = [result(us=rng.uniform(10, 20), selection_us=rng.uniform(5, 40)) for _ in range(4)]
+        assert headlines(tried)[0].median_us <= 1.33 * min(each.median_us for each in tried)
+
+
+def test_the_choice_among_equal_configurations_does_not_flatter():
+    rng = random.Random(0)
+
+    def equals():
+        return [result(us=rng.gauss(100, 3), selection_us=rng.gauss(100, 3)) for _ in range(4)]
+
+    # The lowest median of four would average 97.
+    assert statistics.mean(headlines(equals())[0].median_us for _ in range(400)) == pytest.approx(100, abs=0.5)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_everything_agrees(seed):
     cases = random_cases(seed)
@@ -53,6 +73,7 @@ def test_a_store_of_format_1_is_brought_under_the_rule(tmp_path, monkeypatch):
     runs, path = [random_cases(seed) for seed in (3, 4)], tmp_path / "old.sqlite"
     with monkeypatch.context() as old:
         old.setattr(database, "FORMAT_VERSION", 1)
+        old.setattr("farm.store.results.contest_us", lambda each: each.selection_us)
         with Store(path) as store:
             # Format 1's own triggers do the filing. They ignore the column that today's code also writes.
             store.query("ALTER TABLE results ADD COLUMN standing")

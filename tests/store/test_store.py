@@ -82,8 +82,8 @@ def test_a_speed_without_evidence_is_not_a_result(measured, change):
 
 
 def test_the_headline_is_chosen_on_other_samples_than_it_reports(measured):
-    lucky = measured[1].model_copy(update={"median_us": 1.0, "selection_us": 9.0})
-    chosen = measured[1].model_copy(update={"median_us": 2.0, "selection_us": 8.0})
+    lucky = measured[1].model_copy(update={"median_us": 8.0, "selection_us": 8.6})
+    chosen = measured[1].model_copy(update={"median_us": 8.5, "selection_us": 8.4})
     wrong = Result.of(measured[0], lucky.adapter, status="wrong", reason="why")
     assert headlines([lucky, chosen]) == [chosen]
     assert headlines([lucky, wrong, chosen]) == [wrong]
