@@ -27,6 +27,7 @@ class Reading(NamedTuple):
     interval: tuple[float, float] | None = None
     reason: str | None = None
     changed_checks: Sequence[str] = ()
+    paired: bool = False
 
     @property
     def is_worse(self) -> bool:
@@ -62,6 +63,7 @@ class Culprit(Model):
     interval: tuple[float, float] | None = None
     reason: str | None = None
     changed_checks: list[str] = []
+    paired: bool = False
 
 
 class Bisection(Model):

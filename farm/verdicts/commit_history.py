@@ -21,19 +21,24 @@ _OF_THE_KERNEL = ("kernel", "variant", "tunables")
 def find_commit_histories(
     store: Store, wanted: Callable[[Adapter, str, str], bool] = lambda *_: True, *, commits: int = RUNS
 ) -> list[History]:
-    """Old commits can be measured at any time, so a history stays with one driver."""
+    """Old commits can be measured at any time, so a history stays with one driver.
+
+    Those that are not wanted share the chance of a false step too, as in `find_histories`.
+    """
     adapters = known_adapters(store)
     series: dict[_Series, dict[_Place, list[Entry]]] = {}
     for run in runs_of_commits(store):
         if not (checkout := run.checkout) or not run.commit or run.dirty:
             continue
         for (adapter, op, case), entries in run_entries(store, run.run).items():
-            if op in checkout.ops and wanted(adapters[adapter], op, case):
+            if op in checkout.ops:
                 by_commit = series.setdefault((checkout.first_commit or "", checkout.folder, adapter, op, case), {})
                 place = checkout.committed_at, checkout.depth, run.commit
                 by_commit.setdefault(place, []).append(min(entries, key=precedence))
     histories = []
     for (_, folder, adapter, op, case), by_commit in sorted(series.items()):
+        if not wanted(adapters[adapter], op, case):
+            continue
         line = {place[-1]: _standing(by_commit[place]) for place in sorted(by_commit)[-commits:]}
         plain = history_of(
             store, op, case, adapters[adapter], list(line.values()), MIN_EFFECT, FALSE_ALARM_RATE / len(series)

@@ -28,6 +28,8 @@ class Comparison(Model):
     # New time over base time, and its 90% interval.
     ratio: float | None = None
     interval: tuple[float, float] | None = None
+    # Whether the ratio is from rounds that were taken in turn. It can then differ from that of the two times.
+    paired: bool = False
     base_us: float | None = None
     new_us: float | None = None
     # Why, for anything but a plain timing verdict, and what would settle an `unclear` one.

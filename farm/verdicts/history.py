@@ -42,7 +42,9 @@ class HistoryStep(Model):
     run: str
     measured_at: datetime
     verdict: Verdict
-    # Of the levels on either side, and how many runs the new level has held for.
+    # The levels on either side, their ratio, and how many runs the new level has held for.
+    base_us: float | None = None
+    new_us: float | None = None
     ratio: float | None = None
     runs: int | None = None
     differences: list[Difference]
@@ -69,22 +71,24 @@ def find_histories(
     runs: int = RUNS,
     min_effect: float = MIN_EFFECT,
 ) -> list[History]:
-    """`wanted` takes an adapter, an operator and a case. `runs` is how far back to look on each card."""
+    """`wanted` takes an adapter, an operator and a case. `runs` is how far back to look on each card.
+
+    All the store's cases share the chance of a false step, so that what is found does not depend on what is wanted.
+    """
     adapters = known_adapters(store)
     by_card: dict[str, list[Adapter]] = {}
     for adapter in adapters.values():
         by_card.setdefault(adapter.card, []).append(adapter)
-    lines = [
-        (op, case, line)
-        for card, op, case in measured_cases(store)
-        if (chosen := {adapter.id for adapter in by_card.get(card, []) if wanted(adapter, op, case)})
-        for line in _lines(case_entries(store, card, op, case, runs), adapters)
-        if any(entry.adapter in chosen for entry in line)
-    ]
-    return [
-        history_of(store, op, case, adapters[line[-1].adapter], line, min_effect, FALSE_ALARM_RATE / len(lines))
-        for op, case, line in lines
-    ]
+    cases, histories = measured_cases(store), []
+    for card, op, case in cases:
+        if chosen := {adapter.id for adapter in by_card.get(card, []) if wanted(adapter, op, case)}:
+            lines = _lines(case_entries(store, card, op, case, runs), adapters)
+            for line in lines:
+                if any(entry.adapter in chosen for entry in line):
+                    error_rate = FALSE_ALARM_RATE / len(cases) / len(lines)
+                    latest = adapters[line[-1].adapter]
+                    histories.append(history_of(store, op, case, latest, line, min_effect, error_rate))
+    return histories
 
 
 def history_of(
@@ -145,7 +149,8 @@ def _timing_steps(
                 verdict = "unclear"
             if roof_change(old, new) / math.log(ratio) > 0.5:
                 changed.append(Difference(what="roof", base=f"{old.roof_us:.1f} µs", new=f"{new.roof_us:.1f} µs"))
-            yield _step(timed[after.start], verdict, changed, ratio=ratio, runs=after.runs)
+            levels = {"base_us": before.time, "new_us": after.time, "ratio": ratio, "runs": after.runs}
+            yield _step(timed[after.start], verdict, changed, **levels)
 
 
 def _faults(store: Store, line: Sequence[Entry]) -> Iterator[HistoryStep]:

@@ -19,6 +19,7 @@ class Evidence(NamedTuple):
     doubt: Ruling
     # How far the machine's speed may have hidden a change.
     masked: float = 0.0
+    paired: bool = False
 
 
 def separate_evidence(pair: Pair, noise: Noise) -> Evidence:
@@ -54,14 +55,14 @@ def interleaved_evidence(pair: Pair, noise: Noise) -> Evidence:
     doubt = Ruling("unclear", "the budget ended", "raise --budget")
     first, second = _paired(pair, pair.base.tunables), _paired(pair, pair.new.tunables)
     if first and pair.base.tunables == pair.new.tunables:
-        return Evidence(first, doubt)
+        return Evidence(first, doubt, paired=True)
     separate = separate_evidence(pair, noise).estimate
     if first and second:
         # The change from best to best lies between the changes at each side's best configuration.
         gap = Variance(((first.change - second.change) / 2) ** 2, first.variance.freedom)
         bracket = Estimate((first.change + second.change) / 2, Variance.total(first.variance, second.variance, gap))
         if bracket.variance.value < separate.variance.value:
-            return Evidence(bracket, doubt)
+            return Evidence(bracket, doubt, paired=True)
     return Evidence(separate, Ruling("unclear", "best in different configurations", "pin the case's tunables"))
 
 
@@ -92,7 +93,8 @@ def judge(pairs: Sequence[Pair], weigh: Callable[[Pair], Evidence], min_effect: 
         if ruling.verdict != "slower":
             ruling = pair.ruling_on_failures or ruling
         interval = tuple(map(math.exp, estimate.interval()))
-        comparisons.append(_comparison(pair, ruling, ratio=math.exp(estimate.change), interval=interval))
+        ratio = math.exp(estimate.change)
+        comparisons.append(_comparison(pair, ruling, ratio=ratio, interval=interval, paired=evidence.paired))
     return worst_first(comparisons)
 
 
