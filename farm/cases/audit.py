@@ -42,6 +42,9 @@ def audit_files(paths: Sequence[Path], ops: Sequence[str], kernels: Path | None)
     read_files, flaws, _ = read_case_files(find_sources(kernels), paths, ops=ops, kernels=[kernels] if kernels else [])
     if not read_files and not flaws:
         raise InputError(f"there is no case file for {', '.join(ops)}")
+    if kernels and not paths:
+        # It is the user's folder that is being checked, and --strict must be able to pass.
+        flaws = [flaw for flaw in flaws if not flaw.is_inherited]
     faulty = {flaw.file for flaw in flaws if not flaw.warning}
     sound = [each for each in read_files if str(each.path) not in faulty]
     return Audit([SoundFile(str(each.path), each.op, len(each.cases)) for each in sound if each.op], flaws)

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from farm.model.errors import InputError
+from farm.model.paths import shipped
+from farm.model.printable import printable
 
 Location = tuple[str | int, ...]
 
@@ -21,8 +24,13 @@ class Flaw:
 
     def __str__(self) -> str:
         case = "" if self.case is None else f"case {self.case!r}"
-        text = ": ".join(part for part in (self.file, case, self.field, self.cause) if part)
-        return text if text.isprintable() else repr(text)[1:-1]
+        return printable(": ".join(part for part in (self.file, case, self.field, self.cause) if part))
+
+    @property
+    def is_inherited(self) -> bool:
+        """A shipped case keeps upstream's formulas, since a change would part it from its baselines and history."""
+        of_a_formula = self.warning and self.field.startswith("bench.metrics")
+        return of_a_formula and Path(self.file).resolve().is_relative_to(shipped("cases"))
 
 
 def field_name(location: Location) -> str:

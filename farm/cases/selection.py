@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,10 +15,15 @@ from farm.cases.reader import ReadFile
 from farm.model.case import Case, TunableSpace
 from farm.model.defaults import SUITES
 from farm.model.errors import InputError
+from farm.model.filters import case_matches
 from farm.model.limits import MAX_MATRIX_JOBS
 from farm.model.paths import shipped
 from farm.model.spelling import suggestion
 from farm.ops.source import Source
+
+
+# After the name of a case that `ab` runs a second time.
+REDEFINED = " (as B defines it)"
 
 
 class Selected(NamedTuple):
@@ -98,18 +102,19 @@ def offer_cases(
 
 def choose_cases(offers: Sequence[Offered], globs: Sequence[str]) -> list[Selection]:
     """What the globs select of each offer. Each glob must match in one of them."""
-    names, among = [name for offered in offers for _, name in offered.cases], offers[-1].among
-    if not names:
+    cases, among = [key for offered in offers for key in offered.cases], offers[-1].among
+    if not cases:
         notes = [str(flaw) for offered in offers for flaw in offered.flaws if not flaw.file]
         raise InputError("\n  ".join([f"there is no case in {among}", *notes]))
     for glob in globs:
-        if not any(_matches(name, glob) for name in names):
-            raise InputError(f"--case {glob!r} matches no case in {among}; {suggestion(glob, names)}")
+        if not any(_matches(op, name, [glob]) for op, name in cases):
+            hint = suggestion(glob, (name for _, name in cases))
+            raise InputError(f"--case {glob!r} matches no case in {among}; {hint}")
     return [_chosen(offered, globs) for offered in offers]
 
 
 def _chosen(offered: Offered, globs: Sequence[str]) -> Selection:
-    chosen = [each for (_, name), each in offered.cases.items() if not globs or any(_matches(name, g) for g in globs)]
+    chosen = [each for (op, name), each in offered.cases.items() if not globs or _matches(op, name, globs)]
     if sum(configurations(each.tunable_space) for _, each in chosen) > MAX_MATRIX_JOBS:
         raise InputError(f"cases times tunables is past the limit of {MAX_MATRIX_JOBS:,} jobs; select fewer")
 
@@ -125,9 +130,12 @@ def _that_matter(gathered: Gathered, suite: str | None, globs: Sequence[str]) ->
     read_files, flaws = {str(each.path): each for each in gathered.read_files}, []
     left_out: dict[object, Flaw] = {}
     for flaw in gathered.flaws:
+        if flaw.is_inherited:
+            continue
         if not flaw.warning and flaw.case is not None:
-            named = not globs or (isinstance(flaw.case, str) and any(_matches(flaw.case, glob) for glob in globs))
-            if not (named and read_files[flaw.file].may_be_in(suite, flaw.case)):
+            read_file = read_files[flaw.file]
+            named = not globs or (isinstance(flaw.case, str) and _matches(read_file.op or "", flaw.case, globs))
+            if not (named and read_file.may_be_in(suite, flaw.case)):
                 continue
         if flaw.warning or flaw.file not in gathered.collected:
             flaws.append(flaw)
@@ -141,14 +149,13 @@ def _in_suite(case: Case, suite: str | None) -> bool:
 
 
 def _may_match(globs: Sequence[str], path: Path) -> bool:
-    """Only a shipped file is known to be plain JSON."""
+    """Only a shipped file is known to be plain JSON, in a folder of its operator's name."""
     if not path.is_relative_to(shipped("cases")):
         return True
     with suppress(ValueError, KeyError, TypeError, OSError):
-        return any(_matches(case["name"], glob) for case in json.loads(path.read_bytes())["cases"] for glob in globs)
+        return any(_matches(path.parent.name, case["name"], globs) for case in json.loads(path.read_bytes())["cases"])
     return True
 
 
-def _matches(name: str, glob: str) -> bool:
-    # A name with brackets in it does not match itself as a pattern.
-    return name == glob or fnmatchcase(name, glob)
+def _matches(op: str, name: str, globs: Sequence[str]) -> bool:
+    return any(case_matches(op, name, glob.removesuffix(REDEFINED)) for glob in globs)

@@ -63,8 +63,8 @@ def choose_offers(offers: Sequence[Offer], selectors: Sequence[str], runtimes: S
 
 
 def runtimes_to_start(selectors: Sequence[str], runtimes: Sequence[str]) -> Sequence[str]:
-    """With no head, a runtime has adapters only if it is looked for. A selector or an id may name one."""
-    forms = rf"(?:runtime=|/(?=\w+-\w+/))({'|'.join(RUNTIMES)})\b"
+    """With no head, a runtime has adapters only if it is looked for. A selector, a short name or an id may name one."""
+    forms = rf"(?:runtime=| under |/(?=\w+-\w+/))({'|'.join(RUNTIMES)})\b"
     named = [match[1] if (match := re.search(forms, each.lower())) else RUNTIMES[0] for each in selectors]
     return runtimes or list(dict.fromkeys(named)) or RUNTIMES[:1]
 

@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farm.cases.naming import find_operator
-from farm.cases.selection import Offered, Selected, Selection, choose_cases, offer_cases
+from farm.cases.selection import REDEFINED, Offered, Selected, Selection, choose_cases, offer_cases
 from farm.model.defaults import BUILT_IN, FOUNDING
 from farm.model.errors import InputError
 from farm.model.job import Side
 from farm.ops.source import Source
-
-_REDEFINED = " (as B defines it)"
 
 
 class SidedCase(NamedTuple):
@@ -78,7 +76,7 @@ def cases_of_both(
             cases.append(SidedCase(after, name, redefined=True))
         else:
             held = before._replace(tunable_space=after.tunable_space)
-            cases += [SidedCase(held, name, redefined=True), SidedCase(after, name + _REDEFINED)]
+            cases += [SidedCase(held, name, redefined=True), SidedCase(after, name + REDEFINED)]
     return cases, list(dict.fromkeys(warnings))
 
 

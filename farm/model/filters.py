@@ -9,12 +9,13 @@ from farm.model.adapter import Adapter
 from farm.model.base import Model
 from farm.model.errors import InputError
 from farm.model.job import Kind
+from farm.model.names import goes_by
 from farm.model.result import Result
 from farm.model.run import Run, State
 
 
 def matches(adapter: Adapter, selector: str) -> bool:
-    """A selector is a glob, or `field=glob`, or several of those joined by commas that must all match."""
+    """A selector is a short name, a glob, or `field=glob`, or several of those joined by commas that must all match."""
     fields = {name: getattr(adapter, name) for name in ("id", "card", "host", "vendor", "device", "driver", "backend")}
     fields = {"runtime": adapter.runtime, **adapter.labels, **fields, "type": adapter.kind}
     # A bare glob such as *gpu* is not about the default runtime.
@@ -27,7 +28,13 @@ def matches(adapter: Adapter, selector: str) -> bool:
         return any(value.lower() == glob or fnmatchcase(value.lower(), glob) for value in values)
 
     # Device names can hold commas themselves.
-    return term_matches(selector) or all(map(term_matches, selector.split(",")))
+    return term_matches(selector) or all(map(term_matches, selector.split(","))) or goes_by(adapter, selector)
+
+
+def case_matches(op: str, case: str, glob: str) -> bool:
+    """The operator may come before the glob, as it does where a case is printed."""
+    # A name with brackets in it does not match itself as a pattern.
+    return any(case == each or fnmatchcase(case, each) for each in (glob, glob.removeprefix(f"{op} ")))
 
 
 class CaseFilter(Model):
@@ -40,7 +47,7 @@ class CaseFilter(Model):
     def wants(self, adapter: Adapter, op: str, case: str) -> bool:
         return (
             (not self.ops or any(op.lower() == name.lower().removeprefix("ai.onnx.") for name in self.ops))
-            and (not self.cases or any(case == glob or fnmatchcase(case, glob) for glob in self.cases))
+            and (not self.cases or any(case_matches(op, case, glob) for glob in self.cases))
             and (not self.adapters or any(matches(adapter, selector) for selector in self.adapters))
         )
 

@@ -28,6 +28,20 @@ def short_names(adapters: Iterable[Adapter]) -> dict[str, str]:
     return names
 
 
+def goes_by(adapter: Adapter, name: str) -> bool:
+    """Whether this is its short name among some other adapters, or the name of its side in a ranking."""
+    library = f"{adapter.distinct_driver}, library {adapter.build}"
+    sides = map(adapter.with_runtime, (adapter.vendor, adapter.backend, adapter.distinct_driver, library))
+    if name in (adapter.runtime, *sides):
+        return True
+    details = {words for detail in _DETAILS for words in (detail(adapter) or "").split(", ") if words}
+    firsts = (_first_name(adapter, backends) for backends in (set(), set(_USUAL_BACKENDS)))
+    return any(
+        name == first or (name.startswith(f"{first}, ") and details.issuperset(name[len(first) + 2 :].split(", ")))
+        for first in firsts
+    )
+
+
 def _first_name(adapter: Adapter, backends_of_device: set[str]) -> str:
     name = _device(adapter)
     if adapter.backend not in _USUAL_BACKENDS or len(backends_of_device - {"WebGPU"}) > 1:

@@ -31,9 +31,7 @@ def test_the_founding_suite_never_changes():
     assert counts == {"SpaceToDepth": 37, "Slice": 11, "CumSum": 14, "Equal": 5, "ReduceMin": 11}
     assert sum(each.case.preset is None for each in selection.cases) == 44
     assert select(suite="founding", kernels=EXAMPLES).cases == selection.cases
-    [warning] = selection.warnings
-    assert "ReduceMin" in warning
-    assert "0.5x" in warning
+    assert selection.warnings == []
 
 
 def test_the_default_is_the_founding_suite_and_the_models():
