@@ -1,33 +1,17 @@
 """Runs the manual. A page's `sh` and `python` blocks run in order, in an empty folder with its own FARM_HOME."""
 
-import os
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import typer.main
-from markdown_it import MarkdownIt
 
 from farm.cli.app import app
+from tests.support.manual import REFERENCE, ROOT, WALKTHROUGHS, blocks, run_in
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*REFERENCE, *WALKTHROUGHS]
 # Python blocks elsewhere are excerpts.
 PYTHON_PAGES = {"python-api.md"}
-
-
-def blocks(page, *languages):
-    tokens = MarkdownIt().parse(page.read_text())
-    return [token.content for token in tokens if token.type == "fence" and token.info.strip() in languages]
-
-
-def run_in(folder, *command):
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 0, f"{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
-    assert "Traceback" not in done.stderr
 
 
 def by_page(pages):
@@ -42,7 +26,7 @@ def folder(tmp_path):
     return tmp_path / "work"
 
 
-@by_page([page for page in PAGES if blocks(page, "sh")])
+@by_page([page for page in REFERENCE if blocks(page, "sh")])
 def test_commands_succeed(page, folder):
     run_in(folder, "bash", "-euxo", "pipefail", "-c", "\n".join(blocks(page, "sh")))
 
@@ -68,10 +52,21 @@ def test_commands_that_cannot_run_here_still_exist():
     assert checked
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @by_page(PAGES)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]+)", (ROOT / "README.md").read_text()))
+    assert {str(page.relative_to(ROOT)) for page in PAGES} - linked == {"README.md"}
 
 
 def test_the_architecture_page_names_real_files_and_every_package():
