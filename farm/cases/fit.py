@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from farm.cases.flaws import Flaw
+from farm.cases.flaws import FAR_OFF, Flaw
 from farm.cases.metrics import with_defaults
 from farm.model.adapter import LIMITS
 from farm.model.case import Case
@@ -17,8 +17,6 @@ from farm.ops.problem import MAX_PARAMETER_VALUES, Demand, demand, missing_tenso
 from farm.ops.signature import ROLES
 from farm.ops.source import Source
 
-# Counting a copy's bytes once instead of twice, or taking float16 for float32, is off by 2.
-FAR_OFF = 1.5
 FAILS_ON_IT = "fails on it"
 
 

@@ -10,6 +10,8 @@ from farm.model.paths import shipped
 from farm.model.printable import printable
 
 Location = tuple[str | int, ...]
+# A formula this far off is flawed. Counting a copy's bytes once, or taking float16 for float32, is off by 2.
+FAR_OFF = 1.5
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from farm.model.paths import shipped
 from farm.model.spelling import suggestion
 from farm.ops.source import Source
 
-
 # After the name of a case that `ab` runs a second time.
 REDEFINED = " (as B defines it)"
 

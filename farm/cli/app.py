@@ -23,11 +23,13 @@ from farm.cli import (
     stored,
     submitting,
 )
+from farm.cli.help import use_plain_help
 from farm.model.errors import FarmError, InputError
 
 app = typer.Typer(
     name="farm",
     help="Verify, time and compare WebGPU kernels on every adapter.",
+    epilog="`farm COMMAND --help` gives a command's options, and examples of it.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -64,6 +66,9 @@ def _options(
     pass
 
 
+use_plain_help(app)
+
+
 def main() -> None:
     # Starting BLAS threads costs NumPy more time than anything here would win from them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -76,8 +81,10 @@ def main() -> None:
             measuring.start_worker_early()
         app(prog_name="farm")
     except (FarmError, OSError) as error:
+        from farm.cli.terminal import note
+
         # Left to Python, a full disk or a refused file would exit with 1, which means a finding.
-        typer.echo(f"error: {error}", err=True)
+        note(f"error: {error}", "red")
         sys.exit(error.exit_code if isinstance(error, FarmError) else FarmError.exit_code)
 
 

@@ -26,15 +26,16 @@ def new(
     ] = None,
     entry: Annotated[str | None, typer.Option(metavar="NAME", help="Its entry point, if it has several.")] = None,
 ) -> None:
-    """Start an operator: a folder with a reference, a shader and cases."""
+    """Start an operator's folder: a reference, a shader and cases."""
     from farm.cases.scaffold import create_operator
+    from farm.cli.terminal import say, say_unbroken
 
     folder, files = create_operator(folder, shader, entry)
     for name in files:
-        typer.echo(f"Wrote {folder / name}")
+        say(f"Wrote {folder / name}")
     if shader:
-        typer.echo("The grid, the bindings and the uniforms in op.py are guessed from the shader's names: check them.")
-    typer.echo(f"Next: farm run --kernels {shlex.quote(str(folder))} --watch")
+        say("The grid, the bindings and the uniforms in op.py are guessed from the shader's names: check them.")
+    say_unbroken(f"Next: farm run --kernels {shlex.quote(str(folder))} --watch")
 
 
 @app.command("ops")
@@ -44,9 +45,12 @@ def operators(
     timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the operators, with their tensors. With --op, also their attributes and variants."""
+    """List the operators, with their tensors.
+
+    With --op, also their attributes and variants.
+    """
     from farm.cases.catalogue import list_operators, overview
-    from farm.cli.terminal import print_json, printable
+    from farm.cli.terminal import print_json, say
     from farm.workers.isolation import isolated
 
     listings = isolated(list_operators, kernels, ops or [], timeout_s=timeout)
@@ -54,7 +58,8 @@ def operators(
         print_json([listing.model_dump() for listing in listings])
     else:
         lines = (line for listing in listings for line in listing.lines()) if ops else overview(listings)
-        typer.echo(printable("\n".join(lines)))
+        for line in lines:
+            say(line)
 
 
 @app.command()
@@ -76,7 +81,7 @@ def shader(
     as_json: options.Json = False,
 ) -> None:
     """Print the plan and the rendered WGSL of the first case selected."""
-    from farm.cli.terminal import print_json
+    from farm.cli.terminal import note, print_json
     from farm.engine.embedded import best_offers
     from farm.engine.rendering import render_first_job
     from farm.workers.child import Child
@@ -97,4 +102,4 @@ def shader(
     else:
         typer.echo("\n".join(rendering.lines()))
     if (count := len({job.case_hash for job in prepared.submission.jobs})) > 1:
-        typer.echo(f"That is the first of {count} cases; --case picks another.", err=True)
+        note(f"That is the first of {count} cases; --case picks another.")

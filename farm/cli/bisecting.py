@@ -28,7 +28,7 @@ def bisect(
     bad: Annotated[str, typer.Argument(metavar="BAD", help="A later one, at which they are slower or wrong.")],
     paths: o.Paths = None,
     kernels: Annotated[
-        Path, typer.Option(metavar="PATH", help="One operator's folder or a folder of them, in the repository.")
+        Path, typer.Option(metavar="DIR", help="One operator's folder or a folder of them, in the repository.")
     ] = Path(),
     suite: o.Suite = None,
     op: o.Ops = None,
@@ -47,8 +47,11 @@ def bisect(
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Find the commit that made a case slower or wrong. The work tree is not touched."""
-    from farm.cli.terminal import out, print_json, printable, warn
+    """Find the commit that made a case slower or wrong.
+
+    The work tree is not touched.
+    """
+    from farm.cli.terminal import print_json, say, warn
     from farm.client import bisecting
     from farm.engine.git import short
     from farm.engine.revisions import Revision
@@ -67,7 +70,8 @@ def bisect(
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
-        out.print(printable("\n".join(_account(found, *ends))), soft_wrap=True)
+        for line in _account(found, *ends):
+            say(line)
     raise typer.Exit(found.verdict in ("slower", "broken"))
 
 
@@ -101,7 +105,9 @@ def _without_culprit(found: "Bisection", good: str, bad: str) -> str:
 def _evidence(culprit: "Culprit") -> str:
     parts = [culprit.reason] if culprit.reason else []
     if culprit.ratio and culprit.interval:
-        parts.insert(0, "{:.2f} times the time ({:.2f}–{:.2f})".format(culprit.ratio, *culprit.interval))
+        low, high = culprit.interval
+        kind = "paired, " if culprit.paired else ""
+        parts.insert(0, f"{culprit.ratio:.2f} times the time ({kind}{low:.2f}–{high:.2f})")
     if culprit.changed_checks:
         parts.append(f"checks changed: {', '.join(culprit.changed_checks)}")
     return "; ".join(parts)

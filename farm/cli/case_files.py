@@ -16,7 +16,7 @@ app = typer.Typer(name="cases", help="Check case files, or derive them from a mo
 def check(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Case files or folders. Default: the shipped and --kernels cases."),
+        typer.Argument(metavar="[CASES]...", help="Case files or folders. Default: the shipped and --kernels cases."),
     ] = None,
     ops: options.Ops = None,
     kernels: options.Kernels = None,
@@ -26,6 +26,7 @@ def check(
 ) -> None:
     """List everything that is wrong with case files."""
     from farm.cases.audit import audit_files
+    from farm.cli.terminal import counted, say, warn
     from farm.workers.isolation import isolated
 
     audit = isolated(audit_files, paths or [], ops or [], kernels, timeout_s=timeout)
@@ -33,9 +34,8 @@ def check(
         typer.echo(json.dumps(audit.describe(), indent=2))
     else:
         for file in audit.files:
-            typer.echo(f"{file.path}: {file.op}, {_counted(file.cases, 'case')}")
-    for warning in audit.conclude(strict=strict):
-        typer.echo(f"warning: {warning}", err=True)
+            say(f"{file.path}: {file.op}, {counted(file.cases, 'case')}")
+    warn(audit.conclude(strict=strict))
 
 
 @app.command()
@@ -48,7 +48,7 @@ def schema() -> None:
 
 @app.command("from-model")
 def from_model(
-    model: Annotated[Path, typer.Argument(help="An ONNX model. Its weights are not needed.")],
+    model: Annotated[Path, typer.Argument(metavar="FILE", help="An ONNX model. Its weights are not needed.")],
     dimensions: options.Dims = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Default: the model's name and `-cases`.")
@@ -61,6 +61,7 @@ def from_model(
     """Write cases with a model's own shapes and attributes."""
     from farm.cases.from_model.derive import derive_cases
     from farm.cases.from_model.nodes import NO_OPERATOR
+    from farm.cli.terminal import counted, say
     from farm.model.errors import FarmError
     from farm.workers.isolation import isolated
 
@@ -72,16 +73,12 @@ def from_model(
         typer.echo(json.dumps(lists, indent=2))
     else:
         for file in written:
-            counts = f"{_counted(file.cases, 'case')} from {_counted(file.nodes, 'node')}"
-            typer.echo(" ".join([f"Wrote {file.path}: {counts}.", *file.notes]))
+            counts = f"{counted(file.cases, 'case')} from {counted(file.nodes, 'node')}"
+            say(" ".join([f"Wrote {file.path}: {counts}.", *file.notes]))
         for left in uncovered:
             if left.reason != NO_OPERATOR:
-                typer.echo(f"Not covered: {left.op} ({left.nodes}): {left.reason}")
+                say(f"Not covered: {left.op} ({left.nodes}): {left.reason}")
         if unknown := [f"{left.op} ({left.nodes})" for left in uncovered if left.reason == NO_OPERATOR]:
-            typer.echo(f"Not covered, for want of an operator: {', '.join(unknown)}")
+            say(f"Not covered, for want of an operator: {', '.join(unknown)}")
     if not written:
         raise FarmError(f"{model}: no node could be made a case; add operators with --kernels DIR")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -19,11 +19,11 @@ app = typer.Typer()
 
 MinEffect = Annotated[
     float | None,
-    typer.Option("--min-effect", metavar="FRACTION", help="The smallest change that counts.  [default: 0.05]"),
+    typer.Option("--min-effect", metavar="FRACTION", help="The smallest change that counts. Default: 0.05."),
 ]
 FailOn = Annotated[
     list[str] | None,
-    typer.Option("--fail-on", metavar="VERDICTS", help="Exit with 1 on these, or `none`.  [default: slower,broken]"),
+    typer.Option("--fail-on", metavar="VERDICTS", help="Exit with 1 on these, or `none`. Default: slower,broken."),
 ]
 AbBudget = Annotated[
     float,
@@ -35,7 +35,9 @@ Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for 
 @app.command()
 def compare(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="BASE NEW, one run, or with --by any number.")],
-    by: Annotated[str | None, typer.Option(metavar="vendor|driver|backend|runtime|adapter", help="Rank these.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="WHAT", help="Rank by vendor, driver, backend, runtime or adapter.")
+    ] = None,
     base: Annotated[str | None, typer.Option(metavar="SELECTOR", help="In one run: the adapter to judge by.")] = None,
     new: Annotated[str | None, typer.Option(metavar="SELECTOR", help="In one run: the adapter to judge.")] = None,
     min_effect: MinEffect = None,
@@ -45,7 +47,11 @@ def compare(
     markdown: Markdown = False,
     as_json: o.Json = False,
 ) -> None:
-    """Judge NEW against BASE, a run against its baselines, or one adapter against another; or rank them."""
+    """Say what got slower or broke, or rank adapters.
+
+    Of two runs, the second is judged against the first. One run is judged against its baselines, or with --base and
+    --new, one of its adapters against another.
+    """
     # Searching a large farm's results for cycles, which they do not have, would take a fifth of the time.
     gc.disable()
     from farm.cli.terminal import warn
@@ -77,7 +83,9 @@ def compare(
 
 @app.command()
 def ab(
-    a: Annotated[str, typer.Argument(metavar="A", help="The base kernels: a folder, REV:PATH in git, or `builtin`.")],
+    a: Annotated[
+        str, typer.Argument(metavar="A", help="The base kernels: a folder, REVISION:FOLDER in git, or `builtin`.")
+    ],
     b: Annotated[
         str | None,
         typer.Argument(metavar="[B]", help="The new kernels, likewise. A alone is held to the built-in ones."),
@@ -98,7 +106,7 @@ def ab(
     min_effect: MinEffect = None,
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(metavar="VERDICTS", help="Exit with 1 on these, `lost` or `none`.  [default: slower,broken]"),
+        typer.Option(metavar="VERDICTS", help="Exit with 1 on these, `lost` or `none`. Default: slower,broken."),
     ] = None,
     title: o.Title = None,
     tags: o.Tags = None,
@@ -107,7 +115,7 @@ def ab(
     markdown: Markdown = False,
     as_json: o.Json = False,
 ) -> None:
-    """Time two kernel folders in turn on each adapter, until each verdict is clear."""
+    """Time two kernel folders in turn, until each verdict is clear."""
     from farm.cli.terminal import warn
     from farm.cli.verdict_view import chosen_form, show_lost
     from farm.client.messages import CompareQuery

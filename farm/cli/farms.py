@@ -27,9 +27,14 @@ def using(
     icds: Sequence[Path] | None = None,
     runtimes: Sequence[str] = (),
 ) -> Iterator[Farm]:
-    from farm.cli.terminal import note
+    import logging
+
+    from farm.cli.terminal import LogFormatter, note
     from farm.client.opening import open_farm
 
+    # The store logs its warnings about damaged rows, which no handler of a command takes.
+    if logging.lastResort:
+        logging.lastResort.setFormatter(LogFormatter())
     with open_farm(address, token_file, runs=runs, needs_queue=needs_queue, icds=icds or (), runtimes=runtimes) as farm:
         note(f"Using {farm.place}")
         yield farm

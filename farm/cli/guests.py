@@ -13,7 +13,7 @@ from farm.cli.farms import using
 from farm.model.errors import FarmError, InputError
 
 app = typer.Typer()
-guests = typer.Typer(help="Browsers that joined by a link, and their invitations.", no_args_is_help=True)
+guests = typer.Typer(help="List, trust or drop the browsers that joined by a link.", no_args_is_help=True)
 app.add_typer(guests, name="guests")
 
 GuestId = Annotated[str, typer.Argument(metavar="GUEST", help="Its id, as `farm guests list` prints it.")]
@@ -28,10 +28,10 @@ def invite(
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Print a link, and its QR code, that lets a browser tab join as an adapter."""
+    """Print a link and a QR code by which a browser tab joins."""
     import segno
 
-    from farm.cli.terminal import print_json, warn
+    from farm.cli.terminal import counted, print_json, say, say_unbroken, warn
     from farm.client.protocol import guest_page
     from farm.model.guest import NewInvitation
 
@@ -46,34 +46,45 @@ def invite(
     if as_json:
         print_json({**issued.model_dump(mode="json", exclude={"secret"}), "link": link, "warnings": warnings})
     else:
-        typer.echo(link)
+        say_unbroken(link)
         # Half blocks make it half as high, where the output can hold them.
         segno.make_qr(link).terminal(compact=sys.stdout.encoding.lower().startswith("utf"), border=2)
-        typer.echo(f"Up to {max_guests} guest(s) may use it until {_shown(issued.expires_at)}.")
-        typer.echo(f"They see the kernels that they run. `farm guests revoke {issued.id}` ends it.")
+        say(f"Up to {counted(max_guests, 'guest')} may use it until {_shown(issued.expires_at)}.")
+        say(f"They see the kernels that they run. `farm guests revoke {issued.id}` ends it.")
     warn(warnings)
 
 
 @guests.command("list")
 def list_(address: o.Address = None, token_file: o.TokenFile = None, as_json: o.Json = False) -> None:
-    """List the invitations and the guests. `farm adapters` says which are online."""
-    from farm.cli.terminal import out, print_json, printable, table
+    """List the invitations and the guests.
+
+    `farm adapters` says which are online.
+    """
+    from farm.cli.table import Table
+    from farm.cli.terminal import print_json, say, show_table
 
     with using(address, token_file) as farm:
         found = farm.guests()
     if as_json:
-        return print_json(found.model_dump(mode="json"))
+        print_json(found.model_dump(mode="json"))
+        return
     if not found.invitations:
-        return typer.echo("There is no invitation; `farm invite` makes one.")
-    invitations = table("invitation", "state", "expires", "guests")
+        say("There is no invitation; `farm invite` makes one.")
+        return
+    invitations = Table("invitation", "state", "expires", "guests")
     for each in found.invitations:
         state = each.ending.split()[-1] if each.ending else "open"
-        invitations.add_row(each.id, state, _shown(each.expires_at), f"{each.guests} of {each.max_guests}")
-    listing = table("guest", "name", "trusted", "invitation", "joined")
+        invitations.add(each.id, state, _shown(each.expires_at), f"{each.guests} of {each.max_guests}")
+    listing = Table("guest", "name", "trusted", "invitation", "joined")
     for guest in found.guests:
         trusted = "yes" if guest.trusted else "no"
-        listing.add_row(guest.id, printable(guest.name), trusted, guest.invitation, _shown(guest.joined_at))
-    return out.print(invitations, "", listing if found.guests else "No guest has joined.")
+        listing.add(guest.id, guest.name, trusted, guest.invitation, _shown(guest.joined_at))
+    show_table(invitations)
+    say()
+    if found.guests:
+        show_table(listing)
+    else:
+        say("No guest has joined.")
 
 
 @guests.command()
@@ -83,31 +94,42 @@ def revoke(
     token_file: o.TokenFile = None,
 ) -> None:
     """End an invitation, and drop the tabs that joined by it."""
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
         farm.revoke(invitation)
-    typer.echo(f"Revoked {invitation}.")
+    say(f"Revoked {invitation}.")
 
 
 @guests.command()
 def trust(guest: GuestId, address: o.Address = None, token_file: o.TokenFile = None) -> None:
     """Let a guest's results into baselines, sweeps, metrics and alerts."""
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
-        typer.echo(f"{farm.trust(guest).id} is trusted.")
+        say(f"{farm.trust(guest).id} is trusted.")
 
 
 @guests.command()
 def untrust(guest: GuestId, address: o.Address = None, token_file: o.TokenFile = None) -> None:
-    """Take that trust back, and drop the guest's baselines and findings. Its results are kept."""
+    """Take back the trust in a guest.
+
+    Its baselines and findings are dropped, and its results are kept.
+    """
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
-        typer.echo(f"{farm.trust(guest, trusted=False).id} is not trusted.")
+        say(f"{farm.trust(guest, trusted=False).id} is not trusted.")
 
 
 @guests.command()
 def forget(guest: GuestId, address: o.Address = None, token_file: o.TokenFile = None) -> None:
     """Drop a guest with its tab and its trust. Its results are kept."""
+    from farm.cli.terminal import say
+
     with using(address, token_file, needs_queue=True) as farm:
         forgotten = farm.forget_guest(guest)
-    typer.echo(f"Forgot {forgotten.id}. It can join as a new guest while invitation {forgotten.invitation} lasts.")
+    say(f"Forgot {forgotten.id}. It can join as a new guest while invitation {forgotten.invitation} lasts.")
 
 
 def _seconds(text: str) -> float:

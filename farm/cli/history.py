@@ -25,28 +25,18 @@ def history(
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Find the steps in each case's times, and name what changed at each."""
-    from farm.cli.terminal import out, print_json, printable
-    from farm.cli.verdict_view import show_grid
+    """Show each case's times, their steps, and what changed at each."""
+    from farm.cli.history_view import show_histories
+    from farm.cli.terminal import print_json
     from farm.client.messages import HistoryQuery
-    from farm.reports.text import commit_grid, step_grid
 
     query = HistoryQuery(ops=op or [], cases=case or [], adapters=adapter or [], last=last, by_commit=by_commit)
     with using(address, token_file) as farm:
         histories = farm.history(query)
     if as_json:
         print_json({"histories": [each.model_dump(mode="json") for each in histories]})
-        return
-    for each in histories if by_commit else []:
-        out.print(printable(f"{each.op} {each.case} in {each.kernels}/ on {each.adapter.id}"), style="bold")
-        show_grid(commit_grid(each))
-        out.print()
-    grid = step_grid(histories)
-    if grid.rows:
-        show_grid(grid)
-    longest = max((len(each.points) for each in histories), default=0)
-    unit = "commit" if by_commit else "run"
-    out.print(f"{len(grid.rows)} step(s) in {len(histories)} histories of up to {longest} {unit}(s)", style="bold")
+    else:
+        show_histories(histories, by_commit=by_commit)
 
 
 @baseline.command()
@@ -55,19 +45,22 @@ def accept(
     op: o.Ops = None,
     case: o.Cases = None,
     adapter: o.Adapters = None,
-    note: Annotated[str, typer.Option(help="Why, for whoever reads the list.")] = "",
+    note: Annotated[str, typer.Option(metavar="WORDS", help="Why, for whoever reads the list.")] = "",
     address: o.Address = None,
     token_file: o.TokenFile = None,
 ) -> None:
-    """Make a run's verified times the baselines. Earlier baselines and all results are kept."""
-    from farm.cli.terminal import warn
+    """Make a run's verified times the baselines.
+
+    Earlier baselines and all results are kept.
+    """
+    from farm.cli.terminal import counted, say, warn
     from farm.client.messages import Acceptance
 
     with using(address, token_file) as farm:
         accepted = farm.accept_baselines(
             Acceptance(run=run, ops=op or [], cases=case or [], adapters=adapter or [], note=note)
         )
-    typer.echo(f"Accepted {accepted.baselines} baseline(s) from run {accepted.run}.")
+    say(f"Accepted {counted(accepted.baselines, 'baseline')} from run {accepted.run}.")
     warn(accepted.warnings)
 
 
@@ -79,15 +72,14 @@ def list_(
     as_json: o.Json = False,
 ) -> None:
     """List the baselines, oldest first."""
-    from farm.cli.terminal import print_json
-    from farm.cli.verdict_view import show_grid
-    from farm.reports.text import baseline_grid
+    from farm.cli.history_view import show_baselines
+    from farm.cli.terminal import print_json, say
 
     with using(address, token_file) as farm:
         baselines = farm.baselines(replaced=replaced)
     if as_json:
         print_json([each.model_dump(mode="json") for each in baselines])
     elif baselines:
-        show_grid(baseline_grid(baselines))
+        show_baselines(baselines)
     else:
-        typer.echo("No baselines yet. `farm baseline accept RUN` makes them.")
+        say("No baselines yet. `farm baseline accept RUN` makes them.")

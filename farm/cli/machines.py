@@ -31,7 +31,10 @@ def adapters(
     token_file: options.TokenFile = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the farm's adapters, or this machine's, with their features and health."""
+    """List the adapters, with their features and health.
+
+    They are the farm's if there is one, and else this machine's.
+    """
     from farm.cli.terminal import print_json
     from farm.engine.assignment import choose_offers, matching_offers, runtimes_to_start
 
@@ -55,9 +58,9 @@ def adapters(
 
 @app.command()
 def doctor(runtimes: options.Runtimes = None, icds: options.Icds = None, as_json: options.Json = False) -> None:
-    """Say why this machine has no usable GPU or runtime, and what to do."""
-    from farm.cli.result_view import describe_adapter
-    from farm.cli.terminal import out, print_json, printable
+    """Say why a GPU or runtime is unusable here, and what to do."""
+    from farm.cli.adapter_view import describe_adapter
+    from farm.cli.terminal import print_json, say, say_message, say_unbroken
     from farm.workers.diagnosis import absent_runtimes, check_machine
 
     wanted = runtimes or RUNTIMES[:1]
@@ -73,35 +76,35 @@ def doctor(runtimes: options.Runtimes = None, icds: options.Icds = None, as_json
         )
     else:
         for offer in offers:
-            out.print(f"found: {describe_adapter(offer.adapter)}", soft_wrap=True)
+            say(f"found: {describe_adapter(offer.adapter)}")
         for runtime, absence in optional.items():
-            line = f"optional, for --runtime {runtime}: {absence.problem}; {absence.remedy}"
-            out.print(printable(line), style="dim", soft_wrap=True)
+            say_message(f"optional, for --runtime {runtime}: {absence.problem}; {absence.remedy}", "dim")
         for finding in findings:
-            out.print(printable(f"problem: {finding.problem}"), style="yellow", soft_wrap=True)
-            out.print(printable(f"  to do: {finding.remedy}"), soft_wrap=True)
+            say_message(f"problem: {finding.problem}", "yellow")
+            say_unbroken(f"  to do: {finding.remedy}")
         if not findings:
-            out.print("Nothing is wrong.")
+            say("Nothing is wrong.")
     raise typer.Exit(0 if {offer.adapter.runtime for offer in offers} == set(wanted) else FarmError.exit_code)
 
 
 @runtimes_app.callback(invoke_without_command=True)
 def list_runtimes(context: typer.Context, icds: options.Icds = None, as_json: options.Json = False) -> None:
-    """Try each runtime on this machine, and say how to get those that are missing."""
+    """Try each runtime here, and say how to get the missing ones."""
     if context.invoked_subcommand:
         return
-    from farm.cli.terminal import out, print_json, printable, table
+    from farm.cli.table import Table
+    from farm.cli.terminal import print_json, show_table
     from farm.workers.diagnosis import runtime_state
 
     states = [runtime_state(runtime, icds or []) for runtime in RUNTIMES]
     if as_json:
         print_json([state.model_dump() for state in states])
         return
-    rows = table("runtime", "usable", "version", "what is missing", "how to get it")
+    table = Table("runtime", "usable", "version", notes="what is missing, and how to get it")
     for state in states:
-        texts = (printable(text or "") for text in (state.version, state.missing, state.remedy))
-        rows.add_row(state.runtime, "yes" if state.usable else "no", *texts)
-    out.print(rows)
+        advice = "; ".join(filter(None, [state.missing, state.remedy]))
+        table.add(state.runtime, "yes" if state.usable else "no", state.version or "", notes=[advice])
+    show_table(table)
 
 
 @runtimes_app.command()
@@ -109,8 +112,8 @@ def install(
     runtime: Annotated[str, typer.Argument(metavar="RUNTIME", help="Only dawn.", autocompletion=lambda: ["dawn"])],
     as_json: options.Json = False,
 ) -> None:
-    """Fetch the pinned Dawn package into FARM_HOME, with the npm on PATH."""
-    from farm.cli.terminal import out, print_json, printable
+    """Fetch the pinned Dawn package into FARM_HOME, with your npm."""
+    from farm.cli.terminal import print_json, say
     from farm.runtimes.web.installation import DAWN_VERSION, dawn_folder, install_dawn
 
     if runtime != "dawn":
@@ -119,7 +122,7 @@ def install(
     if as_json:
         print_json({"runtime": runtime, "version": DAWN_VERSION, "folder": str(folder), "fetched": fetched})
     else:
-        out.print(printable(f"Dawn {DAWN_VERSION} is {'now' if fetched else 'already'} in {folder}"), soft_wrap=True)
+        say(f"Dawn {DAWN_VERSION} is {'now' if fetched else 'already'} in {folder}")
 
 
 def _document(health: "AdapterHealth", default: bool) -> dict[str, object]:
@@ -133,19 +136,21 @@ def _document(health: "AdapterHealth", default: bool) -> dict[str, object]:
 
 
 def _print_fleet(fleet: Sequence["AdapterHealth"], default: Sequence["Offer"]) -> None:
-    from farm.cli.result_view import describe_adapter
-    from farm.cli.terminal import out, printable
+    from farm.cli.adapter_view import describe_adapter
+    from farm.cli.terminal import say, say_message
+    from farm.model.names import short_names
 
-    # Ids are long and are there to be copied, so each has a line to itself rather than a table's cell.
+    names = short_names(health.offer.adapter for health in fleet)
+    # Names and ids are there to be copied, so each has a line to itself rather than a table's cell.
     for health in sorted(fleet, key=lambda health: health.offer.adapter.id):
         offer = health.offer
         state = health.state + (f": {health.reason}" if health.reason else "")
-        out.print(printable(offer.adapter.id), style="bold", soft_wrap=True)
-        out.print(f"  {describe_adapter(offer.adapter)}", soft_wrap=True)
-        out.print(printable(f"  {', '.join(_features(offer))}"), soft_wrap=True)
+        say(names[offer.adapter.id], "bold")
+        for line in (offer.adapter.id, describe_adapter(offer.adapter), ", ".join(_features(offer))):
+            say(f"  {line}")
         usage = "; used by default" if offer in default else "; needs --adapter"
         usage = "" if health.state in ("offline", "unusable") else usage
-        out.print(printable(f"  {state}{usage}"), style="green" if health.state == "up" else "red", soft_wrap=True)
+        say_message(f"  {state}{usage}", "green" if health.state == "up" else "red")
 
 
 def _features(offer: "Offer") -> list[str]:

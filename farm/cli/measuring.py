@@ -55,7 +55,7 @@ def run(
     watch: Annotated[bool, typer.Option("--watch", help="Run again whenever a kernel or case is saved.")] = False,
     as_json: o.Json = False,
 ) -> None:
-    """Verify and time cases on one adapter of this machine, without Ray."""
+    """Verify and time cases on one adapter here, without Ray."""
     selection = (paths, suite, op, case, adapter, kernels, title, tags)
     request = o.request_of(
         *selection,
@@ -69,7 +69,7 @@ def run(
     )
     if not watch:
         raise typer.Exit(_run_once(request, icds or [], dry_run, save_tensors, as_json))
-    from farm.cli.terminal import err, printable
+    from farm.cli.terminal import note
     from farm.cli.watching import changes
 
     watched = [*request.paths, *request.models, *([kernels] if kernels else [])]
@@ -79,8 +79,8 @@ def run(
         try:
             _run_once(request, icds or [], dry_run, save_tensors, as_json)
         except FarmError as error:
-            err.print(printable(f"error: {error}"), style="red", soft_wrap=True)
-        err.print("Waiting for a change; Ctrl-C ends.")
+            note(f"error: {error}", "red")
+        note("Waiting for a change; Ctrl-C ends.")
 
 
 def _run_once(request: "Request", icds: list[Path], dry_run: bool, save_tensors: Path | None, as_json: bool) -> int:
@@ -129,7 +129,7 @@ def tune(
     search: Annotated[
         float | None,
         typer.Option(
-            metavar="SECONDS", help=f"How long to search for each case.  [default: {SEARCH_S:g}, or all of a few]"
+            metavar="SECONDS", help=f"How long to search for each case. Default: {SEARCH_S:g}, or all of a few."
         ),
     ] = None,
     budget: o.Budget = None,
@@ -140,7 +140,10 @@ def tune(
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Find each case's fastest variant and tunables on each adapter, for `submit --tuned`."""
+    """Find each case's fastest variant and tunables.
+
+    Each adapter's winners are stored, for `farm submit --tuned`.
+    """
     import json
 
     from farm.cli.result_view import exit_code, run_document
@@ -201,7 +204,10 @@ def peers(
     tags: o.Tags = None,
     as_json: o.Json = False,
 ) -> None:
-    """Time our kernels beside PyTorch, CuPy and ONNX Runtime on one card of this machine."""
+    """Time our kernels beside PyTorch, CuPy and ONNX Runtime.
+
+    It uses one card of this machine.
+    """
     from farm.cli.peer_view import show_peers
     from farm.cli.result_view import exit_code
     from farm.engine.peers import installed_peers, run_peers

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from farm.cli.terminal import format_time, out, printable, table
+from farm.cli.table import Table
+from farm.cli.terminal import format_time, say, show_table
 from farm.verdicts.totals import Total
 
 _SHOWN = 5
@@ -16,19 +17,15 @@ MEANING = (
 
 def show_total(total: Total) -> None:
     style = "bold" if total.whole and total.status == "ok" else "bold yellow"
-    out.print(
-        "",
-        printable(f"{total.model}{f' [{total.side}]' * bool(total.side)}: {_headline(total)}"),
-        sep="\n",
-        style=style,
-        soft_wrap=True,
-    )
+    side = f" [{total.side}]" if total.side else ""
+    say()
+    say(f"{total.model}{side}: {headline(total)}", style)
     if covered := total.covered:
         shares = (
             f"{_percent(share)} of its {what}"
             for what, share in zip(("nodes", "bytes", "FLOPs"), dict(covered).values(), strict=True)
         )
-        out.print(f"Covered: {', '.join(shares)}.", soft_wrap=True)
+        say(f"Covered: {', '.join(shares)}.")
     if total.total_us:
         _show_operators(total, total.total_us)
     if total.losses:
@@ -44,13 +41,12 @@ def show_total(total: Total) -> None:
             if known
             else "cost unknown"
         )
-        line = f"not covered: {each.op} ({each.nodes}; {cost}): {each.reason}"
-        out.print(printable(line), style="yellow", soft_wrap=True)
+        say(f"not covered: {each.op} ({each.nodes}; {cost}): {each.reason}", "yellow")
     if (more := len(total.uncovered) - _SHOWN_UNCOVERED) > 0:
-        out.print(f"and {more} more; --json lists them", style="yellow")
+        say(f"and {more} more; --json lists them", "yellow")
 
 
-def _headline(total: Total) -> str:
+def headline(total: Total) -> str:
     if total.status != "ok":
         return f"no total; {total.status}: {total.reason}"
     if not (total.total_us and total.interval):
@@ -76,7 +72,8 @@ def _show_operators(total: Total, total_us: float) -> None:
 
 
 def _show(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    listing = table(*headings, numeric=tuple(headings[1:]))
+    table = Table(*headings, numeric=headings[1:])
     for row in rows:
-        listing.add_row(*map(printable, row))
-    out.print("", listing)
+        table.add(*row)
+    say()
+    show_table(table)

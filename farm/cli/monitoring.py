@@ -47,10 +47,11 @@ def deploy(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
 ) -> None:
-    """Write out the dashboards, the alerts and the files that deploy a farm."""
+    """Write out the dashboards, the alerts and the deploy files."""
+    from farm.cli.terminal import say, say_unbroken
     from farm.head.deployment import write_deployment
 
     write_deployment(folder, force)
-    typer.echo(f"Wrote {folder / 'deploy'}, {folder / 'grafana'} and a copy of the package to build images from.")
-    typer.echo(f"To start a farm, run this in {folder / 'deploy'}:")
-    typer.echo("  GRAFANA_PASSWORD=... docker compose up --build --wait")
+    say(f"Wrote {folder / 'deploy'}, {folder / 'grafana'} and a copy of the package to build images from.")
+    say(f"To start a farm, run this in {folder / 'deploy'}:")
+    say_unbroken("  GRAFANA_PASSWORD=... docker compose up --build --wait")

@@ -19,15 +19,18 @@ def _known_runtimes(names: list[str] | None) -> list[str] | None:
     return names
 
 
-Paths = Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Case files, or folders of them.")]
+Paths = Annotated[list[Path] | None, Argument(metavar="[CASES]...", help="Case files, or folders of them.")]
 Suite = Annotated[
     str | None, Option("--suite", metavar="SUITE", help=f"One of {', '.join(SUITES)}.", autocompletion=lambda: SUITES)
 ]
 Ops = Annotated[list[str] | None, Option("--op", metavar="OP", help="Only this operator. Repeatable.")]
-Cases = Annotated[list[str] | None, Option("--case", metavar="GLOB", help="Only cases with such a name. Repeatable.")]
+Cases = Annotated[
+    list[str] | None,
+    Option("--case", metavar="GLOB", help="Only cases with such a name, alone or after its operator. Repeatable."),
+]
 Adapters = Annotated[
     list[str] | None,
-    Option("--adapter", metavar="GLOB", help="Adapters by id, vendor, host, back end or label. Repeatable."),
+    Option("--adapter", metavar="GLOB", help="Adapters by name, id, vendor, host, back end or label. Repeatable."),
 ]
 Kernels = Annotated[
     Path | None, Option("--kernels", metavar="DIR", help="Operator folders that add to or replace the built-in ones.")
@@ -53,7 +56,7 @@ Budget = Annotated[
 Timeout = Annotated[
     float | None, Option("--timeout", metavar="SECONDS", help="Stop a job, or an operator's code, that takes longer.")
 ]
-Title = Annotated[str | None, Option("--title", metavar="TEXT", help="What to call the run.")]
+Title = Annotated[str | None, Option("--title", metavar="WORDS", help="What to call the run.")]
 Tags = Annotated[list[str] | None, Option("--tag", metavar="KEY=VALUE", help="To find the run by. Repeatable.")]
 Icds = Annotated[
     list[Path] | None, Option("--icd", metavar="FILE", help="Use the Vulkan driver of this ICD file. Repeatable.")
@@ -63,7 +66,7 @@ Runtimes = Annotated[
     Option(
         "--runtime",
         metavar="NAME",
-        help=f"One of {', '.join(RUNTIMES)}. Repeatable.  [default: wgpu]",
+        help=f"One of {', '.join(RUNTIMES)}. Repeatable. Default: wgpu.",
         autocompletion=lambda: RUNTIMES,
         callback=_known_runtimes,
     ),

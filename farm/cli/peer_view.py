@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from farm.cli.result_view import describe_adapter, run_document
-from farm.cli.terminal import format_time, out, print_json, printable, table
+from farm.cli.adapter_view import describe_adapter
+from farm.cli.result_view import run_document
+from farm.cli.table import Table
+from farm.cli.terminal import format_time, print_json, say, say_message, show_table
 from farm.engine.peers import standings
 from farm.model.peer import PeerResult
 from farm.model.result import Result, headlines
@@ -19,19 +21,21 @@ def show_peers(run: Run, ours: Sequence[Result], theirs: Sequence[PeerResult], a
         return
     names = tuple(dict.fromkeys(result.peer for result in theirs))
     cells = {(r.op, r.case, r.peer): format_time(r.median_us) or r.status for r in theirs}
-    cases = table("op", "case", "roof", "farm", *names, numeric=("roof", "farm", *names))
+    cases = Table("case", "roof", "farm", *names, numeric=("roof", "farm", *names), stack=True)
     for own in headlines(ours):
         times = [format_time(own.roof_us), format_time(own.median_us) or own.status]
-        cases.add_row(printable(own.op), printable(own.case), *times, *(cells[own.op, own.case, n] for n in names))
+        cases.add(f"{own.op} {own.case}", *times, *(cells[own.op, own.case, n] for n in names))
     numbers = ("cases", "farm / roof", "peer / roof", "peer / farm")
-    summary = table("peer", "op", *numbers, numeric=numbers)
+    summary = Table("peer", "op", *numbers, numeric=numbers)
     for row in rows:
         ratios = (f"{ratio:.2f}×" for ratio in (row.ours_over_roof, row.peer_over_roof, row.speedup))
-        summary.add_row(row.peer, printable(row.op), str(row.cases), *ratios)
-    out.print(describe_adapter(ours[0].adapter), style="bold", soft_wrap=True)
-    out.print(cases, "", summary, "")
+        summary.add(row.peer, row.op, str(row.cases), *ratios)
+    say(describe_adapter(ours[0].adapter), "bold")
+    for table in (cases, summary):
+        show_table(table)
+        say()
     notes = Counter((r.peer, (r.reason and f"{r.status}: {r.reason}") or r.caveat) for r in theirs)
     for (peer, note), count in notes.items():
         if note:
-            out.print(printable(f"{peer}, {count} of the cases: {note}"), soft_wrap=True)
-    out.print(f"Run {run.run}", style="bold")
+            say_message(f"{peer}, {count} of the cases: {note}")
+    say(f"Run {run.run}", "bold")

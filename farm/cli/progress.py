@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from farm.cli.terminal import err
+from farm.cli.terminal import err, note
 
 _LOG_EVERY_S = 15
 
@@ -32,6 +32,6 @@ def _log_lines() -> Callable[[int, int], None]:
         now = time.monotonic()
         if done and now - last >= _LOG_EVERY_S:
             last = now
-            err.print(f"{done}/{total} jobs, about {(now - started) * (total - done) / done:.0f} s left")
+            note(f"{done}/{total} jobs, about {(now - started) * (total - done) / done:.0f} s left")
 
     return log

@@ -12,7 +12,7 @@ from farm.cli.farms import using
 if TYPE_CHECKING:
     from farm.client.messages import ScheduleStatus
 
-app = typer.Typer(help="Sweeps that the head runs by itself.", no_args_is_help=True)
+app = typer.Typer(help="Manage the sweeps that the head runs by itself.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The schedule's name.")]
 
@@ -45,6 +45,7 @@ def add(
     token_file: o.TokenFile = None,
 ) -> None:
     """Add a schedule. It chooses what to measure as `farm submit` does."""
+    from farm.cli.terminal import say
     from farm.client.messages import NewSchedule
     from farm.client.opening import shares_files
 
@@ -58,16 +59,16 @@ def add(
             farm.upload(prepared.blobs)
             new = new.model_copy(update={"submission": prepared.submission})
         added = farm.add_schedule(new)
-    typer.echo(f"Added {name}." + (f" It first fires at {_shown(added.next_at, tz)}." if cron else ""))
+    say(f"Added {name}." + (f" It first fires at {_shown(added.next_at, tz)}." if cron else ""))
     if added.copied:
-        typer.echo("The head has a copy of the files as they are now. To change them, remove it and add it again.")
+        say("The head has a copy of the files as they are now. To change them, remove it and add it again.")
     _warn_without_head(address)
 
 
 @app.command("list")
 def list_(address: o.Address = None, token_file: o.TokenFile = None, as_json: o.Json = False) -> None:
     """List the schedules, with their next firing and last success."""
-    from farm.cli.terminal import out, print_json
+    from farm.cli.terminal import print_json, say
 
     with using(address, token_file) as farm:
         statuses = farm.schedules()
@@ -78,81 +79,95 @@ def list_(address: o.Address = None, token_file: o.TokenFile = None, as_json: o.
     elif statuses:
         _print_statuses(statuses)
     else:
-        out.print("There are no schedules; `farm schedule add` makes one.")
+        say("There are no schedules; `farm schedule add` makes one.")
 
 
 @app.command()
 def show(name: Name, address: o.Address = None, token_file: o.TokenFile = None, as_json: o.Json = False) -> None:
     """Show a schedule, with its latest sweeps and its open findings."""
-    from farm.cli.terminal import out, print_json, printable, table
+    from farm.cli.table import Table
+    from farm.cli.terminal import counted, print_json, say, say_message, show_table
 
     with using(address, token_file) as farm:
         detail = farm.schedule(name)
     _warn_without_head(address)
     if as_json:
-        return print_json(detail.model_dump(mode="json"))
+        print_json(detail.model_dump(mode="json"))
+        return
     _print_statuses([detail])
-    if files := ", ".join(
-        map(str, filter(None, [detail.request.kernels, *detail.request.paths, *detail.request.models]))
-    ):
-        out.print(printable(f"{'It runs a copy of' if detail.copied else 'Each sweep reads'} {files}"), soft_wrap=True)
-    sweeps = table("sweep started", "why", "state", "run", "confirmation")
+    request = detail.request
+    if files := ", ".join(str(path) for path in (request.kernels, *request.paths, *request.models) if path):
+        say(f"{'It runs a copy of' if detail.copied else 'Each sweep reads'} {files}")
+    sweeps = Table("sweep started", "why", "state", "run", "confirmation")
     for each in detail.sweeps:
-        sweeps.add_row(_shown(each.started_at, detail.timezone), each.reason, each.state, each.run, each.confirmation)
-    out.print("", sweeps if detail.sweeps else "It has not swept yet.", "", sep="\n")
+        started = _shown(each.started_at, detail.timezone)
+        sweeps.add(started, each.reason, each.state, each.run or "", each.confirmation or "")
+    say()
+    if detail.sweeps:
+        show_table(sweeps)
+    else:
+        say("It has not swept yet.")
+    say()
     for finding in detail.findings:
-        out.print(printable(finding.description), style="red", soft_wrap=True)
-    return out.print(f"{len(detail.findings)} open finding(s).")
+        say_message(finding.description, "red")
+    say(f"{counted(len(detail.findings), 'open finding')}.")
 
 
 @app.command()
 def pause(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
     """Stop a schedule from firing. A sweep in progress goes on."""
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
         farm.pause_schedule(name)
-    typer.echo(f"Paused {name}.")
+    say(f"Paused {name}.")
 
 
 @app.command()
 def resume(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
     """Let a paused schedule fire again."""
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
         farm.resume_schedule(name)
-    typer.echo(f"Resumed {name}.")
+    say(f"Resumed {name}.")
 
 
 @app.command()
 def remove(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
     """Remove a schedule and its findings. Its runs stay."""
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
         farm.remove_schedule(name)
-    typer.echo(f"Removed {name}.")
+    say(f"Removed {name}.")
 
 
 @app.command("run-now")
 def run_now(name: Name, address: o.Address = None, token_file: o.TokenFile = None) -> None:
     """Start a sweep now, or when the one in progress ends."""
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
         farm.run_schedule_now(name)
-    typer.echo(f"Asked for a sweep of {name}; `farm schedule show {name}` shows its state.")
+    say(f"Asked for a sweep of {name}; `farm schedule show {name}` shows its state.")
     _warn_without_head(address)
 
 
 def _print_statuses(statuses: Sequence["ScheduleStatus"]) -> None:
-    from farm.cli.terminal import out, printable, table
+    from farm.cli.table import Table
+    from farm.cli.terminal import say_message, show_table
 
-    listing = table(
-        "name", "when", "what", "state", "next", "last success", "last run", "findings", numeric=("findings",)
-    )
+    table = Table("name", "state", "next", "last run", "findings", numeric=["findings"], notes="what and when")
     for each in statuses:
-        when = ", ".join(filter(None, [each.cron, "new driver" if each.on_new_driver else None]))
-        times = (_shown(moment, each.timezone) for moment in (each.next_at, each.last_success_at))
-        what = printable(each.request.description)
-        listing.add_row(each.name, when, what, each.state, *times, each.last_run or "-", str(each.open_findings))
-    out.print(listing)
+        when = " and ".join(filter(None, [each.cron and f'at "{each.cron}"', each.on_new_driver and "on a new driver"]))
+        success = f"; last success {_shown(each.last_success_at, each.timezone)}" if each.last_success_at else ""
+        cells = (each.state, _shown(each.next_at, each.timezone), each.last_run or "-", str(each.open_findings))
+        table.add(each.name, *cells, notes=[f"{each.request.description} {when}".strip() + success])
+    show_table(table)
     for each in statuses:
         if each.last_error:
-            out.print(printable(f"The last sweep of {each.name} failed: {each.last_error}"), style="red")
+            say_message(f"The last sweep of {each.name} failed: {each.last_error}", "red")
 
 
 def _warn_without_head(address: str | None) -> None:

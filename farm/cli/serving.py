@@ -80,8 +80,12 @@ def serve(
     webhook: Webhook = None,
     keep_samples_days: KeepSamplesDays = None,
 ) -> None:
-    """Be the head of a farm: the queue, the store, schedules, the web page and /metrics."""
+    """Be the head of a farm.
+
+    It keeps the queue, the store and the schedules, and serves the web page and /metrics.
+    """
     with _as_service():
+        from farm.cli.terminal import say_unbroken
         from farm.client.token import token_path
         from farm.engine.policy import Policy
         from farm.head import serving
@@ -103,7 +107,7 @@ def serve(
             policy=Policy(wait_s=wait, offline_after_s=offline_after),
             monitoring=MonitoringOptions(webhook, keep_samples_days),
         )
-        serving.serve(chosen, typer.echo)
+        serving.serve(chosen, say_unbroken)
         logging.getLogger(__name__).error("Ray has died, so the head starts again")
         os.execv(sys.executable, sys.orig_argv)
 
@@ -120,7 +124,10 @@ def join(
     runtimes: options.Runtimes = None,
     ray_ports: RayPorts = None,
 ) -> None:
-    """Offer this machine's adapters to a head, and rejoin whenever contact is lost."""
+    """Offer this machine's adapters to a head.
+
+    It joins again whenever contact is lost.
+    """
     with _as_service():
         from farm.client.protocol import head_url
         from farm.client.token import read_full_token, token_path
@@ -140,7 +147,11 @@ def token(
     address: options.Address = None,
     token_file: options.TokenFile = None,
 ) -> None:
-    """Print the farm's token. Whoever has the full one can run code on every machine."""
+    """Print the farm's token.
+
+    Whoever has the full one can run code on every machine.
+    """
+    from farm.cli.terminal import note, say_unbroken, warn
     from farm.client.local_head import local_head
     from farm.client.remote import connect
     from farm.client.token import create_token, read_full_token, read_only_token, read_token, token_path
@@ -149,25 +160,26 @@ def token(
     path = token_path(token_file or (own.token_file if own else None))
     if not (address or own or path.exists()):
         create_token(path)
-        typer.echo(f"Made a new token in {path}, for a head that is started with that file.", err=True)
+        note(f"Made a new token in {path}, for a head that is started with that file.", None)
     secret = read_only_token(read_token(path)) if read_only else read_full_token(path)
     if address:
         try:
             with connect(address, path) as head:
                 head.info()
         except Unreachable as error:
-            typer.echo(f"warning: the token was not checked: {error}", err=True)
-    typer.echo(secret)
+            warn([f"the token was not checked: {error}"])
+    say_unbroken(secret)
 
 
 @contextlib.contextmanager
 def _as_service() -> Iterator[None]:
     """Log to stderr, and take Ctrl-C and SIGTERM as the normal way to stop."""
+    from farm.cli.terminal import LogFormatter
     from farm.workers.ray.node import require_ray
 
     require_ray()
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(LogFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.getLogger("farm").addHandler(handler)
     logging.getLogger("farm").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -16,17 +16,23 @@ Runs = Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Ids 
 @app.command()
 def report(
     runs: Runs = None,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")] = Path(
+        "report.html"
+    ),
     address: o.Address = None,
     token_file: o.TokenFile = None,
 ) -> None:
-    """Write one HTML file with charts of the runs' latest results. It needs no network."""
+    """Write one HTML file with charts of the runs' latest results.
+
+    It needs no network.
+    """
+    from farm.cli.terminal import note
     from farm.reports.output_file import write_whole
 
     runs = runs or ["latest"]
     with using(address, token_file, runs=runs) as farm:
         write_whole(output, farm.report(runs).encode())
-    typer.echo(f"Wrote {output}", err=True)
+    note(f"Wrote {output}", None)
 
 
 @app.command()
@@ -36,20 +42,23 @@ def repro(
     case: o.Cases = None,
     adapter: o.Adapters = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="PATH", help="A new folder, or a .zip file.")
+        Path | None, typer.Option("--output", "-o", metavar="DIR|FILE", help="A new folder, or a .zip file.")
     ] = None,
     address: o.Address = None,
     token_file: o.TokenFile = None,
 ) -> None:
-    """Bundle one result for a driver bug report, with a script that needs only wgpu and NumPy."""
-    from farm.cli.terminal import warn
+    """Bundle one result for a driver bug report.
+
+    Its script needs only wgpu and NumPy.
+    """
+    from farm.cli.terminal import note, warn
     from farm.client.bundling import bundle
     from farm.model.filters import CaseFilter
 
     with using(address, token_file, runs=[run], needs_queue=True) as farm:
         output, warnings = bundle(farm, run, CaseFilter(ops=op or [], cases=case or [], adapters=adapter or []), output)
     warn(warnings)
-    typer.echo(f"Wrote {output}; its README.md says how to run it.", err=True)
+    note(f"Wrote {output}; its README.md says how to run it.", None)
 
 
 @app.command()
@@ -63,6 +72,7 @@ def export(
     token_file: o.TokenFile = None,
 ) -> None:
     """Write whole runs for `farm import`, or their results as CSV."""
+    from farm.cli.terminal import note
     from farm.reports.output_file import write_whole
 
     runs = runs or ["latest"]
@@ -71,7 +81,7 @@ def export(
         content = farm.export_csv(runs) if as_csv or suffix == ".csv" else farm.export_runs(runs)
     if output:
         write_whole(output, content, gzipped=suffix == ".gz")
-        typer.echo(f"Wrote {output}", err=True)
+        note(f"Wrote {output}", None)
     else:
         typer.echo(content, nl=False)
 
@@ -83,8 +93,11 @@ def import_(
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Add exported runs to the farm. Importing a file twice changes nothing."""
-    from farm.cli.terminal import print_json, printable
+    """Add exported runs to the farm.
+
+    Importing a file twice changes nothing.
+    """
+    from farm.cli.terminal import print_json, say
     from farm.reports.archive import read_archives
 
     archive = read_archives(files)
@@ -94,4 +107,4 @@ def import_(
         print_json([each.model_dump() for each in imported])
     else:
         for each in imported:
-            typer.echo(printable(f"{each.run} {each.outcome}"))
+            say(f"{each.run} {each.outcome}")

@@ -23,7 +23,7 @@ def runs(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="With this tag; a KEY alone takes any value. Repeatable."),
     ] = None,
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="With this in the title.")] = None,
+    title: Annotated[str | None, typer.Option(metavar="WORDS", help="With this in the title.")] = None,
     user: Annotated[str | None, typer.Option(metavar="NAME", help="Submitted by this user.")] = None,
     commit: Annotated[str | None, typer.Option(metavar="HASH", help="Of kernels at this commit, or its start.")] = None,
     kind: Annotated[str | None, typer.Option(metavar="measure|ab|tune", help="Of this kind.")] = None,
@@ -36,7 +36,8 @@ def runs(
     as_json: o.Json = False,
 ) -> None:
     """List stored runs, newest first."""
-    from farm.cli.terminal import out, print_json, printable, table
+    from farm.cli.table import Table
+    from farm.cli.terminal import format_moment, print_json, say, show_table
     from farm.model.filters import RunFilter
     from farm.model.request import from_options
 
@@ -46,21 +47,17 @@ def runs(
     with using(address, token_file) as farm:
         summaries = farm.runs(wanted)
     if as_json:
-        return print_json([summary.model_dump(mode="json") for summary in summaries])
+        print_json([summary.model_dump(mode="json") for summary in summaries])
+        return
     if not summaries:
-        return out.print("No run matches." if wanted.model_fields_set else "No runs yet. `farm submit` makes one.")
-    listing = table("run", "started", "by", "state", "jobs", "results", "what", numeric=("jobs",))
+        say("No run matches." if wanted.model_fields_set else "No runs yet. `farm submit` makes one.")
+        return
+    table = Table("run", "started", "by", "state", "jobs", "results", numeric=["jobs"], notes="what")
     for each in summaries:
-        listing.add_row(
-            printable(each.run),
-            f"{each.created_at.astimezone():%Y-%m-%d %H:%M}",
-            printable(each.user or ""),
-            each.state,
-            f"{each.done}/{each.total}",
-            ", ".join(f"{count} {status}" for status, count in each.statuses.items()),
-            printable(_what(each)),
-        )
-    return out.print(listing)
+        statuses = ", ".join(f"{count} {status}" for status, count in each.statuses.items())
+        cells = (format_moment(each.created_at), each.user or "", each.state, f"{each.done}/{each.total}", statuses)
+        table.add(each.run, *cells, notes=[_what(each)])
+    show_table(table)
 
 
 @app.command()
@@ -68,15 +65,20 @@ def show(
     run: o.RunReference = "latest",
     adapter: o.Adapters = None,
     op: o.Ops = None,
+    case: o.Cases = None,
     full: Annotated[bool, typer.Option("--full", help="A row for every case, however many there are.")] = False,
     samples: Annotated[bool, typer.Option("--samples", help="With --json, include every raw sample.")] = False,
     address: o.Address = None,
     token_file: o.TokenFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show a stored run's results. The exit code is the one that the run earned."""
+    """Show a stored run's results.
+
+    The exit code is the one that the run earned.
+    """
     from farm.cli.result_view import finish
-    from farm.model.filters import matches
+    from farm.model.filters import CaseFilter, matches
+    from farm.model.names import as_ids
     from farm.model.spelling import suggestion
 
     with using(address, token_file, runs=[run]) as farm:
@@ -84,7 +86,8 @@ def show(
         results = farm.results(found.run, samples=samples and as_json)
     if adapter:
         present = {result.adapter.id: result.adapter for result in results}
-        wanted = {name for name, each in present.items() if any(matches(each, selector) for selector in adapter)}
+        selectors = as_ids(adapter, present.values())
+        wanted = {name for name, each in present.items() if any(matches(each, selector) for selector in selectors)}
         if not wanted:
             raise InputError(f"no adapter of run {found.run} matches {' or '.join(adapter)}")
         results = [result for result in results if result.adapter.id in wanted]
@@ -93,7 +96,9 @@ def show(
         if absent := [name for name in op if name.casefold() not in ops]:
             raise InputError(f"--op: run {found.run} has no {absent[0]!r}; {suggestion(absent[0], ops.values())}")
         results = [result for result in results if result.op.casefold() in map(str.casefold, op)]
-    finish(found, results, as_json, in_full=full or bool(op))
+    if case:
+        results = CaseFilter(cases=case).among(results, f"run {found.run}")
+    finish(found, results, as_json, in_full=full or bool(op or case))
 
 
 @app.command()
@@ -108,7 +113,8 @@ def delete(
     as_json: o.Json = False,
 ) -> None:
     """Remove runs and their results for good."""
-    from farm.cli.terminal import err, print_json, printable
+    from farm.cli.terminal import err, print_json, say
+    from farm.model.printable import printable
 
     with using(address, token_file) as farm:
         if not yes:
@@ -116,14 +122,14 @@ def delete(
             references = [farm.progress(each).run.run for each in references]
             if not err.is_terminal:
                 raise InputError(f"this would delete {', '.join(references)} for good; add --yes to do it")
-            if not typer.confirm(f"Delete {', '.join(references)} for good?", err=True):
+            if not typer.confirm(printable(f"Delete {', '.join(references)} for good?"), err=True):
                 raise InputError("nothing was deleted")
         deleted = farm.delete(references, with_baselines=with_baselines)
     if as_json:
         print_json([run.model_dump(mode="json") for run in deleted])
     else:
         for run in deleted:
-            typer.echo(printable(f"Deleted {run.run} ({run.title})"))
+            say(f"Deleted {run.run} ({run.title})")
 
 
 @app.command()
@@ -132,10 +138,15 @@ def backup(
     address: o.Address = None,
     token_file: o.TokenFile = None,
 ) -> None:
-    """Copy the whole store into one file. This is safe while runs are going."""
+    """Copy the whole store into one file.
+
+    This is safe while runs are going.
+    """
+    from farm.cli.terminal import say
+
     with using(address, token_file) as farm:
         farm.backup(file)
-    typer.echo(f"Wrote {file}")
+    say(f"Wrote {file}")
 
 
 @app.command()
@@ -144,7 +155,11 @@ def restore(
     address: o.Address = None,
     token_file: o.TokenFile = None,
 ) -> None:
-    """Put a backup in the place of this home's store, which is kept beside it. Stop the head first."""
+    """Put a backup in the place of this home's store.
+
+    Stop the head first. The store that is replaced is kept beside it.
+    """
+    from farm.cli.terminal import say
     from farm.client.local_head import local_head, sole_head
     from farm.model.paths import store_path
     from farm.store import backups
@@ -154,7 +169,7 @@ def restore(
         raise InputError(f"{where}: stop it, then restore on its machine, with no --address or FARM_ADDRESS")
     with sole_head():
         kept = backups.restore(file, store_path())
-    typer.echo(f"Restored {store_path()} from {file}." + (f" The store that it replaces is {kept}" if kept else ""))
+    say(f"Restored {store_path()} from {file}." + (f" The store that it replaces is {kept}" if kept else ""))
 
 
 def _what(run: "RunSummary") -> str:

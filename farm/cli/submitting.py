@@ -132,14 +132,14 @@ def cancel(
     reference: o.RunReference, address: o.Address = None, token_file: o.TokenFile = None, as_json: o.Json = False
 ) -> None:
     """Stop a run. Its results stay, and it can be resumed."""
-    from farm.cli.terminal import out, print_json, printable
+    from farm.cli.terminal import print_json, say
 
     with using(address, token_file, runs=[reference], needs_queue=True) as farm:
         run = farm.cancel(reference)
     if as_json:
         print_json(run.model_dump(mode="json"))
     else:
-        out.print(printable(f"Run {run.run} is {run.state}."))
+        say(f"Run {run.run} is {run.state}.")
 
 
 @app.command()
@@ -180,9 +180,9 @@ def _check_detachable(address: str | None, save_tensors: Path | None) -> None:
 
 
 def _print_detached(run: "Run", as_json: bool) -> None:
-    from farm.cli.terminal import print_json
+    from farm.cli.terminal import print_json, say
 
     if as_json:
         print_json({**run.model_dump(mode="json"), "results": []})
     else:
-        typer.echo(run.run)
+        say(run.run)

@@ -1,6 +1,6 @@
 """What options select among adapters, stored results and runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from pydantic import AwareDatetime, Field
@@ -9,7 +9,7 @@ from farm.model.adapter import Adapter
 from farm.model.base import Model
 from farm.model.errors import InputError
 from farm.model.job import Kind
-from farm.model.names import goes_by
+from farm.model.names import as_ids, goes_by
 from farm.model.result import Result
 from farm.model.run import Run, State
 
@@ -54,8 +54,12 @@ class CaseFilter(Model):
     def wants_result(self, result: Result) -> bool:
         return self.wants(result.adapter, result.op, result.case)
 
+    def within(self, adapters: Iterable[Adapter]) -> "CaseFilter":
+        """For one run, where a short name means the one adapter that was printed with it."""
+        return CaseFilter(ops=self.ops, cases=self.cases, adapters=as_ids(self.adapters, adapters))
+
     def among(self, results: Sequence[Result], where: str) -> list[Result]:
-        if chosen := list(filter(self.wants_result, results)):
+        if chosen := list(filter(self.within(result.adapter for result in results).wants_result, results)):
             return chosen
         raise self.nothing_found(where)
 

@@ -28,8 +28,15 @@ def short_names(adapters: Iterable[Adapter]) -> dict[str, str]:
     return names
 
 
+def as_ids(selectors: Iterable[str], adapters: Iterable[Adapter]) -> list[str]:
+    """With an id for each that is a short name among these adapters. As a glob, it might match others' devices too."""
+    ids = {name: key for key, name in short_names(adapters).items()}
+    return [ids.get(selector, selector) for selector in selectors]
+
+
 def goes_by(adapter: Adapter, name: str) -> bool:
     """Whether this is its short name among some other adapters, or the name of its side in a ranking."""
+    name = name.removesuffix(" (software)")
     library = f"{adapter.distinct_driver}, library {adapter.build}"
     sides = map(adapter.with_runtime, (adapter.vendor, adapter.backend, adapter.distinct_driver, library))
     if name in (adapter.runtime, *sides):

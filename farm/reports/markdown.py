@@ -1,13 +1,17 @@
 """Verdicts and rankings as Markdown, for a pull request."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from farm.model.printable import printable
 from farm.reports.text import (
+    PAIRED,
     Grid,
+    adapter_names,
     cliff_grid,
-    comparison_grid,
+    figures,
     model_grid,
+    notes_on,
     notices,
     ranking_basis,
     ranking_grid,
@@ -15,7 +19,7 @@ from farm.reports.text import (
     shared_differences,
     tally,
 )
-from farm.verdicts.comparison import Verdicts
+from farm.verdicts.comparison import Comparison, Verdicts
 from farm.verdicts.ranking import Ranking
 
 # GitHub refuses a comment of more than 65,536 characters.
@@ -23,18 +27,20 @@ _TABLE_CHARACTERS = 25_000
 
 
 def comparisons_markdown(comparisons: Verdicts) -> str:
-    several = len({comparison.adapter.id for comparison in comparisons}) > 1
+    names = adapter_names(comparisons)
     notable = [comparison for comparison in comparisons if comparison.verdict != "same"]
     same = [comparison for comparison in comparisons if comparison.verdict == "same"]
-    where = f" on {_text(comparisons[0].adapter.id)}" if comparisons and not several else ""
+    where = f" on {_text(*names.values())}" if len(names) == 1 else ""
     blocks = [f"**{tally(comparisons)}**{where}", _list([*notices(comparisons), *shared_differences(comparisons)])]
     if notable:
-        blocks.append(_table(comparison_grid(notable, several)))
+        blocks.append(_table(_comparison_grid(notable, comparisons)))
     blocks.append("\n".join(f"- {line}" for line in remedies(comparisons)))
+    if any(comparison.paired for comparison in comparisons):
+        blocks.append(PAIRED)
     if same:
         blocks += [
             f"<details><summary>{len(same)} same</summary>",
-            _table(comparison_grid(same, several)),
+            _table(_comparison_grid(same, comparisons)),
             "</details>",
         ]
     return "\n\n".join(filter(None, blocks))
@@ -48,6 +54,23 @@ def ranking_markdown(ranking: Ranking) -> str:
     blocks = [_table(ranking_grid(ranking)), ranking_basis(ranking), _list(ranking.warnings)]
     blocks += [_table(grid) for grid in (model_grid(ranking), cliff_grid(ranking)) if grid.rows]
     return "\n\n".join(filter(None, blocks))
+
+
+def _comparison_grid(shown: Sequence[Comparison], everything: Sequence[Comparison]) -> Grid:
+    names, paired = adapter_names(everything), any(each.paired for each in everything)
+    several = len(names) > 1
+    numeric = ["Base µs", "New µs", "Paired ratio" if paired else "Ratio", "90% interval"]
+    rows = [
+        [
+            each.verdict,
+            f"{each.op} {each.case}",
+            *[names[each.adapter.id]] * several,
+            *figures(each),
+            "; ".join(notes_on(each, among_paired=paired)),
+        ]
+        for each in shown
+    ]
+    return Grid(["Verdict", "Case", *["Adapter"] * several, *numeric, "Notes"], rows, numeric)
 
 
 def _table(grid: Grid) -> str:
@@ -72,4 +95,5 @@ def _list(items: Iterable[str]) -> str:
 
 def _text(text: str) -> str:
     """Shown as it is, on one line. An underscore inside a word is no markup, and stays readable."""
-    return re.sub(r"([\\`*\[\]<>|~&#@$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))
+    one_line = printable(" ".join(text.split()))
+    return re.sub(r"([\\`*\[\]<>|~&#@$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", one_line)

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from farm.store.baselines import Baseline
+from farm.model.names import short_names
 from farm.verdicts.comparison import VERDICTS, Comparison, Verdicts
-from farm.verdicts.history import History, HistoryStep
 from farm.verdicts.ranking import Ranking
 
 # These differ case by case, so they are noted beside the case. The others are said once.
 _OF_THE_CASE = {"case": "case changed", "kernel": "kernel changed", "variant": None, "tunables": None}
 _NAMED_CASES = 20
+CLIFF = "A cliff is a case that is far from its roof on one adapter, and not on the others."
+PAIRED = "The ratio is paired: it is taken round by round, so it can differ from the new time over the base time."
 
 
 class Grid(NamedTuple):
@@ -22,20 +23,38 @@ class Grid(NamedTuple):
     numeric: list[str]
 
 
-def comparison_grid(comparisons: Sequence[Comparison], with_adapter: bool) -> Grid:
-    numeric = ["Base µs", "New µs", "Ratio", "90% interval"]
-    rows = [
-        [each.verdict, f"{each.op} {each.case}", *[each.adapter.id] * with_adapter, *_figures(each), _notes(each)]
-        for each in comparisons
-    ]
-    return Grid(["Verdict", "Case", *["Adapter"] * with_adapter, *numeric, "Notes"], rows, numeric)
+def adapter_names(comparisons: Sequence[Comparison]) -> dict[str, str]:
+    return short_names(each.adapter for each in comparisons)
+
+
+def figures(comparison: Comparison) -> list[str]:
+    """The base time, the new time, the ratio and its interval."""
+    ratio = f"{comparison.ratio:.3f}" if comparison.ratio else ""
+    return [microseconds(comparison.base_us), microseconds(comparison.new_us), ratio, _interval(comparison.interval)]
+
+
+def notes_on(comparison: Comparison, *, among_paired: bool) -> list[str]:
+    own = [_OF_THE_CASE[each.what] or str(each) for each in comparison.differences if each.what in _OF_THE_CASE]
+    drifted = ["roof drifted"] if comparison.roof_drifted and "roof drifted" not in (comparison.reason or "") else []
+    reason = [comparison.reason] if comparison.reason else []
+    return [*reason, *caveats_on(comparison, among_paired=among_paired), *drifted, *own]
+
+
+def caveats_on(comparison: Comparison, *, among_paired: bool) -> list[str]:
+    """The notes without which its figures would mislead."""
+    caveats = [f"only {comparison.partial}"] if comparison.partial else []
+    if among_paired and comparison.interval and not comparison.paired:
+        caveats.append("not paired")
+    if comparison.changed_checks:
+        caveats.append(f"checks changed: {', '.join(comparison.changed_checks)}")
+    return caveats
 
 
 def ranking_grid(ranking: Ranking) -> Grid:
     numeric = ["Time µs", "Over fastest", "Share of roof", "Timed", "Failed"]
     rows = [
         [
-            each.name + " (software)" * each.software,
+            _short(each.name, ranking) + " (software)" * each.software,
             microseconds(each.time_us),
             f"{each.relative_time:.2f}×" if each.relative_time else "",
             f"{each.roof_share:.0%}" if each.roof_share else "",
@@ -52,7 +71,7 @@ def model_grid(ranking: Ranking) -> Grid:
     rows = [
         [
             each.model,
-            each.name,
+            _short(each.name, ranking),
             microseconds(each.total_us),
             f"{each.relative_time:.2f}×" if each.relative_time else "",
             "whole" if each.whole else f"only {each.covered}",
@@ -69,58 +88,10 @@ def ranking_basis(ranking: Ranking) -> str:
 def cliff_grid(ranking: Ranking) -> Grid:
     numeric = ["Share of roof", "On the others"]
     rows = [
-        [f"{each.op} {each.case}", each.adapter, f"{each.roof_share:.1%}", f"{each.others_share:.0%}"]
+        [f"{each.op} {each.case}", _short(each.adapter, ranking), f"{each.roof_share:.1%}", f"{each.others_share:.0%}"]
         for each in ranking.cliffs
     ]
     return Grid(["Cliff", "Adapter", *numeric], rows, numeric)
-
-
-def step_grid(histories: Sequence[History]) -> Grid:
-    """Newest first."""
-    steps = sorted(((step, each) for each in histories for step in each.steps), key=lambda pair: pair[0].measured_at)
-    rows = [
-        [
-            step.verdict,
-            f"{history.op} {history.case}",
-            history.adapter.id,
-            _since(step),
-            f"{step.ratio:.2f}" if step.ratio else "",
-            str(step.runs or ""),
-            "; ".join(map(str, step.differences)) or "nothing that is recorded",
-        ]
-        for step, history in reversed(steps)
-    ]
-    return Grid(["Step", "Case", "Adapter", "Since", "Ratio", "Runs", "What changed"], rows, ["Ratio", "Runs"])
-
-
-def commit_grid(history: History) -> Grid:
-    """Oldest first."""
-    rows = [
-        [
-            (point.commit or "")[:10],
-            point.status,
-            microseconds(point.median_us),
-            ", ".join(step.verdict for step in history.steps if step.run == point.run),
-            point.run,
-        ]
-        for point in history.points
-    ]
-    return Grid(["Commit", "Status", "Time µs", "Step", "Run"], rows, ["Time µs"])
-
-
-def baseline_grid(baselines: Sequence[Baseline]) -> Grid:
-    rows = [
-        [
-            f"{each.result.op} {each.result.case}",
-            each.result.adapter.id,
-            microseconds(each.result.median_us),
-            each.run,
-            f"{each.accepted_at.astimezone():%Y-%m-%d %H:%M}",
-            each.note,
-        ]
-        for each in baselines
-    ]
-    return Grid(["Case", "Adapter", "Time µs", "Run", "Accepted", "Note"], rows, ["Time µs"])
 
 
 def tally(comparisons: Sequence[Comparison]) -> str:
@@ -136,8 +107,9 @@ def shared_differences(comparisons: Sequence[Comparison]) -> list[str]:
 
 def notices(verdicts: Verdicts) -> list[str]:
     """What no single row shows: adapters that changed as a whole, and checks that B changed."""
+    names = adapter_names(verdicts)
     lines = [
-        f"{each.adapter.id} is {each.verdict} as a whole: {each.ratio:.2f} times the time"
+        f"{names[each.adapter.id]} is {each.verdict} as a whole: {each.ratio:.2f} times the time"
         f" ({_interval(each.interval)}), over {each.cases} case(s) and their roofs"
         + (f"; {each.longer_half_ratio:.2f} times over the longer half." if each.longer_half_ratio else ".")
         for each in verdicts.changed_adapters
@@ -158,25 +130,9 @@ def remedies(comparisons: Sequence[Comparison]) -> list[str]:
     return [f"To settle {count} unclear: {advice}." for advice, count in counts.most_common()]
 
 
-def _since(step: HistoryStep) -> str:
-    if step.commit and step.previous_commit:
-        return f"{step.previous_commit[:10]}..{step.commit[:10]}"
-    return f"{step.measured_at.astimezone():%Y-%m-%d %H:%M} {step.run}"
-
-
-def _notes(comparison: Comparison) -> str:
-    own = [_OF_THE_CASE[each.what] or str(each) for each in comparison.differences if each.what in _OF_THE_CASE]
-    drifted = ["roof drifted"] if comparison.roof_drifted and "roof drifted" not in (comparison.reason or "") else []
-    checks = [f"checks changed: {', '.join(comparison.changed_checks)}"] if comparison.changed_checks else []
-    return "; ".join(
-        filter(None, [comparison.reason, comparison.partial and f"only {comparison.partial}", *checks, *drifted, *own])
-    )
-
-
-def _figures(comparison: Comparison) -> list[str]:
-    """The base time, the new time, the ratio and its interval."""
-    ratio = f"{comparison.ratio:.3f}" if comparison.ratio else ""
-    return [microseconds(comparison.base_us), microseconds(comparison.new_us), ratio, _interval(comparison.interval)]
+def _short(name: str, ranking: Ranking) -> str:
+    """A side's name is an adapter's id only in a ranking of adapters."""
+    return ranking.adapter_names.get(name, name)
 
 
 def _interval(ends: tuple[float, float] | None) -> str:

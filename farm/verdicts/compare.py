@@ -6,7 +6,7 @@ from farm.model.adapter import Adapter
 from farm.model.errors import InputError
 from farm.model.filters import matches
 from farm.model.job import MIN_EFFECT
-from farm.model.names import short_names
+from farm.model.names import as_ids
 from farm.model.result import Result
 from farm.store.baselines import baselines_for
 from farm.store.database import Store
@@ -95,10 +95,8 @@ def _judge_separate(pairs: Sequence[Pair], min_effect: float, repeats: Repeats) 
 
 
 def _the_adapter(adapters: Sequence[Adapter], option: str, selector: str) -> str:
-    # One adapter's short name may also be the device of others.
-    names = short_names(adapters)
-    named = [adapter for adapter in adapters if names[adapter.id] == selector]
-    found = named or [adapter for adapter in adapters if matches(adapter, selector)]
+    [exact] = as_ids([selector], adapters)
+    found = [adapter for adapter in adapters if matches(adapter, exact)]
     if not found:
         raise InputError(f"{option} {selector!r} matches none of the run's adapters: {_listed(adapters)}")
     if len(found) > 1:

@@ -8,6 +8,7 @@ from typing import Literal, cast, get_args
 from farm.model.adapter import TAG_LENGTH, Adapter, driver_names
 from farm.model.base import Model
 from farm.model.errors import InputError
+from farm.model.names import short_names
 from farm.model.result import FAILED, Result, headlines
 from farm.store.database import Store
 from farm.store.results import settled_results
@@ -56,6 +57,8 @@ class Ranking(Model):
     warnings: list[str]
     # Whole models' totals, which stay out of the means.
     models: list[ModelRank] = []
+    # Short names, by id.
+    adapter_names: dict[str, str] = {}
 
 
 def rank_runs(store: Store, run_ids: Iterable[str], by: str) -> Ranking:
@@ -69,6 +72,7 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     """A side with several adapters gets, for each case, the geometric mean over those that timed it."""
     if any(result.side for result in results):
         raise InputError("an `ab` run cannot be ranked; `farm compare RUN` gives its verdicts")
+    names = short_names(result.adapter for result in results)
     timed = [result for result in headlines(results) if result.median_us]
     cliffs, unlike = _cliffs(each for each in timed if not each.is_of_model), list[str]()
     if by == "runtime":
@@ -112,6 +116,7 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
         standings=sorted(standings, key=lambda each: (each.time_us is None, each.time_us, each.name)),
         cliffs=cliffs,
         models=models,
+        adapter_names=names,
         warnings=[*unlike, *_warnings(timed, bool(shared))],
     )
 
