@@ -9,7 +9,12 @@ import farm
 from farm.model.errors import InputError
 from farm.model.paths import shipped
 
-_SHIPPED = ("kernels", "cases", "grafana", "deploy")
+_DEPLOYED = ("grafana", "deploy")
+_DATA = ("kernels", "cases", *_DEPLOYED)
+_DOCKERIGNORE = """\
+# BuildKit reads deploy/Dockerfile.dockerignore. A builder that reads this file instead is given nothing.
+*
+"""
 _PYPROJECT = """\
 # Lets deploy/Dockerfile install the copy of the package that lies beside this file.
 [project]
@@ -21,6 +26,10 @@ scripts = {{ farm = "farm.cli.app:main" }}
 [build-system]
 requires = ["hatchling"]
 build-backend = "hatchling.build"
+
+[tool.hatch.build]
+ignore-vcs = true
+packages = ["farm"]
 """
 
 
@@ -43,11 +52,13 @@ def write_deployment(folder: Path, overwrite: bool = False) -> None:
 
 
 def _files() -> Iterator[tuple[Path, bytes]]:
-    for name in ("deploy", "grafana"):
-        yield from _tree(shipped(name), Path(name))
-    yield from _tree(Path(farm.__file__).parent, Path("farm"))
-    for name in _SHIPPED:
-        yield from _tree(shipped(name), Path("farm/data", name))
+    yield from _listed(Path(farm.__file__).parent, "farm")
+    for name in _DATA:
+        for path, content in _listed(shipped(name), name):
+            yield "farm/data" / path, content
+            if name in _DEPLOYED:
+                yield path, content
+    yield Path(".dockerignore"), _DOCKERIGNORE.encode()
     # A container can join this machine's head only with the very same Ray.
     needed = [each for each in metadata.requires("farm") or () if "extra ==" not in each]
     pinned = [f"ray=={found.version}" for found in metadata.distributions(name="ray")][:1]
@@ -55,9 +66,10 @@ def _files() -> Iterator[tuple[Path, bytes]]:
     yield Path("pyproject.toml"), _PYPROJECT.format(version=farm.__version__, dependencies=dependencies).encode()
 
 
-def _tree(source: Path, target: Path) -> Iterator[tuple[Path, bytes]]:
-    for path in sorted(source.rglob("*")):
-        inside = path.relative_to(source)
-        # Hidden files are the user's own, such as an .env with passwords.
-        if path.is_file() and not any(part.startswith(".") or part == "__pycache__" for part in inside.parts):
-            yield target / inside, path.read_bytes()
+def _listed(source: Path, name: str) -> Iterator[tuple[Path, bytes]]:
+    """The files of one top-level folder that ship. Any other file in it is its user's own, and may be a secret."""
+    prefix = f"!{name}/"
+    for line in (shipped("deploy") / "Dockerfile.dockerignore").read_text().splitlines():
+        if line.startswith(prefix):
+            for path in sorted(filter(Path.is_file, source.glob(line.removeprefix(prefix)))):
+                yield name / path.relative_to(source), path.read_bytes()
