@@ -1,6 +1,7 @@
 # A head, Prometheus and Grafana on one Linux machine:
 #   GRAFANA_PASSWORD=... docker compose up --build --wait
-# Add `--profile nvidia` or `--profile mesa` before `up` to measure this machine's cards too.
+# Add `--profile nvidia`, `nvidia-cdi` or `mesa` before `up` to measure this machine's cards too.
+# compose.tls.yaml adds HTTPS.
 #
 # Ray's nodes call one another at their own addresses, which a bridge network would hide, so the services share
 # the host's network. Each listens on loopback unless FARM_LISTEN or GRAFANA_LISTEN says otherwise.
@@ -22,7 +23,7 @@ x-checks: &checks
 
 x-worker: &worker
   <<: *service
-  command: [join, "head:8470", --token-file, /run/farm/token]
+  command: join head:8470 --token-file /run/farm/token ${WORKER_FLAGS:-}
   shm_size: 1gb
   environment:
     # The host's own folder of card locks, so that a `farm run` outside the container takes its turn.
@@ -32,6 +33,12 @@ x-worker: &worker
     - /tmp:/host-tmp
   depends_on:
     head: {condition: service_healthy}
+
+x-worker-build: &worker-build
+  context: ..
+  dockerfile: deploy/Dockerfile
+  args:
+    RUNTIMES: ${RUNTIMES:-}
 
 services:
   head:
@@ -76,6 +83,9 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      # The image carries the Prometheus plug-in, so its tag pins that too, as long as Grafana fetches no plug-ins.
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
     volumes:
       - ../grafana/provisioning:/etc/grafana/provisioning:ro
       - ../grafana/dashboards:/etc/grafana/farm-dashboards:ro
@@ -86,22 +96,30 @@ services:
     depends_on:
       prometheus: {condition: service_healthy}
 
+  # Under Docker's default runtime, a container may get the card without its Vulkan driver. Either of these brings both.
   worker-nvidia:
     <<: *worker
     profiles: [nvidia]
     image: farm-nvidia:0.1.0
-    build: {context: .., dockerfile: deploy/Dockerfile, target: nvidia}
+    build: {<<: *worker-build, target: nvidia}
+    runtime: nvidia
+
+  worker-nvidia-cdi:
+    <<: *worker
+    profiles: [nvidia-cdi]
+    image: farm-nvidia:0.1.0
+    build: {<<: *worker-build, target: nvidia}
     deploy:
       resources:
         reservations:
           devices:
-            - {driver: nvidia, count: all, capabilities: [gpu, graphics, utility]}
+            - {driver: cdi, device_ids: [nvidia.com/gpu=all], capabilities: [gpu]}
 
   worker-mesa:
     <<: *worker
     profiles: [mesa]
     image: farm-mesa:0.1.0
-    build: {context: .., dockerfile: deploy/Dockerfile, target: mesa}
+    build: {<<: *worker-build, target: mesa}
     devices: [/dev/dri]
     # The number that `stat -c %g /dev/dri/renderD128` prints on the host.
     group_add: ["${RENDER_GID:-video}"]

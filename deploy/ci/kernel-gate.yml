@@ -5,7 +5,8 @@
 # and cases, and remove cases. Each push to main is measured for `farm history --by-commit`.
 #
 # The runner needs `farm` on its PATH and a route to the head, but no GPU. Set the variable FARM_ADDRESS and the
-# secret FARM_TOKEN. Kernels run as code on the workers, so pull requests from forks are left out.
+# secret FARM_TOKEN. For HTTPS, the address is an https:// URL, and the variable FARM_AUTHORITY holds the text of a
+# private issuer's certificate. Kernels run as code on the workers, so pull requests from forks are left out.
 name: Kernel gate
 
 on:
@@ -43,6 +44,14 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+
+      - name: Trust the head's issuer
+        if: vars.FARM_AUTHORITY != ''
+        env:
+          AUTHORITY: ${{ vars.FARM_AUTHORITY }}
+        run: |
+          printf '%s\n' "$AUTHORITY" > "$RUNNER_TEMP/farm-authority.crt"
+          echo "SSL_CERT_FILE=$RUNNER_TEMP/farm-authority.crt" >> "$GITHUB_ENV"
 
       - name: Find the kernels
         env:
