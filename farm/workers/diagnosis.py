@@ -18,10 +18,14 @@ _PCI_VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
 _PCI_DISPLAY_CLASS = "0x03"
 _INSTALL_MESA = "install Mesa's Vulkan drivers (Debian: `apt install mesa-vulkan-drivers`)"
 _INSTALL_A_DRIVER = f"install the GPU's driver; to measure on the CPU, {_INSTALL_MESA}"
-_INSTALL_NVIDIA = (
-    "install NVIDIA's driver with its Vulkan part; in a container, set NVIDIA_DRIVER_CAPABILITIES=graphics,utility"
-    " and install libegl1 and libxext6"
+_USE_NVIDIA_RUNTIME = (
+    "start the container with the `nvidia` runtime (Docker: `--runtime nvidia`; Kubernetes: `runtimeClassName: nvidia`)"
+    " or through CDI (`--device nvidia.com/gpu=all`), and with NVIDIA_DRIVER_CAPABILITIES=graphics,utility;"
+    " `--gpus` alone may leave the Vulkan driver out"
 )
+_NVIDIA_ICD_FILES = ("etc/vulkan/icd.d/nvidia_icd*.json", "usr/share/vulkan/icd.d/nvidia_icd*.json")
+_CONTAINER_FILES = (".dockerenv", "run/.containerenv")
+_CONTAINER_VARIABLES = ("KUBERNETES_SERVICE_HOST", "NVIDIA_VISIBLE_DEVICES")
 
 
 class Trouble(Model):
@@ -113,7 +117,9 @@ def diagnose(offers: Sequence[Offer], root: Path = Path("/")) -> list[Trouble]:
         troubles.append(Trouble(problem=problem, remedy=_INSTALL_A_DRIVER))
     elif not hardware:
         problem = "there are only software adapters, which check kernels but whose times describe the CPU"
-        remedy = "if this machine has a GPU, install its driver; a container also needs `--gpus all` or /dev/dri"
+        remedy = (
+            "if this machine has a GPU, install its driver; a container needs the `nvidia` runtime, CDI or /dev/dri"
+        )
         troubles.append(Trouble(problem=problem, remedy=remedy))
     return troubles
 
@@ -160,9 +166,25 @@ def _gpu_vendors(root: Path) -> list[str]:
 
 def _no_driver(vendor: str, root: Path) -> Trouble:
     if vendor == "NVIDIA":
-        remedy = _INSTALL_NVIDIA
-    elif any(root.glob("dev/dri/renderD*")):
+        return _no_nvidia_driver(root)
+    if any(root.glob("dev/dri/renderD*")):
         remedy = _INSTALL_MESA
     else:
         remedy = "there is no /dev/dri/renderD*: load its kernel driver, or give the container `--device /dev/dri`"
     return Trouble(problem=f"an {vendor} GPU is present, but no Vulkan driver offers it", remedy=remedy)
+
+
+def _no_nvidia_driver(root: Path) -> Trouble:
+    problem = "an NVIDIA GPU is present, but no Vulkan driver offers it"
+    if not _in_container(root):
+        remedy = f"install NVIDIA's driver with its Vulkan part; if this is a container, {_USE_NVIDIA_RUNTIME}"
+    elif any(file for pattern in _NVIDIA_ICD_FILES for file in root.glob(pattern)):
+        remedy = f"install libegl1 and libxext6, which its driver needs; if the image has them, {_USE_NVIDIA_RUNTIME}"
+    else:
+        problem = "an NVIDIA GPU is present, but this container was not given its Vulkan driver (nvidia_icd.json)"
+        remedy = _USE_NVIDIA_RUNTIME
+    return Trouble(problem=problem, remedy=remedy)
+
+
+def _in_container(root: Path) -> bool:
+    return any((root / name).exists() for name in _CONTAINER_FILES) or any(map(os.environ.get, _CONTAINER_VARIABLES))

@@ -53,3 +53,24 @@ def test_a_card_without_a_driver_is_noticed(tmp_path, vendor, advice):
     assert "GPU is present" not in problems(tmp_path)
     add_pci_device(tmp_path, vendor)
     assert advice in problems(tmp_path)
+
+
+@pytest.mark.parametrize("sign", [".dockerenv", "run/.containerenv", "KUBERNETES_SERVICE_HOST"])
+def test_a_container_with_an_nvidia_card_is_told_how_to_get_its_vulkan_driver(tmp_path, monkeypatch, sign):
+    def create(name):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+
+    for variable in ("KUBERNETES_SERVICE_HOST", "NVIDIA_VISIBLE_DEVICES"):
+        monkeypatch.delenv(variable, raising=False)
+    create("dev/nvidiactl")
+    assert "offers it: install NVIDIA's driver" in problems(tmp_path)
+    if sign.isupper():
+        monkeypatch.setenv(sign, "192.0.2.1")
+    else:
+        create(sign)
+    said = problems(tmp_path)
+    assert "this container was not given its Vulkan driver (nvidia_icd.json): start the container" in said
+    assert all(way in said for way in ("--runtime nvidia", "runtimeClassName: nvidia", "--device nvidia.com/gpu=all"))
+    create("etc/vulkan/icd.d/nvidia_icd.json")
+    assert "offers it: install libegl1 and libxext6" in problems(tmp_path)
