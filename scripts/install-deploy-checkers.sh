@@ -11,5 +11,5 @@ if [ ! -x "$tools/node/node_modules/.bin/tsc" ]; then
         typescript@5.9.3 @grafana/schema@13.2.3 dockerfile-utils@0.16.3
 fi
 
-ln -sf ../checkers/bin/docker-compose ../checkers/bin/actionlint "$tools/bin/"
+ln -sf ../checkers/bin/docker-compose ../checkers/bin/actionlint ../checkers/bin/kustomize "$tools/bin/"
 ln -sf ../node/node_modules/.bin/tsc ../node/node_modules/.bin/dockerfile-utils "$tools/bin/"

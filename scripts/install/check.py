@@ -66,6 +66,6 @@ def _install() -> None:
     sync_environment(development=True)
     conda_lavapipe()
     run(VENV / "bin/farm", "runtimes", "install", "dawn", env={**os.environ, "FARM_DAWN": str(TOOLS / "dawn")})
-    conda_prefix("checkers", "docker-compose", "actionlint")
+    conda_prefix("checkers", "docker-compose", "actionlint", "kustomize")
     run("bash", "scripts/install-deploy-checkers.sh")
     run("npm", "install", "--silent", "--prefer-offline", *_JAVASCRIPT)
