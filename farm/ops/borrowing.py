@@ -16,26 +16,26 @@ def borrowed(name: str, tunables: Mapping[str, Sequence[Any]], packed: Sequence[
     """`place` is the author's line, which stands for ONNX's hooks in errors."""
     built_in = find_sources()
     if own := _spelt(name, built_in):
-        model = load_operator(built_in[own])
+        lender = load_operator(built_in[own])
     elif own := _spelt(name, onnx_schemas()):
         from farm.ops.onnx_operator import onnx_operator
 
-        model = onnx_operator(onnx_schemas()[own], place)
+        lender = onnx_operator(onnx_schemas()[own], place)
     else:
         hint = suggestion(name, [*built_in, *onnx_schemas()])
         raise Mistake(f"{name!r} is neither a built-in operator nor one of ONNX's; {hint}")
-    signature = model.signature
+    signature = lender.signature
     operator = Operator(
-        model.name,
-        inputs=signature.spelt(model.inputs),
-        outputs=signature.spelt(model.outputs),
-        attrs=model.attrs,
-        parameters=model.parameters,
+        lender.name,
+        inputs=signature.spelt(lender.inputs),
+        outputs=signature.spelt(lender.outputs),
+        attrs=lender.attrs,
+        parameters=lender.parameters,
         tunables=tunables,
         packed=[*signature.packed, *(signature.own_name(each) or each for each in packed)],
     )
     operator.signature = replace(operator.signature, lenient=own not in built_in)
-    operator.hooks = replace(model.hooks, variants={}, peers=dict(model.hooks.peers))
+    operator.hooks = replace(lender.hooks, variants={}, peers=dict(lender.hooks.peers))
     operator.borrowed = True
     return operator
 

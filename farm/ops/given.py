@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farm.model.case import Number, Pattern, TensorSpec
+from farm.ops.plan import ceil_div
 
 Values = NDArray[np.generic]
 
@@ -60,4 +61,4 @@ def _listed(values: Sequence[Number], dtype: np.dtype[np.generic]) -> Values:
 
 
 def _cycled(period: Values, count: int) -> Values:
-    return np.tile(period, -(-count // max(1, period.size)))[:count]
+    return np.tile(period, ceil_div(count, max(1, period.size)))[:count]

@@ -12,7 +12,7 @@ from farm.model.spelling import suggestion
 from farm.model.tensor import Tensor
 from farm.ops.blame import KernelError, Mistake
 from farm.ops.buffers import Buffers
-from farm.ops.directives import directives_for, take_directives
+from farm.ops.directives import SUBGROUPS, directives_for, take_directives
 from farm.ops.plan import ModuleDispatch, ceil_div, require
 from farm.ops.program import GENERATED, PADDING, Fixed, Slot, Step, View, bound_bytes, storage_slot
 from farm.ops.source import Source
@@ -58,7 +58,7 @@ def _step(each: ModuleDispatch, wgsl: str, shown: str, buffers: Buffers, gpu: Ca
     origins = [f"{shown}:{number}" for number in range(1, wgsl.count("\n") + 2)]
     _, written = take_directives(wgsl, origins)
     # A directive that the module has stays, so the adapter must have its feature even if nothing uses it.
-    words = {*re.findall(r"\w+", without_comments(wgsl)), *(["subgroupAdd"] if "enable subgroups;" in written else [])}
+    words = {*re.findall(r"\w+", without_comments(wgsl)), *(["subgroupAdd"] if SUBGROUPS in written else [])}
     added = [directive for directive in directives_for(words, written, gpu) if directive not in written]
     # An error with no line, such as one about the pipeline as a whole, goes to the last.
     origins = [*[f"{shown} {GENERATED}"] * len(added), *origins[:-1], origins[-1] if wgsl[-1:] != "\n" else each.place]

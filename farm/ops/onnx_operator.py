@@ -149,7 +149,8 @@ class _Hooks:
 
 def in_order(places: list[str], problem: Problem, present: list[str]) -> list[str]:
     """A node's inputs or outputs, with a blank for each that is left out."""
-    names = [name for place in places for name in dict(problem.variadic).get(place, [place * (place in present)])]
+    variadic = dict(problem.variadic)
+    names = [name for place in places for name in variadic.get(place, [place if place in present else ""])]
     while names and not names[-1]:
         names.pop()
     return names

@@ -1,4 +1,4 @@
-"""From a case to the problem that its operator sees."""
+"""From a case to the problem that its operator sees, and what its hooks say of that problem, checked."""
 
 import math
 from collections.abc import Iterable, Mapping

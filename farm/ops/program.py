@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from farm.model.base import content_hash
 from farm.model.tensor import Tensor
+from farm.ops.plan import ceil_div
 
 ENTRY_POINT = "farm_entry"
 # Every buffer is padded to a whole vec4, so that the last one can be loaded.
@@ -168,5 +169,5 @@ class Program:
 
 def bound_bytes(tensor: Tensor, guarded: bool) -> int:
     """How much of a tensor's buffer a shader can reach. Never zero: binding an empty buffer aborts wgpu."""
-    padded = max(PADDING, -(-tensor.nbytes // PADDING) * PADDING)
+    padded = max(PADDING, ceil_div(tensor.nbytes, PADDING) * PADDING)
     return padded + GUARD * guarded

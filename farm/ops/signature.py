@@ -57,8 +57,7 @@ class Signature:
     def own_name(self, name: str) -> str | None:
         """Of the tensor that has this name in any letter case, here or in ONNX's operator."""
         own = (*self.names("inputs"), *self.outputs)
-        alike = (each for each in own if each.casefold() == name.casefold())
-        if found := name if name in own else next(alike, None):
+        if found := name if name in own else _in_any_case(name, own):
             return found
         return next((each for each, (theirs, _) in self._in_onnx.items() if theirs.casefold() == name.casefold()), None)
 
@@ -70,23 +69,32 @@ class Signature:
         places, variadic = self.names(role), self.variadic(role)
         found = {name: name for name in given if name in places and name != variadic}
         for name in [name for name in given if name not in found]:
-            alike = [each for each in places if each.casefold() == name.casefold()]
-            if (own := next(iter(alike), None) if variadic else self.own_name(name)) in places and own != variadic:
+            # One of the variadic tensors may happen to have ONNX's name for another.
+            own = _in_any_case(name, places) if variadic else self.own_name(name)
+            if own in places and own != variadic:
                 found.setdefault(own, name)
         rest = sorted((name for name in given if name not in found.values()), key=_naturally)
-        for name in list(rest) if self.lenient and not variadic else ():
-            if (
-                len(longer := [each for each in places if each not in found and _plain(each).startswith(_plain(name))])
-                == 1
-            ):
-                found[longer[0]] = rest.pop(rest.index(name))
-        free = [name for name in places if name not in found]
-        if self.lenient and not variadic and len(rest) == 1:
-            free = [name for name in free if not self.is_optional(name)] or free
-            found |= {free[0]: rest[0]} if len(free) == 1 else {}
-        found |= {name: name for name in rest} if variadic else {}
+        if variadic:
+            found |= {name: name for name in rest}
+        elif self.lenient:
+            found |= self._guessed([place for place in places if place not in found], rest)
         order = [name for place in places for name in (rest if place == variadic else [place])]
         return {name: found[name] for name in order if name in found}
+
+    def _guessed(self, free: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+        """A name may be the start of one free place's. A last name that fits nothing takes a last place."""
+        found: dict[str, str] = {}
+        for name in names:
+            longer = [place for place in free if place not in found and _plain(place).startswith(_plain(name))]
+            if len(longer) == 1:
+                found[longer[0]] = name
+        unplaced = [name for name in names if name not in found.values()]
+        if len(unplaced) == 1:
+            free = [place for place in free if place not in found]
+            wanting = [place for place in free if not self.is_optional(place)] or free
+            if len(wanting) == 1:
+                found[wanting[0]] = unplaced[0]
+        return found
 
     @cached_property
     def _in_onnx(self) -> dict[str, tuple[str, str]]:
@@ -115,6 +123,10 @@ class ByName(dict[str, T]):
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
+
+
+def _in_any_case(name: str, known: Iterable[str]) -> str | None:
+    return next((each for each in known if each.casefold() == name.casefold()), None)
 
 
 def _plain(name: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from farm.ops.blame import KernelError
 from farm.ops.wgsl.comments import without_comments
 from farm.ops.wgsl.constants import Constants, Unreadable
-from farm.ops.wgsl.declarations import declarations_in
+from farm.ops.wgsl.declarations import declarations_in, local_names, names_in
 
 MOST_TURNS = 1024
 _ATTRIBUTE = re.compile(r"@unroll\b")
@@ -18,6 +18,7 @@ _HEADER = re.compile(
     r"\s*for\s*\(\s*var\s+(?P<name>\w+)\s*=(?P<start>[^;]+);\s*(?P=name)\s*<(?![=<])(?P<end>[^;]+);"
     r"\s*(?P=name)\s*\+\+\s*\)\s*\{"
 )
+_SIGNED = re.compile(r"\d+i?")
 _FORM = "`for (var n = FIRST; n < END; n++) { … }`"
 
 
@@ -43,20 +44,28 @@ class _Unroller:
         where, header = self._origins[self._line_of(found.start())], _HEADER.match(self._code, found.end())
         if not header or (end := self._closing(header.end())) is None:
             raise KernelError(f"{where}: @unroll must be followed by {_FORM}")
-        if re.search(
-            rf"\b(break|continue)\b|\b{header['name']}\s*[-+*]?(=(?!=)|\+\+|--)", self._code[header.end() : end]
-        ):
+        counter = header["name"]
+        changes = rf"(?<![\w.]){counter}\s*[-+*]?(=(?!=)|\+\+|--)"
+        if re.search(rf"\b(break|continue)\b|{changes}", self._code[header.end() : end]):
             raise KernelError(f"{where}: a loop with @unroll cannot hold `break` or `continue`, or change its counter")
         try:
-            turns = range(self._constants.integer(header["start"]), self._constants.integer(header["end"]))
+            turns = self._turns(header)
         except Unreadable as error:
             raise KernelError(f"{where}: @unroll needs constant bounds, and {error}") from None
         if len(turns) > MOST_TURNS:
             raise KernelError(f"{where}: @unroll takes at most {MOST_TURNS} turns, not {len(turns)}")
+        suffix = "i" if _SIGNED.fullmatch(header["start"].strip()) else "u"
         before, body = self._verbatim(start, found.start()), self.written_out(header.end(), end)
         after = self.written_out(end + 1, stop)
-        copies = " ".join(f"{{ let {header['name']} = {turn}u;{body[0]}}}" for turn in turns)
+        copies = " ".join(f"{{ let {counter} = {turn}{suffix};{body[0]}}}" for turn in turns)
         return before[0] + copies + after[0], before[1] + body[1] * len(turns) + after[1]
+
+    def _turns(self, header: re.Match[str]) -> range:
+        """Raises Unreadable. A name of the function's own hides the module's constant of that name."""
+        function = re.split(r"\bfn\b", self._code[: header.start()])[-1]
+        if own := local_names(function) & names_in(f"{header['start']} {header['end']}"):
+            raise Unreadable(f"`{min(own)}` is declared inside the function")
+        return range(self._constants.integer(header["start"]), self._constants.integer(header["end"]))
 
     def _verbatim(self, start: int, stop: int) -> tuple[str, list[str]]:
         return self._text[start:stop], self._origins[self._line_of(start) : self._line_of(stop)]

@@ -66,9 +66,10 @@ def test_a_comment_needs_no_feature():
 def test_workgroup_memory_is_added_up():
     wgsl = """const A = 4u; const B: u32 = A * 2u + 1u; alias Pair = vec2<f16>;
         var<workgroup> a: array<array<f32, A>, B>; var<workgroup> b: atomic<u32>;
-        var<workgroup> c: array<Pair, 8>; var<workgroup> d: array<vec3f, 2>; var<workgroup> e: Unknown;"""
+        var<workgroup> c: array<Pair, 8>; var<workgroup> d: array<vec3f, 2>; var<workgroup> e: Unknown;
+        var<workgroup> f: array<u32, select(1u, 5u, B >= A)>;"""
     module = Module(wgsl)
-    assert module.workgroup_bytes(module.declarations.values()) == 144 + 4 + 32 + 32
+    assert module.workgroup_bytes(module.declarations.values()) == 144 + 4 + 32 + 32 + 20
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def test_nested_loops_give_the_same_result(tmp_path, down):
         ("x[first + b]", "x[nonsense]", 7, "nonsense"),
         ("y[thread] = sum", "y[thread] = nonsense", 9, "nonsense"),
         ("b < ACROSS", "b < thread", 7, "needs constant bounds"),
+        ("var sum = 0u;", "var sum = 0u; const ACROSS = 2u;", 7, "`ACROSS` is declared inside the function"),
         ("b < ACROSS", "b < 5000u", 7, "at most 1024 turns"),
         ("b < ACROSS", "b <= ACROSS", 7, "must be followed by"),
         ("sum += x[first + b];", "continue;", 4, "cannot hold `break` or `continue`"),
@@ -54,6 +55,11 @@ def test_nested_loops_give_the_same_result(tmp_path, down):
 def test_an_error_is_at_the_authors_line(tmp_path, old, new, line, cause):
     result = result_of(tmp_path, WGSL.replace(old, new))
     assert result.status == "error" and f"rows.wgsl:{line}: " in result.reason and cause in result.reason
+
+
+def test_a_counter_keeps_its_sign_and_may_share_a_members_name():
+    [line], _ = unrolled(["@unroll for (var x = 0; x < 2; x++) { at.x = x - 1; }"], ["here"], [])
+    assert line == "{ let x = 0i; at.x = x - 1; } { let x = 1i; at.x = x - 1; }"
 
 
 def test_every_line_keeps_its_origin():

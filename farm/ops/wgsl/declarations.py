@@ -28,18 +28,37 @@ class Declaration:
 
     @property
     def type(self) -> str:
-        return " ".join(self.rest.partition("=")[0].strip().removeprefix(":").split())
+        return " ".join(self._sides[0].strip().removeprefix(":").split())
 
     @property
     def value(self) -> str:
-        return self.rest.partition("=")[2].strip()
+        return self._sides[1].strip()
+
+    @property
+    def _sides(self) -> tuple[str, str]:
+        """Of the sign of assignment. One in round brackets is part of a comparison in the type."""
+        depth = 0
+        for mark in re.finditer(r"[()=]", self.rest):
+            depth += {"(": 1, ")": -1}.get(mark[0], 0)
+            if mark[0] == "=" and not depth:
+                return self.rest[: mark.start()], self.rest[mark.end() :]
+        return self.rest, ""
 
     @cached_property
     def mentions(self) -> set[str]:
         """The module's own names that it may use."""
         arguments = " ".join(each for own in self.attributes.values() for each in own)
-        hidden = {name for match in _LOCAL.findall(self.rest) for name in match} if self.kind == "fn" else set()
-        return set(_NAME.findall(self.rest)) - hidden | set(_NAME.findall(arguments))
+        hidden = local_names(self.rest) if self.kind == "fn" else set()
+        return names_in(self.rest) - hidden | names_in(arguments)
+
+
+def names_in(code: str) -> set[str]:
+    return set(_NAME.findall(code))
+
+
+def local_names(function: str) -> set[str]:
+    """The parameters, variables and constants that this text of a function declares."""
+    return {name for match in _LOCAL.findall(function) for name in match if name}
 
 
 def declarations_in(code: str) -> dict[str, Declaration]:
