@@ -1,1 +1,1 @@
-"""ReadFile, checking and selecting case files."""
+"""Reading, checking and selecting case files."""

@@ -1,6 +1,7 @@
 """Reads all the case files that a command names, or else those of its operators."""
 
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from farm.cases.naming import find_operator, unknown_operator
 from farm.cases.reader import ReadFile, read_case_file
 from farm.model.case import Case
 from farm.model.errors import InputError
+from farm.model.limits import MAX_NAME_LENGTH
 from farm.ops.loader import load_operator
 from farm.ops.source import Source
 
@@ -72,18 +74,26 @@ def _shared_names(read_files: Sequence[ReadFile]) -> list[Flaw]:
 
     A folder's test gives way.
     """
-    homes: dict[tuple[str | None, str], tuple[Path, Case]] = {}
+    taken = {(each.op, case.name) for each in read_files for case in each.cases}
+    firsts: dict[tuple[str | None, str], tuple[Path, Case]] = {}
     flaws = []
     for read_file in sorted(read_files, key=lambda each: is_conformance(each.path)):
-        for index, case in enumerate(read_file.cases if read_file.op else ()):
-            home, first = homes.setdefault((read_file.op, case.name), (read_file.path, case))
-            if home == read_file.path or (home.parent != read_file.path.parent and first.to_blob() == case.to_blob()):
+        op, path = read_file.op, read_file.path
+        for index, case in enumerate(read_file.cases if op else ()):
+            first_path, first = firsts.setdefault((op, case.name), (path, case))
+            beside = first_path.parent == path.parent
+            if first_path == path or (not beside and first.to_blob() == case.to_blob()):
                 continue
-            if is_conformance(read_file.path) and home.parent == read_file.path.parent:
-                if all(flaw.warning for flaw in read_file.flaws if flaw.case == case.name):
-                    read_file.cases[index] = case.model_copy(update={"name": f"{case.name[:190]}_test"})
-            else:
-                flaws.append(
-                    Flaw("name", f"duplicate case name: {home} has it too", False, case.name, str(read_file.path))
-                )
+            if not (beside and is_conformance(path)):
+                flaws.append(Flaw("name", f"duplicate case name: {first_path} has it too", False, case.name, str(path)))
+            elif all(flaw.warning for flaw in read_file.flaws if flaw.case == case.name):
+                name = next(name for name in _test_names(case.name) if (op, name) not in taken)
+                taken.add((op, name))
+                read_file.cases[index] = case.model_copy(update={"name": name})
     return flaws
+
+
+def _test_names(name: str) -> Iterator[str]:
+    first = f"{name[: MAX_NAME_LENGTH - 10]}_test"
+    yield first
+    yield from (f"{first}{number}" for number in itertools.count(2))

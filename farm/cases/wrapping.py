@@ -62,10 +62,10 @@ def wrapping_files(name: str, shader: Path, entry: str | None, is_built_in: bool
     words |= {key: json.dumps(value) for key, value in (("first", inputs[0]), ("last", output), ("inputs", inputs))}
     parts = ("like.py.in" if operator else "own.py.in", "launch.py.in")
     python = "".join(Template((STARTER / part).read_text(encoding="utf-8")).substitute(words) for part in parts)
-    cases = [] if is_built_in else _cases(operator, inputs, output, dtype)
-    return name, {"op.py": python.encode(), file: content} | (
-        {BENCH: case_file_text(name, cases).encode()} if cases else {}
-    )
+    files = {"op.py": python.encode(), file: content}
+    if not is_built_in and (cases := _cases(operator, inputs, output, dtype)):
+        files[BENCH] = case_file_text(name, cases).encode()
+    return name, files
 
 
 def _entry_point(module: Module, shader: Path, entry: str | None) -> str:
@@ -130,7 +130,9 @@ def _arguments(module: Module, entry: str, bind: dict[str, str], operator: Opera
         **{key: _literal(values) for key, values in (("overrides", overrides), ("uniforms", uniforms)) if values},
     }
     lines = [f"{key}={value}," for key, value in arguments.items()]
-    return "".join(f"        {line}\n" for line in [*lines, *[f"# Left at zero: {', '.join(unknown)}"] * bool(unknown)])
+    if unknown:
+        lines.append(f"# Left at zero: {', '.join(unknown)}")
+    return "".join(f"        {line}\n" for line in lines)
 
 
 def _literal(values: dict[str, str]) -> str:
@@ -139,7 +141,13 @@ def _literal(values: dict[str, str]) -> str:
 
 def _cases(operator: Operator | None, names: list[str], output: str, dtype: str) -> list[Case]:
     """With the first shapes that the operator takes. There are none if it needs more, such as an attribute."""
-    first, *others = (name for name in names if not operator or name not in operator.outputs)
+    if operator:
+        # The launch is where the author is told of a variable that fits no tensor.
+        has_any = operator.signature.variadic("inputs")
+        names = [name for name in names if name in operator.inputs or (has_any and name not in operator.outputs)]
+    if not names:
+        return []
+    first, *others = names
 
     def case(shape: list[int], others_shape: list[int]) -> Case:
         inputs = {

@@ -2,6 +2,7 @@ import pytest
 
 from farm.cases.scaffold import create_operator
 from farm.model.errors import InputError
+from tests.support.case_files import select
 from tests.support.command import farm, farm_json
 
 
@@ -13,6 +14,16 @@ def test_a_new_operator_passes_as_it_is(tmp_path):
     assert (rows["op"], rows["status"], odd["status"]) == ("LogSoftmax", "ok", "ok")
     assert rows["gflops"] == pytest.approx(256 * 1024 / rows["median_us"] / 1e3, rel=1e-3)
     assert odd["gflops"] is None
+
+
+def test_a_shader_with_a_buffer_to_spare_still_gets_sound_cases(tmp_path):
+    shader = tmp_path / "neg.wgsl"
+    shader.write_text("""@group(0) @binding(0) var<storage> x: array<f32>;
+        @group(0) @binding(1) var<storage> sizes: array<u32>;
+        @group(0) @binding(2) var<storage, read_write> y: array<f32>;
+        @compute @workgroup_size(1) fn main() { y[sizes[0]] = -x[0]; }""")
+    folder, _ = create_operator(tmp_path / "Neg", shader)
+    assert [list(each.case.inputs) for each in select(kernels=folder).cases] == [["X"], ["X"]]
 
 
 def test_nothing_is_overwritten(tmp_path):

@@ -113,6 +113,14 @@ def test_the_node_that_hid_a_shape_is_named(tmp_path):
     assert dict(coverage([], model.network.uncovered)) == {"nodes": 0, "bytes": None, "flops": None}
 
 
+def test_a_random_draw_is_not_taken_for_a_constant(tmp_path):
+    text = """(float[2,3] x) => (float[] y) <float half = {0.5}> {
+        axis = Bernoulli <dtype = 6> (half)
+        y = CumSum(x, axis)
+    }"""
+    assert cases_of(write_model(tmp_path / "m.onnx", text))[-1] == "axis is not known until the model runs"
+
+
 def test_external_constants_are_read_and_a_missing_file_is_named(tmp_path):
     model = onnx.load(write_model(tmp_path / "m.onnx", "(float[5,7] x) => (float[] y) { y = Slice(x, first, end) }"))
     model.graph.initializer.extend(

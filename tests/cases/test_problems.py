@@ -129,5 +129,11 @@ def test_two_files_cannot_share_a_case_name(tmp_path):
     assert len(select(first, first).cases) == 1
 
 
+def test_a_test_that_gives_way_takes_no_other_cases_name(tmp_path):
+    write_cases(tmp_path / "bench.json", cumsum("rows"), cumsum("rows_test"))
+    write_cases(tmp_path / "test.json", cumsum("rows"))
+    assert [each.case.name for each in select(tmp_path).cases] == ["rows", "rows_test", "rows_test2"]
+
+
 def test_a_message_carries_no_terminal_escape(path):
     assert "\x1b" not in refusal(write_cases(path, cumsum("\x1b[2J"), cumsum(attrs={"\x1b[2J": 1})))

@@ -22,7 +22,7 @@ class Written(NamedTuple):
     notes: list[str]
 
 
-class Uncovered(NamedTuple):
+class LeftOut(NamedTuple):
     op: str
     nodes: int
     reason: str
@@ -30,7 +30,7 @@ class Uncovered(NamedTuple):
 
 def derive_cases(
     path: Path, dimensions: Sequence[str], kernels: Path | None, folder: Path, *, overwrite: bool = False
-) -> tuple[list[Written], list[Uncovered]]:
+) -> tuple[list[Written], list[LeftOut]]:
     """Writes `folder/<Op>/bench.json` for each known operator in the model."""
     [model] = read_models([path], dimensions, find_sources(kernels))
     alike: dict[str, dict[str, list[Case]]] = {}
@@ -46,7 +46,7 @@ def derive_cases(
         raise InputError(f"{', '.join(taken)}: already there; choose another --output, or replace with --force")
     origin = ", ".join([path.name, *(f"{name}={size}" for name, size in model.sizes.items())])
     written = [_write(op, file, list(alike[op].values()), origin) for op, file in files.items()]
-    return written, [Uncovered(op, count, reason) for (op, reason), count in missed.most_common()]
+    return written, [LeftOut(op, count, reason) for (op, reason), count in missed.most_common()]
 
 
 def _write(op: str, file: Path, groups: Sequence[Sequence[Case]], origin: str) -> Written:

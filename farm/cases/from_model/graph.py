@@ -116,7 +116,8 @@ class Graph:
         unread = next(filter(None, map(self._unread.get, inputs)), None)
         earlier = next((self.why_no_shape(name) for name in inputs if not self.typed(name)), None)
         for name in outputs:
-            self._unread |= {name: unread} if unread and name not in self._values else {}
+            if unread and name not in self._values:
+                self._unread[name] = unread
             if not self.typed(name):
                 self._hidden[name] = earlier or f"{node.label} hides it" + f", since {unread}" * bool(unread)
 
@@ -146,7 +147,7 @@ class Graph:
         return {each.name: each.type for each in inferred.graph.value_info}
 
     def _evaluate(self, node: Node, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-        if any(nested_nodes(node.proto)) or node.kind.startswith("Random"):
+        if any(nested_nodes(node.proto)) or node.is_random:
             return
         if any(not (typed := self.typed(name)) or typed.size > _MAX_EVALUATED for name in outputs):
             return

@@ -38,6 +38,10 @@ class Node(NamedTuple):
         return onnx.defs.get_schema(self.proto.op_type, self.opset, self.domain) if known else None
 
     @property
+    def is_random(self) -> bool:
+        return self.kind.startswith(("Random", "Bernoulli", "Multinomial"))
+
+    @property
     def label(self) -> str:
         """To find it by in the model."""
         return f"{self.kind} {self.proto.name or next(iter(self.proto.output), '')!r}"

@@ -54,8 +54,8 @@ def meaning_of(graph: Graph, node: Node, known: Collection[str]) -> Meaning | No
         {each.name: plain_attribute(each) for each in node.proto.attribute},
         {name: plain_attribute(each.default_value) for name, each in formals.items()},
     )
-    if not meaning.op and node.kind in _NAMESAKES:
-        meaning.op, respell = _NAMESAKES[node.kind]
+    if not meaning.op and node.kind in _SYNONYMS:
+        meaning.op, respell = _SYNONYMS[node.kind]
         respell(graph, meaning)
     if meaning.op not in known:
         return None
@@ -78,15 +78,24 @@ def _modernise(graph: Graph, node: Node, meaning: Meaning) -> None:
     if "broadcast" in meaning.defaults and (axis := attrs.pop("axis", None)) is not None and first and second:
         # The second input lined up with the first from this axis on, and not with its end.
         meaning.shapes[node.input(1)] = (*second.shape, *[1] * (len(first.shape[axis:]) - len(second.shape)))
-    if op in ("Clip", "Pad") and opset < 11:
-        for name in ("min", "max") if op == "Clip" else ("value",):
-            meaning.inputs += [""] * (op == "Pad") + [f"<{name}>" * (name in attrs)]
-            meaning.literals |= {f"<{name}>": attrs.pop(name)} if name in attrs else {}
-            meaning.defaults.pop(name, None)
+    if op == "Clip" and opset < 11:
+        meaning.inputs += [_as_input(meaning, "min"), _as_input(meaning, "max")]
+    if op == "Pad" and opset < 11:
+        # Today's `pads` comes between them. As an attribute it is taken all the same.
+        meaning.inputs += ["", _as_input(meaning, "value")]
     if op == "Concat" and opset < 4:
         attrs.setdefault("axis", 1)
     for name in _IDLE_ATTRIBUTES:
         attrs.pop(name, None)
+
+
+def _as_input(meaning: Meaning, attr: str) -> str:
+    """Takes an attribute away, and gives the name under which it is an input. Empty if the node leaves it out."""
+    meaning.defaults.pop(attr, None)
+    if attr not in meaning.attrs:
+        return ""
+    meaning.literals[f"<{attr}>"] = meaning.attrs.pop(attr)
+    return f"<{attr}>"
 
 
 def _refuse(meaning: Meaning, place: int, name: str) -> None:
@@ -126,12 +135,13 @@ def _grouped_attention(graph: Graph, meaning: Meaning) -> None:
 
 Respelling = Callable[[Graph, Meaning], None]
 # ONNX Runtime's operators that are one of ONNX's under another name.
-_NAMESAKES: dict[str, tuple[str, Respelling]] = {
+_SYNONYMS: dict[str, tuple[str, Respelling]] = {
     "SimplifiedLayerNormalization": ("RMSNormalization", lambda graph, meaning: None),
     "com.microsoft.Gelu": ("Gelu", lambda graph, meaning: None),
     "com.microsoft.FastGelu": ("Gelu", _as_gelu_by_tanh),
     "com.microsoft.RotaryEmbedding": ("RotaryEmbedding", _as_rotation),
 }
+# Those whose inputs the built-in operators have in other places.
 _INPUT_ORDERS: dict[str, Respelling] = {
     "com.microsoft.MatMulNBits": lambda graph, meaning: _refuse(meaning, 4, "g_idx"),
     "com.microsoft.GroupQueryAttention": _grouped_attention,

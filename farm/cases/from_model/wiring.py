@@ -19,8 +19,10 @@ from farm.model.network import Network, Uncovered, WiredNode, merged
 
 # Their first output is their first input's memory.
 _VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout")
+# They never read their input's values.
+_MEASURING = ("Shape", "Size")
 # They make a tensor out of a shape alone.
-_FROM_SHAPES = ("Shape", "Size", "ConstantOfShape", "Range", "EyeLike")
+_FROM_SHAPES = (*_MEASURING, "ConstantOfShape", "Range", "EyeLike")
 # Floats up to so many are sizes and scales, which a runtime works out on the processor.
 _FEW = 8
 
@@ -55,7 +57,8 @@ def _wire(model: ReadModel) -> Wired:
         if not kinds.works(node):
             continue
         if isinstance(made, str):
-            nbytes, flops = (not any(nested_nodes(node.proto)) and rough_cost(graph, node)) or (None, None)
+            cost = None if any(nested_nodes(node.proto)) else rough_cost(graph, node)
+            nbytes, flops = cost or (None, None)
             uncovered.append(Uncovered(op=node.kind, reason=made, nodes=1, bytes=nbytes, flops=flops))
             inner = (Node(each, node.opsets).kind for each in nested_nodes(node.proto))
             uncovered += [Uncovered(op=kind, reason=INSIDE, nodes=1) for kind in inner if _may_work(kind)]
@@ -90,7 +93,7 @@ class _Kinds:
 
     def works(self, node: Node) -> bool:
         inputs, outputs = ({name for name in names if name} for names in (node.proto.input, node.proto.output))
-        if any(nested_nodes(node.proto)) or node.kind.startswith(("Random", "Bernoulli", "Multinomial")):
+        if any(nested_nodes(node.proto)) or node.is_random:
             return True
         if inputs <= self._constant and (inputs or node.kind == "Constant"):
             self._constant |= outputs
@@ -99,7 +102,7 @@ class _Kinds:
                 self.viewed[name] = self.viewed.get(node.input(0), node.input(0))
             if node.input(0) not in self.fixed:
                 return False
-        elif node.kind not in _FROM_SHAPES[:2]:
+        elif node.kind not in _MEASURING:
             bookkeeping = node.kind in _FROM_SHAPES or all(map(self._is_bookkeeping, outputs))
             if not (inputs and inputs <= self.fixed and bookkeeping):
                 return True
