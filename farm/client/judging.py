@@ -1,11 +1,13 @@
-"""Answers a CompareQuery from a store."""
+"""Answers the queries for verdicts from a store."""
 
-from farm.client.messages import CompareQuery, Judgement
+from farm.client.messages import CompareQuery, HistoryQuery, Judgement
 from farm.model.errors import InputError
 from farm.store.database import Store
 from farm.store.results import load_results
 from farm.store.runs import find_run
+from farm.verdicts.commit_history import find_commit_histories
 from farm.verdicts.compare import compare_adapters, compare_run, compare_runs
+from farm.verdicts.history import History, find_histories
 
 
 def judge(store: Store, query: CompareQuery) -> Judgement:
@@ -28,3 +30,15 @@ def judge(store: Store, query: CompareQuery) -> Judgement:
         b_statuses=sorted({result.status for result in sides if result.side == "b"}),
         warnings=[warning for each in (base, run) if each for warning in each.caveats],
     )
+
+
+def histories(store: Store, query: HistoryQuery) -> list[History]:
+    if query.by_commit:
+        found = find_commit_histories(store, query.wants, commits=query.last)
+        where = "the history by commit, which needs --kernels and a clean commit,"
+    else:
+        found = find_histories(store, query.wants, runs=query.last)
+        where = "the history, which leaves out experiments,"
+    if not found and (query.ops or query.cases or query.adapters):
+        raise query.nothing_found(where)
+    return found

@@ -1,6 +1,6 @@
 """The Farm on a store: all that a head does, and all that a command does without one.
 
-Methods import what they need, because statistics, charts and the engine each take a while to load.
+Statistics, charts and the engine each take a while to load, so only the methods that need them import them.
 """
 
 from __future__ import annotations
@@ -8,46 +8,44 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Self
 
-from farm.client.messages import Accepted, Imported
+from farm.client import schedules
+from farm.client.accepting import accept
+from farm.client.messages import (
+    Acceptance,
+    Accepted,
+    CompareQuery,
+    HistoryQuery,
+    Imported,
+    Judgement,
+    NewSchedule,
+    ScheduleDetail,
+    ScheduleStatus,
+)
 from farm.engine.stored_runs import cancel_stored, stored_progress
 from farm.engine.tensors import discard_tensors, move_tensors
+from farm.engine.winners import stored_winners
 from farm.model.base import content_hash
 from farm.model.defaults import RUNTIMES
 from farm.model.errors import FarmError, InputError
-from farm.model.filters import CaseFilter
 from farm.model.fleet import AdapterHealth
 from farm.model.guest import GuestList
-from farm.store.baselines import accept_baselines, list_baselines
+from farm.store import guests
+from farm.store.backups import back_up
+from farm.store.baselines import list_baselines
 from farm.store.blobs import add_blobs, load_blob
 from farm.store.claims import abandoned_runs, refuse_if_live
-from farm.store.findings import settle_adapters
-from farm.store.guests import (
-    add_invitation,
-    forget_guest,
-    list_guests,
-    list_invitations,
-    revoke_invitation,
-    set_trust,
-    trust_in,
-)
+from farm.store.deletion import delete_runs
 from farm.store.results import load_results
 from farm.store.runs import find_run, pending_job_ids, run_adapters
 from farm.store.schedules import remove_schedule
 from farm.store.summaries import summarize_runs
+from farm.store.transfer import Archive, unpack_runs
 
 if TYPE_CHECKING:
-    from farm.client.messages import (
-        Acceptance,
-        CompareQuery,
-        HistoryQuery,
-        Judgement,
-        NewSchedule,
-        ScheduleDetail,
-        ScheduleStatus,
-    )
     from farm.engine.coordinator import Coordinator
     from farm.model.adapter import Offer
     from farm.model.filters import RunFilter
@@ -59,7 +57,6 @@ if TYPE_CHECKING:
     from farm.store.baselines import Baseline
     from farm.store.database import Store
     from farm.store.summaries import RunSummary
-    from farm.store.transfer import Archive
     from farm.verdicts.history import History
     from farm.verdicts.ranking import Ranking
     from farm.workers.ray.node import RayNode
@@ -103,29 +100,19 @@ class LocalFarm:
     def submit(self, submission: Submission) -> Run:
         from farm.engine.assignment import choose_offers, runtimes_to_start
 
-        wanted = submission.adapters, submission.runtimes
-        return self._started(runtimes_to_start(*wanted), lambda offers: choose_offers(offers, *wanted)).submit(
-            submission
-        )
+        selectors, runtimes = submission.adapters, submission.runtimes
+        check = partial(choose_offers, selectors=selectors, runtimes=runtimes)
+        return self._started(runtimes_to_start(selectors, runtimes), check).submit(submission)
 
     def resume(self, run: str, *, save_tensors: bool = False) -> Run:
         found = find_run(self.store, run)
         if found.state == "done":
             return found
         refuse_if_live(self.store, found.run)
-
-        def check(offers: list[Offer]) -> None:
-            owing = {adapter for _, adapter in pending_job_ids(self.store, found.run)}
-            if owing and owing.isdisjoint(offer.adapter.id for offer in offers):
-                raise FarmError(
-                    f"run {found.run} needs {', '.join(sorted(owing))}, which this machine does not offer;"
-                    " give the --icd that it had, or if it ran on a head, start `farm serve` and resume it there"
-                )
-
-        runtimes = {adapter.runtime for adapter in run_adapters(self.store, found.run)}
-        return self._started([each for each in RUNTIMES if each in runtimes], check).resume(
-            found.run, save_tensors=save_tensors
-        )
+        used = {adapter.runtime for adapter in run_adapters(self.store, found.run)}
+        check = partial(_require_an_owing_adapter, self.store, found.run)
+        coordinator = self._started([each for each in RUNTIMES if each in used], check)
+        return coordinator.resume(found.run, save_tensors=save_tensors)
 
     def cancel(self, run: str) -> Run:
         return self.coordinator.cancel(run) if self.coordinator else cancel_stored(self.store, run)
@@ -157,20 +144,20 @@ class LocalFarm:
         self.coordinator.fleet.forget(machine)
 
     def invite(self, new: NewInvitation) -> IssuedInvitation:
-        return add_invitation(self.store, new)
+        return guests.add_invitation(self.store, new)
 
     def guests(self) -> GuestList:
         with self.store.snapshot() as store:
-            return GuestList(invitations=list_invitations(store), guests=list_guests(store))
+            return GuestList(invitations=guests.list_invitations(store), guests=guests.list_guests(store))
 
     def revoke(self, invitation: str) -> None:
-        revoke_invitation(self.store, invitation)
+        guests.revoke_invitation(self.store, invitation)
 
     def trust(self, guest: str, *, trusted: bool = True) -> Guest:
-        return set_trust(self.store, guest, trusted)
+        return guests.set_trust(self.store, guest, trusted)
 
     def forget_guest(self, guest: str) -> Guest:
-        forgotten = forget_guest(self.store, guest)
+        forgotten = guests.forget_guest(self.store, guest)
         if self.coordinator:
             self.coordinator.fleet.forget_guest(forgotten.id)
         return forgotten
@@ -188,14 +175,10 @@ class LocalFarm:
             return {name: load_blob(store, name) for name in hashes}
 
     def winners(self, jobs: Sequence[Job]) -> list[list[Result]]:
-        from farm.engine.winners import stored_winners
-
         with self.store.snapshot() as store:
             return stored_winners(store, jobs)
 
     def delete(self, runs: Sequence[str], *, with_baselines: bool = False) -> list[Run]:
-        from farm.store.deletion import delete_runs
-
         deleted = delete_runs(self.store, runs, with_baselines=with_baselines)
         for run in deleted:
             discard_tensors(self.store, run.run)
@@ -214,70 +197,37 @@ class LocalFarm:
             return rank_runs(store, [find_run(store, run).run for run in runs], by)
 
     def history(self, query: HistoryQuery) -> list[History]:
-        from farm.verdicts.commit_history import find_commit_histories
-        from farm.verdicts.history import find_histories
+        from farm.client.judging import histories
 
         with self.store.snapshot() as store:
-            if query.by_commit:
-                histories = find_commit_histories(store, query.wants, commits=query.last)
-            else:
-                histories = find_histories(store, query.wants, runs=query.last)
-        if not histories and (query.ops or query.cases or query.adapters):
-            which = "by commit, which needs --kernels and a clean commit," if query.by_commit else None
-            raise query.nothing_found(f"the history {which}" if which else "the history, which leaves out experiments,")
-        return histories
+            return histories(store, query)
 
     def accept_baselines(self, acceptance: Acceptance) -> Accepted:
-        with self.store.transaction():
-            run = find_run(self.store, acceptance.run).run
-            accepted = accept_baselines(self.store, run, acceptance.wants_result, acceptance.note)
-            if not (acceptance.ops or acceptance.cases):
-                settle_adapters(self.store, {result.adapter.id for result in accepted})
-        is_trusted, chosen = trust_in(self.store), CaseFilter(adapters=acceptance.adapters)
-        untrusted = [
-            each for each in run_adapters(self.store, run) if not is_trusted(each) and chosen.wants(each, "", "")
-        ]
-        warnings = [f"{each.host} is left out until `farm guests trust {each.host}`" for each in untrusted]
-        if not accepted:
-            cause = "; ".join(warnings) or "an `ab` run cannot be a baseline"
-            raise InputError(f"run {run} has no such verified and timed result; {cause}")
-        return Accepted(run=run, baselines=len(accepted), warnings=warnings)
+        return accept(self.store, acceptance)
 
     def baselines(self, *, replaced: bool = False) -> list[Baseline]:
         with self.store.snapshot() as store:
             return list_baselines(store, replaced=replaced)
 
     def add_schedule(self, new: NewSchedule) -> ScheduleStatus:
-        from farm.client.schedules import add_schedule
-
-        return add_schedule(self.store, new)
+        return schedules.add_schedule(self.store, new)
 
     def schedules(self) -> list[ScheduleStatus]:
-        from farm.client.schedules import schedule_statuses
-
         with self.store.snapshot() as store:
-            return schedule_statuses(store)
+            return schedules.schedule_statuses(store)
 
     def schedule(self, name: str) -> ScheduleDetail:
-        from farm.client.schedules import schedule_detail
-
         with self.store.snapshot() as store:
-            return schedule_detail(store, name)
+            return schedules.schedule_detail(store, name)
 
     def pause_schedule(self, name: str) -> None:
-        from farm.client.schedules import pause_schedule
-
-        pause_schedule(self.store, name)
+        schedules.pause_schedule(self.store, name)
 
     def resume_schedule(self, name: str) -> None:
-        from farm.client.schedules import resume_schedule
-
-        resume_schedule(self.store, name)
+        schedules.resume_schedule(self.store, name)
 
     def run_schedule_now(self, name: str) -> None:
-        from farm.client.schedules import request_sweep
-
-        request_sweep(self.store, name)
+        schedules.request_sweep(self.store, name)
 
     def remove_schedule(self, name: str) -> None:
         remove_schedule(self.store, name)
@@ -301,8 +251,6 @@ class LocalFarm:
             return export_csv(store, runs)
 
     def import_runs(self, archive: Archive) -> list[Imported]:
-        from farm.store.transfer import unpack_runs
-
         return [Imported(run=run, outcome=outcome) for run, outcome in unpack_runs(self.store, archive)]
 
     def metrics(self) -> bytes:
@@ -318,11 +266,10 @@ class LocalFarm:
             write_history(store, output, since)
 
     def backup(self, destination: Path) -> None:
-        from farm.store.backups import back_up
-
         back_up(self.store, destination)
 
     def _started(self, runtimes: Sequence[str], check: Callable[[list[Offer]], object]) -> Coordinator:
+        """`check` may refuse this machine's adapters before Ray is up. A running coordinator judges for itself."""
         if not self.coordinator:
             from farm.engine.embedded import through_ray
 
@@ -330,3 +277,12 @@ class LocalFarm:
                 through_ray(self.store, self._icds, runtimes, check)
             )
         return self.coordinator
+
+
+def _require_an_owing_adapter(store: Store, run_id: str, offers: list[Offer]) -> None:
+    owing = {adapter for _, adapter in pending_job_ids(store, run_id)}
+    if owing and owing.isdisjoint(offer.adapter.id for offer in offers):
+        raise FarmError(
+            f"run {run_id} needs {', '.join(sorted(owing))}, which this machine does not offer;"
+            " give the --icd that it had, or if it ran on a head, start `farm serve` and resume it there"
+        )

@@ -70,6 +70,9 @@ class NewSchedule(Model):
     submission: Submission | None = None
 
 
+ScheduleState = Literal["running", "due", "paused", "waiting"]
+
+
 class ScheduleStatus(Model):
     name: str
     cron: str | None
@@ -78,7 +81,7 @@ class ScheduleStatus(Model):
     request: Request
     # Whether it runs a copy of the files that the request names, as they were when it was added.
     copied: bool = False
-    state: Literal["running", "due", "paused", "waiting"]
+    state: ScheduleState
     next_at: AwareDatetime | None
     last_success_at: AwareDatetime | None
     # The latest sweep that has ended, and why it failed if it did.

@@ -62,15 +62,21 @@ def _are_local(runs: Sequence[str]) -> bool:
     if any(run.startswith("latest") for run in runs) or not store_path().exists():
         return False
     try:
-        with open_farm(None, None) as local:
-            return all(local.progress(run) for run in runs)
+        _look_up(runs, None, None)
     except FarmError:
         return False
+    return True
 
 
 def _are_on_head(runs: Sequence[str], address: str, token_file: Path | None) -> bool:
     try:
-        with open_farm(address, token_file) as head:
-            return all(head.progress(run) for run in runs)
+        _look_up(runs, address, token_file)
     except (UnknownRun, Unreachable):
         return False
+    return True
+
+
+def _look_up(runs: Sequence[str], address: str | None, token_file: Path | None) -> None:
+    with open_farm(address, token_file) as farm:
+        for run in runs:
+            farm.progress(run)

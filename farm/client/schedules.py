@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from farm.client.cron import next_firing, time_zone
-from farm.client.messages import NewSchedule, ScheduleDetail, ScheduleStatus
+from farm.client.messages import NewSchedule, ScheduleDetail, ScheduleState, ScheduleStatus
 from farm.engine.stored_runs import require_blobs
 from farm.model.base import content_hash
 from farm.model.errors import InputError
@@ -90,13 +90,19 @@ def _keep(store: Store, submission: Submission) -> str:
 
 def _status(store: Store, schedule: Schedule) -> ScheduleStatus:
     last = last_sweep(store, schedule.name, finished=True)
-    due = schedule.run_now or (schedule.next_at is not None and schedule.next_at <= datetime.now(UTC))
-    running = last_sweep(store, schedule.name, finished=False) is not None
     return ScheduleStatus(
         **schedule.model_dump(include=set(ScheduleStatus.model_fields)),
         copied=schedule.submission is not None,
-        state="running" if running else "due" if due else "paused" if schedule.paused else "waiting",
+        state=_state(store, schedule),
         last_run=last.run if last else None,
         last_error=last.error if last else None,
         open_findings=len(open_findings(store, schedule.name)),
     )
+
+
+def _state(store: Store, schedule: Schedule) -> ScheduleState:
+    if last_sweep(store, schedule.name, finished=False):
+        return "running"
+    if schedule.run_now or (schedule.next_at and schedule.next_at <= datetime.now(UTC)):
+        return "due"
+    return "paused" if schedule.paused else "waiting"
