@@ -20,6 +20,7 @@ from farm.model.job import MIN_EFFECT
 from farm.model.request import Prepared, Request, build_request, from_options
 from farm.model.result import Result, headlines, warnings_of
 from farm.model.run import Run, State
+from farm.reports.text import lost_notice
 from farm.store.database import Store
 from farm.verdicts.comparison import Comparison, Verdicts
 from farm.verdicts.history import History
@@ -163,7 +164,7 @@ def ab(
     with _open(address, token_file, needs_queue=True) as farm:
         finished = carry_out(farm, prepared, _LISTENER)
         _results(farm, finished)
-        return farm.compare(CompareQuery(run=finished.run, min_effect=min_effect)).verdicts
+        return _verdicts(farm, CompareQuery(run=finished.run, min_effect=min_effect))
 
 
 def tune(
@@ -208,11 +209,11 @@ def compare(
     One run alone is judged against the baselines, or its `new_adapter` against its `base_adapter`.
     """
     runs = [side if isinstance(side, str) else side.run for side in (base, new) if side is not None]
-    sides = {"run": runs[-1], "base": runs[0] if runs[1:] else None}
+    sides = {"run": runs[0]} if new is None else {"base": runs[0], "run": runs[1]}
     adapters = {"base_adapter": base_adapter, "new_adapter": new_adapter}
     query = from_options(CompareQuery, {**sides, **adapters, "min_effect": min_effect})
     with _open(address, token_file, runs=runs) as farm:
-        return farm.compare(query).verdicts
+        return _verdicts(farm, query)
 
 
 def history(
@@ -235,8 +236,10 @@ def _open(
     address: str | None, token_file: PathLike | None, *, runs: Sequence[str] = (), needs_queue: bool = False
 ) -> AbstractContextManager[Farm]:
     global _latest_is_local
-    _latest_is_local &= not needs_queue
-    if address is None and not (_latest_is_local and any(run.startswith("latest") for run in runs)):
+    if needs_queue:
+        _latest_is_local = False
+    stays_here = _latest_is_local and any(run.startswith("latest") for run in runs)
+    if address is None and not stays_here:
         address = os.environ.get("FARM_ADDRESS")
     token_file = token_file or os.environ.get("FARM_TOKEN_FILE")
     return open_farm(address, Path(token_file) if token_file else None, runs=runs, needs_queue=needs_queue)
@@ -245,14 +248,15 @@ def _open(
 def _request(paths: Sequence[PathLike], options: RunOptions, kernels: PathLike | None = None, **fields: Any) -> Request:
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-    models = options.get("model") or ()
+    model = options.get("model") or ()
+    models = [model] if isinstance(model, str | os.PathLike) else model
     return build_request(
         {
             "paths": [Path(path) for path in paths],
             "kernels": None if kernels is None else Path(kernels),
             "ops": _listed(options.get("ops")),
             "cases": _listed(options.get("cases")),
-            "models": [Path(each) for each in ([models] if isinstance(models, str | os.PathLike) else models)],
+            "models": [Path(each) for each in models],
             "dims": [f"{name}={size}" for name, size in (options.get("dims") or {}).items()],
             "adapters": _listed(options.get("adapter") or ()),
             "runtimes": _listed(options.get("runtime")),
@@ -269,6 +273,7 @@ def _listed(names: Names | None) -> list[str]:
 
 
 def _warn(messages: Iterable[str]) -> None:
+    """For the helpers that a public function calls: the warning names the line that called that function."""
     for message in messages:
         warnings.warn(message, stacklevel=4)
 
@@ -278,6 +283,7 @@ _LISTENER = Listener(tell=lambda note: _warn([note]))
 
 def _warned(prepared: Prepared) -> Prepared:
     _warn(prepared.warnings)
+    _warn([lost_notice(prepared.lost)] if prepared.lost else [])
     return prepared
 
 
@@ -285,6 +291,12 @@ def _results(farm: Farm, run: Run) -> list[Result]:
     results = farm.results(run.run)
     _warn(warnings_of(results))
     return results
+
+
+def _verdicts(farm: Farm, query: CompareQuery) -> Verdicts:
+    judgement = farm.compare(query)
+    _warn(judgement.warnings)
+    return judgement.verdicts
 
 
 def _measurements(run: Run, results: list[Result]) -> Measurements:

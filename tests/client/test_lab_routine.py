@@ -135,10 +135,12 @@ def test_an_operator_that_hangs_or_crashes_fails_its_own_sweep_alone(head, tmp_p
 def test_python_reaches_the_head(head, tmp_path, farm_home):
     write_copy(tmp_path / "a", "Scripted", threads=(32, 64))
     write_copy(tmp_path / "b", "Scripted", threads=(32, 64), wrong=True)
+    (tmp_path / "b/Scripted/bench.json").unlink()
     measured = api.submit(cases="rank3_end_past_dim", budget=0.01, title="scripted", tags={"by": "python"})
     assert (measured.state, api.load().tags) == ("done", {"by": "python"})
     assert [each.points[-1].run for each in api.history(cases="rank3_end_past_dim")] == [measured.run]
-    assert [each.verdict for each in api.ab(tmp_path / "a", tmp_path / "b", budget=0.01)] == ["broken"]
+    with pytest.warns(UserWarning, match="Scripted small"):
+        assert [each.verdict for each in api.ab(tmp_path / "a", tmp_path / "b", budget=0.01)] == ["broken"]
     assert [len(each.trials) for each in api.tune(kernels=tmp_path / "a", budget=0.01).results] == [2]
     assert not farm_home.exists()
 
