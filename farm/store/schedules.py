@@ -68,7 +68,7 @@ def last_sweep(store: Store, schedule: str, *, finished: bool) -> Sweep | None:
 def latest_sweeps(store: Store, schedule: str, count: int) -> list[Sweep]:
     """Newest first."""
     rows = store.query("SELECT document FROM sweeps WHERE schedule = ? ORDER BY rowid DESC LIMIT ?", [schedule, count])
-    return [Sweep.model_validate_json(document) for (document,) in rows]
+    return store.parse_readable(Sweep, rows, "sweeps")
 
 
 def sweep_counts(store: Store, schedule: str) -> dict[str, int]:

@@ -19,7 +19,7 @@ def has_any_winner(store: Store, adapter_id: str, job: Job) -> bool:
     return bool(
         store.query(
             "SELECT 1 FROM winners JOIN results ON results.id = winners.result"
-            " WHERE winners.adapter = ? AND case_hash = ? AND json_extract(document, '$.op') = ? LIMIT 1",
+            " WHERE winners.adapter = ? AND case_hash = ? AND op = ? LIMIT 1",
             [adapter_id, job.case_hash, job.op],
         )
     )

@@ -10,7 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from farm.client.schedules import schedule_detail
+from farm.engine.winners import with_winners
 from farm.model.filters import RunFilter
+from farm.model.job import Candidate, Job
 from farm.reports.archive import export_archive
 from farm.reports.metrics.exposition import exposition
 from farm.store.baselines import accept_baselines, baselines_for, list_baselines
@@ -65,11 +68,22 @@ def test_metrics_and_listings_carry_on_with_a_warning(released, caplog, damage):
         released.query(f"INSERT INTO sweeps VALUES (?1, ?2, ?1, {damage})", [finished, schedule.name])
     released.query(f"UPDATE measured_adapters SET document = {damage}")
     assert schedule.name.encode() in exposition(released)
+    shown = schedule_detail(released, schedule.name)
+    assert (shown.sweeps, shown.findings) == ([], [])
     released.query(f"UPDATE schedules SET document = {damage}")
     assert list_schedules(released) == []
     remove_schedule(released, schedule.name)
     for table in ("fleet", "findings", "sweeps", "measured_adapters", "schedules"):
         assert f"damaged row in table {table} " in caplog.text
+
+
+def test_a_damaged_winner_of_older_kernels_is_only_stale(store):
+    old = result()
+    store_run(store, "tuned", [old], kind="tune")
+    store.query("UPDATE results SET document = '{'")
+    job = Job(op=old.op, case=old.case, case_hash=old.case_hash, candidates=[Candidate(source_hash="0" * 32)])
+    [untuned] = with_winners(store, old.adapter, [job])
+    assert "winner is stale" in untuned.warnings[0]
 
 
 def test_a_run_damaged_on_the_disk_is_deleted_with_its_index_entries(farm_home):
