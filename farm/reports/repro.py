@@ -181,17 +181,11 @@ def _zip(members: Mapping[str, bytes], compression: int) -> bytes:
 
 
 def _readme(result: Result, program: Program, warnings: Sequence[str]) -> str:
-    roof = f"; a plain copy of as many bytes took {result.roof_us:.1f} µs" if result.roof_us else ""
-    timing = (
-        f"It took {result.median_us:.1f} µs ({result.cache} cache, timer: {result.timer}){roof}."
-        if result.median_us
-        else "It is right."
-    )
     wgpu = result.versions.get("wgpu", "")
     return _README.format(
         result=result,
         adapter=result.adapter,
-        finding=f"    {' '.join(result.reason.split())}" if result.reason else timing,
+        finding=f"    {' '.join(result.reason.split())}" if result.reason else _timing(result),
         runtime_version=result.versions.get(result.adapter.runtime, "(version not recorded)"),
         page=_PAGE * (result.adapter.runtime != "wgpu"),
         variant=program.variant,
@@ -200,6 +194,14 @@ def _readme(result: Result, program: Program, warnings: Sequence[str]) -> str:
         warnings="".join(f"- Warning: {warning}\n" for warning in warnings) + "\nTo run it:\n",
         wgpu=f"wgpu=={wgpu}" if re.fullmatch(r"[\w.]+", wgpu) else "wgpu",
     )
+
+
+def _timing(result: Result) -> str:
+    if not result.median_us:
+        return "It is right."
+    plain = "plain arithmetic with as many FLOPs" if result.roof_peak else "a plain copy of as many bytes"
+    roof = f"; {plain} took {result.roof_us:.1f} µs" if result.roof_us else ""
+    return f"It took {result.median_us:.1f} µs ({result.cache} cache, timer: {result.timer}){roof}."
 
 
 def _file_name(text: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 from farm.client.running import run_locally
 from farm.engine.preparing import prepare
+from farm.model.job import Settings
 from farm.model.request import Request
 from farm.model.result import unmeasured
 from farm.reports.repro import write_repro
@@ -15,6 +16,7 @@ from farm.store.results import load_results
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
 from tests.support.effort import thorough
+from tests.support.results import result
 
 # The script must not lean on anything that only the farm installs.
 WITHOUT_THE_FARM = """
@@ -92,8 +94,17 @@ def test_a_kernel_that_keeps_state_between_launches(store, tmp_path):
     assert "(launch 2)" in run_script(tmp_path / "bug", expect=1)
 
 
-def test_a_crash_is_bundled_with_every_set_of_inputs(store, scans, tmp_path):
+def test_the_readme_says_which_kind_of_roof_a_time_is_held_to(scans, tmp_path):
     prepared = prepare(Request(paths=[scans], cases=["a"]))
+    [job] = prepared.submission.jobs
+    timed = result(op=job.op, case_hash=job.case_hash, source_hash=job.candidates[0].source_hash)
+    for peak, roof in ((None, "copy of as many bytes"), ("float32", "arithmetic with as many FLOPs")):
+        write_repro(timed.model_copy(update={"roof_peak": peak}), [], prepared.blobs, tmp_path / roof)
+        assert f"{roof} took 5.0 µs" in (tmp_path / roof / "README.md").read_text()
+
+
+def test_a_crash_is_bundled_with_every_set_of_inputs(store, scans, tmp_path):
+    prepared = prepare(Request(paths=[scans], cases=["a"], settings=Settings(check_only=True)))
     results = load_results(store, run_locally(store, prepared).run)
     [crash] = unmeasured(prepared.submission.jobs[0], results[0].adapter, "crashed", "signal 11")
     known = crash.model_copy(update={"capabilities": results[0].capabilities})
