@@ -22,7 +22,7 @@ from farm.model.errors import FarmError, UnknownRun
 from farm.model.fleet import AdapterHealth, Progress
 from farm.model.job import Job, Submission
 from farm.model.run import Run, State
-from farm.store.claims import claim_run, mark_abandoned_runs, runs_of_head
+from farm.store.claims import claim_run, runs_of_head
 from farm.store.database import Store, StoreError
 from farm.store.fleet import last_saved_fleet, save_fleet
 from farm.store.runs import create_run, find_run, pending_job_ids, set_state
@@ -129,7 +129,9 @@ class Coordinator:
             return assign(self._store, submission, self.offers())
         except FarmError as error:
             away = sorted({health.offer.adapter.host for health in self.fleet.health() if health.state == "offline"})
-            raise type(error)(f"{error} (offline: {', '.join(away)})") if away else error from None
+            if not away:
+                raise
+            raise type(error)(f"{error} (offline: {', '.join(away)})") from None
 
     def _make_lane(self, node: str, offers: list[Offer]) -> Lane:
         supervisors = [Supervisor(each, partial(self._start_actor, node, each), self._policy) for each in offers]
@@ -176,13 +178,15 @@ class Coordinator:
                 self._review(run, fleet, held_up)
             self._save_states()
         if self._head:
-            states = {name: (health.offer, health.state, health.reason) for name, health in fleet.items()}
-            snapshot = (states, time.monotonic() // SAVE_FLEET_S)
-            if snapshot != self._saved_fleet:
-                save_fleet(self._store, fleet.values())
-                self._saved_fleet = snapshot
-                # Or a killed `farm run` on this store would count as queued, and be watched, for ever.
-                mark_abandoned_runs(self._store)
+            self._save_fleet(fleet)
+
+    def _save_fleet(self, fleet: dict[str, AdapterHealth]) -> None:
+        """On each change, and every so often to show that the head is alive."""
+        states = {name: (health.offer, health.state, health.reason) for name, health in fleet.items()}
+        current = (states, time.monotonic() // SAVE_FLEET_S)
+        if current != self._saved_fleet:
+            save_fleet(self._store, fleet.values())
+            self._saved_fleet = current
 
     def _review(self, run: ActiveRun, fleet: dict[str, AdapterHealth], held_up: set[str]) -> None:
         try:
@@ -190,24 +194,22 @@ class Coordinator:
         except UnknownRun:
             # It was cancelled and deleted since the last look.
             state = "cancelled"
-        owing = +run.left
-        blocked = _blocked(run, fleet)
+        owing, wait_s = run.owing, self._policy.wait_s
+        blocked = _blocked(owing, fleet)
+        run.mark_blocked(blocked)
         if state == "cancelled":
             self._drop(run.id)
         elif not owing:
             self._end(run.id, "done")
         elif run.problem:
             self._end(run.id, "incomplete", [run.problem])
-        elif self.fleet.settled() and all(run.blocked_for(name) > self._policy.wait_s for name in owing):
-            self._end(run.id, "incomplete", [f"gave up after {self._policy.wait_s:g} s: {n}" for n in blocked.values()])
+        elif self.fleet.settled() and all(run.blocked_for(name) > wait_s for name in owing):
+            self._end(run.id, "incomplete", [f"gave up after {wait_s:g} s: {why}" for why in blocked.values()])
         else:
+            busy = [name for name in owing if name in held_up]
             self._notes[run.id] = [
-                *(f"waiting up to {self._policy.wait_s:g} s: {note}" for note in blocked.values()),
-                *(
-                    f"waiting for the card of {name}, which another process is using"
-                    for name in owing
-                    if name in held_up
-                ),
+                *(f"waiting up to {wait_s:g} s: {why}" for why in blocked.values()),
+                *(f"waiting for the card of {name}, which another process is using" for name in busy),
             ]
             if state == "queued" and run.last_turn:
                 self._unsaved[run.id] = "running"
@@ -222,14 +224,13 @@ class Coordinator:
                 del self._unsaved[run_id]
 
 
-def _blocked(run: ActiveRun, fleet: dict[str, AdapterHealth]) -> dict[str, str]:
-    """Why, for each adapter that owes the run a job and cannot do it now."""
+def _blocked(owing: list[str], fleet: dict[str, AdapterHealth]) -> dict[str, str]:
+    """Why, for each adapter that owes a run a job and cannot do it now."""
     reasons = {}
-    for name in +run.left:
+    for name in owing:
         health = fleet.get(name)
         if health is None:
             reasons[name] = f"{name} is offered by no machine"
         elif health.state != "up":
             reasons[name] = f"{name} is {health.state} ({health.reason})"
-    run.blocked_since = {name: run.blocked_since.get(name, time.monotonic()) for name in reasons}
     return reasons

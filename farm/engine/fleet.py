@@ -49,7 +49,8 @@ class Fleet:
             host = health.offer.adapter.host
             if health.state != "offline":
                 # Nothing waits for a guest.
-                self._expected.update([] if health.offer.adapter.guest else [host])
+                if not health.offer.adapter.guest:
+                    self._expected.add(host)
                 health = health.model_copy(update={"state": "offline", "reason": "it has not rejoined this head yet"})
             self._offline.setdefault(host, []).append(health)
 

@@ -33,14 +33,23 @@ class ActiveRun:
         # By adapter: the jobs without a result, when it last served this run, and since when it has been unusable.
         self.left = Counter({adapter: len(tasks) for adapter, tasks in self.waiting.items()})
         self.last_turn: dict[str, int] = {}
-        self.blocked_since: dict[str, float] = {}
+        self._blocked_since: dict[str, float] = {}
         # Why its results cannot be kept, as when the disk is full.
         self.problem: str | None = None
         self.closed = threading.Event()
 
+    @property
+    def owing(self) -> list[str]:
+        """The adapters that have jobs left."""
+        return [adapter for adapter, count in self.left.items() if count]
+
+    def mark_blocked(self, adapters: Iterable[str]) -> None:
+        """These, and no others, cannot take a job now."""
+        self._blocked_since = {adapter: self._blocked_since.get(adapter, time.monotonic()) for adapter in adapters}
+
     def blocked_for(self, adapter: str) -> float:
         """Seconds; negative for an adapter that is not blocked."""
-        return time.monotonic() - self.blocked_since.get(adapter, math.inf)
+        return time.monotonic() - self._blocked_since.get(adapter, math.inf)
 
 
 class JobQueue:

@@ -17,7 +17,7 @@ _KERNEL_FILES = ("*.py", "*.wgsl", "*bench.json", "*test.json")
 
 
 def provenance(folder: Path, prepared: Prepared) -> dict[str, Any]:
-    """Fields of a run's Origin. None for a folder that git does not track, such as a package inside a checkout."""
+    """Fields of a run's Origin, or none for a folder that git does not track, such as a package inside a checkout."""
     with suppress(GitError, InputError):
         if git(folder, "ls-files", timeout_s=_GIT_TIMEOUT_S):
             return _of_tracked(folder, prepared)

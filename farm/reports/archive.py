@@ -10,8 +10,8 @@ from pathlib import Path
 
 from farm.model.errors import InputError
 from farm.model.parsing import NotJson, parse_json
-from farm.store.database import FORMAT_VERSION, Store
-from farm.store.transfer import Archive, pack_runs
+from farm.store.database import Store
+from farm.store.transfer import ARCHIVE_FORMAT, Archive, pack_runs
 
 # About 50,000 results with their samples. The file is held in memory, several times over.
 MAX_BYTES = 512 << 20
@@ -81,6 +81,6 @@ def _parse(content: bytes) -> Archive:
         version = re.search(rb'"farm_export"\s*:\s*([^\s,}]{1,20})', content)
         if not version:
             raise InputError("was not written by `farm export`") from error
-        if version[1].isdigit() and int(version[1]) > FORMAT_VERSION:
+        if version[1].isdigit() and int(version[1]) > ARCHIVE_FORMAT:
             raise InputError(f"has format {int(version[1])}, which this farm cannot read; upgrade it") from error
         raise

@@ -1,13 +1,11 @@
 """Which process works on a run, so that a killed run can be told from a live one."""
 
-import contextlib
 import os
-from datetime import UTC, datetime
 
 import psutil
 
 from farm.model.errors import InputError
-from farm.store.database import Store, StoreError
+from farm.store.database import Store
 
 UNFINISHED_CLAIMS = (
     "SELECT run, pid, started_at, by_head FROM claims JOIN runs USING (run) WHERE state IN ('queued', 'running')"
@@ -39,18 +37,6 @@ def abandoned_runs(store: Store, *, by_head: bool) -> list[str]:
     """Unfinished runs whose process is gone."""
     rows = store.query(f"{UNFINISHED_CLAIMS} AND by_head = ?", [by_head])
     return [run_id for run_id, pid, started_at, _ in rows if not is_alive(pid, started_at)]
-
-
-def mark_abandoned_runs(store: Store) -> None:
-    """Call the runs of killed commands `incomplete`. A head's runs stay queued for its return."""
-    if abandoned_runs(store, by_head=False):
-        # A full or read-only store must stay readable.
-        with contextlib.suppress(StoreError), store.transaction():
-            store.execute_many(
-                "UPDATE runs SET state = 'incomplete', document = iif(json_valid(document),"
-                " json_set(document, '$.state', 'incomplete', '$.finished_at', ?), document) WHERE run = ?",
-                [(datetime.now(UTC).isoformat(), run_id) for run_id in abandoned_runs(store, by_head=False)],
-            )
 
 
 def is_alive(pid: int, started_at: float) -> bool:

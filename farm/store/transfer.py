@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 from pydantic import ValidationError, model_validator
 
@@ -12,12 +12,13 @@ from farm.model.errors import InputError
 from farm.model.job import Job
 from farm.model.parsing import first_problem
 from farm.model.result import Result
-from farm.model.run import Run
+from farm.model.run import UNFINISHED, Run
 from farm.store.blobs import add_blobs, load_blob
 from farm.store.database import Store
 from farm.store.results import load_results, record_results
 from farm.store.runs import create_run, find_run, run_adapters
 
+ARCHIVE_FORMAT: Final = 2
 ImportOutcome = Literal["added", "completed", "unchanged"]
 
 
@@ -82,7 +83,7 @@ def pack_runs(store: Store, references: Iterable[str]) -> Archive:
     with store.snapshot() as view:
         runs = [_pack(view, run) for run in dict.fromkeys(find_run(view, name).run for name in references)]
         blobs = {name: load_blob(view, name).decode() for name in sorted(_blob_names(runs))}
-    return Archive(farm_export=2, runs=runs, blobs=blobs)
+    return Archive(farm_export=ARCHIVE_FORMAT, runs=runs, blobs=blobs)
 
 
 def unpack_runs(store: Store, archive: Archive) -> list[tuple[str, ImportOutcome]]:
@@ -113,7 +114,7 @@ def _pack(store: Store, run_id: str) -> PackedRun:
 
 def _unpack(store: Store, packed: PackedRun) -> ImportOutcome:
     run = packed.run
-    if run.state in ("queued", "running"):
+    if run.state in UNFINISHED:
         # Nobody works on it here, and a head must not pick up a stranger's jobs by itself.
         run = run.model_copy(update={"state": "incomplete"})
     is_new = not store.query("SELECT 1 FROM runs WHERE run = ?", [run.run])
@@ -127,8 +128,10 @@ def _unpack(store: Store, packed: PackedRun) -> ImportOutcome:
         for (job_id,), job in zip(rows, packed.jobs, strict=True)
         if job.results is not None
     ]
-    if is_new or not any(added):
-        return "added" if is_new else "unchanged"
+    if is_new:
+        return "added"
+    if not any(added):
+        return "unchanged"
     store.query("UPDATE runs SET state = ?, document = ? WHERE run = ?", [run.state, run.model_dump_json(), run.run])
     return "completed"
 
@@ -138,10 +141,10 @@ def _check_same_run(ours: PackedRun, theirs: PackedRun, store: Store) -> None:
         # One store may have thinned its raw samples.
         return [result.model_copy(update={"samples": None}) for result in job.results or []]
 
-    if [job.job for job in ours.jobs] != [job.job for job in theirs.jobs] or any(
-        one.results and other.results and summary(one) != summary(other)
-        for one, other in zip(ours.jobs, theirs.jobs, strict=True)
-    ):
+    def conflict(one: PackedJob, other: PackedJob) -> bool:
+        return one.job != other.job or bool(one.results and other.results and summary(one) != summary(other))
+
+    if len(ours.jobs) != len(theirs.jobs) or any(map(conflict, ours.jobs, theirs.jobs)):
         raise InputError(f"run {ours.run.run} is in {store.path} with other jobs or results; nothing was imported")
 
 

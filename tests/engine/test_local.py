@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import ExitStack
 
 from farm.workers.card_lock import hold_card
 from tests.support import bench
@@ -31,10 +32,12 @@ def test_a_cancelled_run_gives_up_its_job(tmp_path, farm_home):
 
 def test_a_wait_for_the_card_is_explained(farm_home):
     command = Daemon(farm_home, ["run", "--case", "rank3_end_past_dim", "--check-only"])
-    with running(command, wait=False):
-        with hold_card(bench.offer()):
+    with ExitStack() as card:
+        card.enter_context(hold_card(bench.offer()))
+        with running(command, wait=False):
             command.wait_for_log("waiting for the card of")
-        assert command.process.wait() == 0
+            card.close()
+            assert command.process.wait() == 0
 
 
 def test_it_needs_no_ray():
