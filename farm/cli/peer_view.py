@@ -7,14 +7,14 @@ from farm.cli.adapter_view import describe_adapter
 from farm.cli.result_view import run_document
 from farm.cli.table import Table
 from farm.cli.terminal import format_time, print_json, say, say_message, show_table
-from farm.engine.peers import standings
 from farm.model.peer import PeerResult
 from farm.model.result import Result, headlines
 from farm.model.run import Run
+from farm.reports.peer_ratios import peer_ratios
 
 
 def show_peers(run: Run, ours: Sequence[Result], theirs: Sequence[PeerResult], as_json: bool) -> None:
-    rows = standings(ours, theirs)
+    rows = peer_ratios(ours, theirs)
     if as_json:
         peers = [result.model_dump(mode="json") for result in theirs]
         print_json({**run_document(run, ours), "peers": peers, "standings": [row._asdict() for row in rows]})

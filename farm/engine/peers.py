@@ -1,19 +1,18 @@
 """Runs a submission's cases through the installed peer libraries, on the card that ran ours."""
 
 import os
-import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from farm.model.adapter import Adapter, Offer
 from farm.model.errors import FarmError, InputError
 from farm.model.job import Job
-from farm.model.peer import NATIVE_PEERS, PEERS, PeerResult
+from farm.model.peer import PEERS, PeerResult
 from farm.model.request import Prepared
-from farm.model.result import Result, Status, headlines
+from farm.model.result import Status
 from farm.workers.card_lock import hold_card
 from farm.workers.child import Child
 from farm.workers.discovery import discover
@@ -23,21 +22,8 @@ if TYPE_CHECKING:
     from farm.measure.measurer import Measurer
 
 _MAX_COMPILERS = 8
-BEST_NATIVE = "best native"
 # In a child process: the blobs that it has been sent.
 _blobs: dict[str, bytes] = {}
-
-
-class PeerRatio(NamedTuple):
-    """One peer against our kernels, over the cases that both timed."""
-
-    peer: str
-    op: str
-    cases: int
-    # Geometric means.
-    ours_over_roof: float
-    peer_over_roof: float
-    speedup: float
 
 
 def installed_peers(asked: Sequence[str]) -> list[str]:
@@ -78,26 +64,6 @@ def run_peers(
                 with hold_card(offer, on_wait):
                     results.append(_ask(child, offer, job, prepared, name, only_compile=False))
     return results
-
-
-def standings(ours: Sequence[Result], theirs: Sequence[PeerResult]) -> list[PeerRatio]:
-    """For each peer and for each case's best native one: a row for each operator, then one for `all`."""
-    own = {(r.op, r.case): (r.median_us, r.roof_us) for r in headlines(ours) if r.median_us and r.roof_us}
-    times: dict[str, dict[tuple[str, str], float]] = {}
-    for result in theirs:
-        key = (result.op, result.case)
-        if result.median_us and key in own:
-            for name in [result.peer, *([BEST_NATIVE] if result.peer in NATIVE_PEERS else [])]:
-                known = times.setdefault(name, {})
-                known[key] = min(result.median_us, known.get(key, result.median_us))
-    rows = []
-    for name in filter(times.__contains__, [*PEERS, BEST_NATIVE]):
-        for op in [*sorted({op for op, _ in times[name]}), "all"]:
-            keys = [key for key in times[name] if op in (key[0], "all")]
-            ours_mean = statistics.geometric_mean(own[key][0] / own[key][1] for key in keys)
-            peer_mean = statistics.geometric_mean(times[name][key] / own[key][1] for key in keys)
-            rows.append(PeerRatio(name, op, len(keys), ours_mean, peer_mean, peer_mean / ours_mean))
-    return rows
 
 
 def _fill_compile_cache(offer: Offer, jobs: Sequence[Job], prepared: Prepared) -> None:

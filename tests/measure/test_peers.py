@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from farm.engine.peers import standings
 from farm.measure.checks import CaseChecks
 from farm.measure.peers import measuring
 from farm.measure.peers.one_node import one_node_model
@@ -9,6 +8,7 @@ from farm.measure.peers.onnx_runtime import run_times
 from farm.measure.peers.peer import PeerTimes
 from farm.model.peer import PeerResult
 from farm.ops import Unsupported
+from farm.reports.peer_ratios import peer_ratios
 from tests.support.bench import built_in, make_case, make_job, measurer
 from tests.support.results import result
 
@@ -68,6 +68,6 @@ def test_standings_take_each_cases_best_native_peer():
     theirs = [
         PeerResult(op="Op", case=case, peer=peer, status="ok", median_us=us) for (peer, case), us in times.items()
     ]
-    rows = {row.peer: row for row in standings(ours, theirs) if row.op == "all"}
+    rows = {row.peer: row for row in peer_ratios(ours, theirs) if row.op == "all"}
     assert (rows["best native"].cases, rows["best native"].speedup) == (2, pytest.approx(2))
     assert (rows["onnxruntime"].cases, rows["onnxruntime"].speedup) == (1, pytest.approx(0.5))
