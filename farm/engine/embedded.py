@@ -67,9 +67,9 @@ def best_offers(
         child.close()
         offers = [offer for offer in discover(icds, runtimes=started) if offer.icd or not icds]
     ranked = sorted(choose_offers(offers, selectors, runtimes), key=preference)
-    return [
-        next(each for each in ranked if each.adapter.runtime == name) for name in dict.fromkeys(runtimes)
-    ] or ranked[:1]
+    if not runtimes:
+        return ranked[:1]
+    return [next(each for each in ranked if each.adapter.runtime == name) for name in dict.fromkeys(runtimes)]
 
 
 @contextmanager

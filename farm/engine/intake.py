@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from farm.engine.provenance import provenance
-from farm.engine.revisions import Copy, Revision, copy_of
+from farm.engine.revisions import Revision, RevisionCopy, copy_of
 from farm.model.job import Job
 from farm.model.paths import shipped
 from farm.model.request import Prepared, Request
@@ -38,8 +38,8 @@ def take_in(
 def _take_in_sides(request: Request, sides: Sides, child: Child | None) -> Prepared:
     with ExitStack() as stack:
         opened = [stack.enter_context(copy_of(side)) if isinstance(side, Revision) else side for side in sides]
-        copies = [side for side in opened if isinstance(side, Copy)]
-        folders = [side.folder if isinstance(side, Copy) else side for side in opened]
+        copies = [side for side in opened if isinstance(side, RevisionCopy)]
+        folders = [side.folder if isinstance(side, RevisionCopy) else side for side in opened]
         reword = partial(_reworded, copies)
         timeout_s = request.settings.timeout_s
         prepared = isolated(_prepare_sides, request, *folders, timeout_s=timeout_s, child=child, reword=reword)
@@ -59,11 +59,11 @@ def _prepare_sides(request: Request, a: Path | None, b: Path | None) -> Prepared
     from farm.engine.lost_cases import lost_cases
     from farm.engine.preparing import prepare_ab
 
-    prepared = prepare_ab(request, a, b, accept_checks=request.settings.accept_checks)
+    prepared = prepare_ab(request, a, b)
     return replace(prepared, lost=lost_cases(request, prepared, b))
 
 
-def _reworded(copies: Sequence[Copy], text: str) -> str:
+def _reworded(copies: Sequence[RevisionCopy], text: str) -> str:
     for copy in copies:
         text = copy.reword(text)
     return text

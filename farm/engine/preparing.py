@@ -46,15 +46,12 @@ def prepare(request: Request) -> Prepared:
     return _prepared(request, "measure", work, [sources], selection.warnings)
 
 
-def prepare_ab(request: Request, a: Path | None, b: Path | None, *, accept_checks: bool = False) -> Prepared:
+def prepare_ab(request: Request, a: Path | None, b: Path | None) -> Prepared:
     """The same jobs, each with a candidate from either folder, for the operators that the folders hold."""
     sides = {"a": find_sources(a), "b": find_sources(b)}
-    settings = request.settings.model_copy(update={"accept_checks": accept_checks})
-    request = request.model_copy(update={"settings": settings})
     if request.models:
         return _prepare_models(request, "ab", list(sides.values()))
-    asked = (request.paths, request.suite, request.ops, request.cases)
-    cases, warnings = cases_of_both(Folder(a, sides["a"]), Folder(b, sides["b"]), *asked, accept_checks)
+    cases, warnings = cases_of_both(Folder(a, sides["a"]), Folder(b, sides["b"]), request)
     work = [
         _Work(
             case.selected,
@@ -82,11 +79,8 @@ def prepare_tune(request: Request) -> Prepared:
             configurations, fields = list(_combinations(space)), {}
         else:
             configurations = [{name: values[0] for name, values in space.items()}]
-            fields = {
-                "search": Search(
-                    space=space, budget_s=request.search_s or min(SEARCH_S, request.settings.timeout_s / 2)
-                )
-            }
+            budget_s = request.search_s or min(SEARCH_S, request.settings.timeout_s / 2)
+            fields = {"search": Search(space=space, budget_s=budget_s)}
         candidates = [_candidate(source, each, name) for name in variants for each in configurations]
         work.append(_Work(selected, candidates, fields))
     return _prepared(request, "tune", work, [sources], selection.warnings)
@@ -96,8 +90,8 @@ def _prepare_models(request: Request, kind: Kind, sides: Sequence[Mapping[str, S
     """A job for each distinct case, and then one for each model's total. A case that models share runs once."""
     shared = {op: source for op, source in sides[0].items() if op in sides[-1]}
     models = _wired(request, shared)
-    cases = {(op, case.name): Selected(op, case, {}) for model in models for op, case in model.cases}
-    work = [_Work(each, _candidates_of(sides, each.op)) for each in cases.values()]
+    cases = _distinct_cases(models)
+    work = [_Work(each, _candidates_of(sides, each.op)) for each in cases]
     lone = sorted(sides[0].keys() ^ sides[-1].keys())
     warnings = [f"{op} is in only one of the folders, so both sides leave its nodes out" for op in lone]
     jobs, blobs = _jobs(request, kind, work, sides)
@@ -110,7 +104,7 @@ def _prepare_models(request: Request, kind: Kind, sides: Sequence[Mapping[str, S
     for model in models:
         total, own_blobs = total_job(model, [parts[op, case.name] for op, case in model.cases], kind, request.settings)
         jobs, blobs = [*jobs, total], blobs | own_blobs
-    return _submitted(request, jobs, blobs, [*warnings, *_unused_folders(sides, {op for op, _ in cases})])
+    return _submitted(request, jobs, blobs, [*warnings, *_unused_folders(sides, {each.op for each in cases})])
 
 
 def _wired(request: Request, sources: Mapping[str, Source]) -> list["Wired"]:
@@ -121,17 +115,21 @@ def _wired(request: Request, sources: Mapping[str, Source]) -> list["Wired"]:
     return wire_all(read_models(request.models, request.dims, sources, strict=True))
 
 
+def _distinct_cases(models: Sequence["Wired"]) -> list[Selected]:
+    return list({(op, case.name): Selected(op, case, {}) for model in models for op, case in model.cases}.values())
+
+
 def _candidates_of(sides: Sequence[Mapping[str, Source]], op: str) -> list[Candidate]:
+    """Sides with the same files get the same candidate, whatever their folders are called."""
     first = sides[0][op]
     return [_candidate(first if side[op].hash == first.hash else side[op], {}) for side in sides]
 
 
 def _select(request: Request, sources: Mapping[str, Source]) -> Selection:
     if request.models:
-        cases = {(op, case.name): case for model in _wired(request, sources) for op, case in model.cases}
-        if not cases:
+        if not (cases := _distinct_cases(_wired(request, sources))):
             raise InputError(f"{request.models[0]}: no node could be made a case; `farm model` says why")
-        return Selection([Selected(op, case, {}) for (op, _), case in cases.items()], [])
+        return Selection(cases, [])
     folders = [request.kernels] if request.kernels else []
     return select_cases(sources, request.paths, request.suite, request.ops, request.cases, folders)
 

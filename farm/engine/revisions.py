@@ -45,7 +45,7 @@ class Revision:
 
 
 @dataclass(frozen=True)
-class Copy:
+class RevisionCopy:
     revision: Revision
     # Stands for the repository's root, and has its name: a root can be an operator's folder.
     root: Path
@@ -91,7 +91,7 @@ def read_side(side: str | os.PathLike[str]) -> Path | Revision | None:
 
 
 @contextmanager
-def copy_of(revision: Revision) -> Iterator[Copy]:
+def copy_of(revision: Revision) -> Iterator[RevisionCopy]:
     """Errors that are raised meanwhile name the revision, and not the copy."""
     tree = CommitTree(revision.repository, revision.commit)
     try:
@@ -105,7 +105,7 @@ def copy_of(revision: Revision) -> Iterator[Copy]:
         unreached = tree.write(revision.path, root)
         if revision.path:
             unreached |= tree.write(posixpath.join(posixpath.dirname(revision.path), LIBRARY), root)
-        copy = Copy(revision, root, unreached)
+        copy = RevisionCopy(revision, root, unreached)
         _mark_gaps(copy)
         try:
             yield copy
@@ -113,7 +113,7 @@ def copy_of(revision: Revision) -> Iterator[Copy]:
             raise copy.explain(error) from None
 
 
-def _mark_gaps(copy: Copy) -> None:
+def _mark_gaps(copy: RevisionCopy) -> None:
     """Without a file of the user's, the built-in one of its name would be measured in its place."""
     for path, why in copy.unreached.items():
         gap = copy.root / path

@@ -9,6 +9,7 @@ from farm.cases.selection import REDEFINED, Offered, Selected, Selection, choose
 from farm.model.defaults import BUILT_IN, FOUNDING
 from farm.model.errors import InputError
 from farm.model.job import Side
+from farm.model.request import Request
 from farm.ops.source import Source
 
 
@@ -30,43 +31,41 @@ class Folder(NamedTuple):
         return [self.path] if self.path else []
 
 
-def cases_of_both(
-    a: Folder,
-    b: Folder,
-    paths: Sequence[Path],
-    suite: str | None,
-    ops: Sequence[str],
-    globs: Sequence[str],
-    accept: bool,
-) -> tuple[list[SidedCase], list[str]]:
-    """The cases, and warnings. A's cases are among its checks, so B escapes them only if `accept` is set."""
+def cases_of_both(a: Folder, b: Folder, request: Request) -> tuple[list[SidedCase], list[str]]:
+    """The cases, and warnings. A's cases are among its checks, so B escapes them only with `accept_checks`."""
     a, b = _without_stand_ins(a, b), _without_stand_ins(b, a)
+    paths, suite, globs = request.paths, request.suite, request.cases
     own = list(dict.fromkeys(name for side in (a, b) for name, source in side.sources.items() if source.folder))
-    wanted, known = ops if ops or paths else own, {**a.sources, **b.sources}
+    wanted = request.ops if request.ops or paths else own
+    known = {**a.sources, **b.sources}
     # Beside the built-in kernels, a namesake still has only its own cases.
     known |= {op: source for op, source in a.sources.items() if b.path is None and _is_namesake(source)}
     of_b = offer_cases(known, paths, suite, wanted, b.paths, globs)
     of_a, unread = ([], {}) if paths else _offers_of_base(a, b, suite, wanted, globs)
     offered = {op for offer in (*of_a, of_b) for op, _ in offer.cases}
     # A new operator must be verified, even if all that it has is its conformance cases.
-    untried = [] if suite or ops or paths else [op for op in own if op not in a.sources and op not in offered]
+    untried = [] if suite or request.ops or paths else [op for op in own if op not in a.sources and op not in offered]
     of_new = [offer_cases(known, (), "conformance", untried, b.paths, globs)] if untried else []
+
     selections = choose_cases([*of_a, *of_new, of_b], globs)
     old, new = _by_name(selections[: len(of_a)]), _by_name(selections[len(of_a) :])
-    either = old | new
-    chosen = {op for op, _ in either}
+    chosen = {op for op, _ in old | new}
     if chosen.isdisjoint(own):
         raise InputError(f"neither {a.path or BUILT_IN} nor {b.path or BUILT_IN} has kernels for the selected cases")
     warnings = [line for selection in selections for line in selection.warnings]
     warnings += [f"B is not held to A's cases of {op}, which cannot be read: {why}" for op, why in unread.items()]
-    lone = sorted((a.sources.keys() ^ b.sources.keys()) - chosen)
-    warnings += [f"{op} is in only one of the folders and has no selected case, so it is not verified" for op in lone]
+    lone = a.sources.keys() ^ b.sources.keys()
+    warnings += [
+        f"{op} is in only one of the folders and has no selected case, so it is not verified"
+        for op in sorted(lone - chosen)
+    ]
 
-    cases, with_cases_in_b = [], {op for op, _ in of_b.cases}
+    cases, accept = [], request.settings.accept_checks
+    with_cases_in_b = {op for op, _ in of_b.cases}
     for op, name in new | old:
         before, after = old.get((op, name)), new.get((op, name))
-        if op not in a.sources or op not in b.sources:
-            cases.append(SidedCase(either[op, name], name, "a" if op in a.sources else "b"))
+        if op in lone:
+            cases.append(SidedCase(after or old[op, name], name, "a" if op in a.sources else "b"))
         elif after is None:
             dropped = op in with_cases_in_b
             cases.append(SidedCase(old[op, name], name, "a" if dropped and accept else None, redefined=dropped))

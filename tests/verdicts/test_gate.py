@@ -40,8 +40,8 @@ def append(path, text):
 
 
 def ab(store, sides, cases=(), **options):
-    request = Request(cases=list(cases), settings=Settings(budget_s=0.01))
-    results = load_results(store, run_locally(store, prepare_ab(request, *sides, **options)).run)
+    request = Request(cases=list(cases), settings=Settings(budget_s=0.01, **options))
+    results = load_results(store, run_locally(store, prepare_ab(request, *sides)).run)
     return compare_sides(results), results
 
 
