@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+from farm.client.commit_comparer import CommitComparer, Effort
 from farm.client.farm import Farm
 from farm.client.running import Listener
-from farm.client.trials import Effort, Trials
 from farm.engine.git import Repository, short
 from farm.engine.revisions import Revision
 from farm.model.errors import FarmError, InputError
@@ -55,22 +55,23 @@ def fork_point(good: Revision, bad: Revision) -> str:
 
 def bisect(farm: Farm, good: Revision, bad: Revision, ends: Prepared, listener: Listener, child: Child) -> Bisection:
     """`ends` is the `ab` of GOOD and BAD."""
-    fork, trials = fork_point(good, bad), Trials(farm, good, ends, listener, child)
-    search = _Search(good.repository, trials, ends.submission.jobs[0].settings.min_effect, listener)
+    fork = fork_point(good, bad)
+    comparer = CommitComparer(farm, good, ends, listener, child)
+    search = _Search(good.repository, comparer, ends.submission.jobs[0].settings.min_effect, listener)
     readings = search.survey(good.commit, bad.commit)
     warnings = _left_out(ends, readings)
     if all(reading.verdict == "missing" for reading in readings.values()):
         raise FarmError("\n  ".join(["no case has a usable result at both commits:", *warnings]))
     symptoms = {subject: reading for subject, reading in readings.items() if reading.is_worse}
     if fork != good.commit:
-        since_fork, _ = search.marked(fork, bad.commit, symptoms)
+        since_fork = search.marked(fork, bad.commit, symptoms)["bad"]
         warnings += [
             f"{_named(subject)} is worse at {bad.name} than at {good.name}, but is not known to be worse"
             f" than at {short(fork)}, where they fork; it may be {good.name} that changed"
             for subject in symptoms
-            if subject not in since_fork["bad"]
+            if subject not in since_fork
         ]
-        symptoms = dict(since_fork["bad"])
+        symptoms = dict(since_fork)
     found = list(search.culprits(fork, bad.commit, symptoms))
     places = {commit: place for place, commit in enumerate(good.repository.between(fork, bad.commit))}
     found.sort(key=lambda each: (places.get(each.suspects[0], 0), each.first_bad is None, VERDICTS.index(each.verdict)))
@@ -83,22 +84,22 @@ def bisect(farm: Farm, good: Revision, bad: Revision, ends: Prepared, listener: 
         bad=bad.commit,
         culprits=found,
         skipped=skipped,
-        steps=trials.steps,
+        steps=comparer.steps,
         warnings=warnings,
         **earliest,
     )
 
 
 class _Search:
-    def __init__(self, repository: Repository, trials: Trials, min_effect: float, listener: Listener) -> None:
+    def __init__(self, repository: Repository, comparer: CommitComparer, min_effect: float, listener: Listener) -> None:
         self.skipped: dict[str, str] = {}
         self._repository = repository
-        self._trials = trials
+        self._comparer = comparer
         self._min_effect = min_effect
         self._listener = listener
 
     def survey(self, good: str, bad: str) -> Readings:
-        first = self._trials.survey(good, bad, Effort(_BUDGETS[0], self._min_effect))
+        first = self._comparer.survey(good, bad, Effort(_BUDGETS[0], self._min_effect))
         return first | self._settled(good, bad, [each for each in first if first[each].ratio], {}, self._min_effect)
 
     def culprits(self, good: str, bad: str, symptoms: Readings) -> Iterator[Culprit]:
@@ -109,16 +110,15 @@ class _Search:
             yield from self._blamed(good, before, after, bracket.readings, adjacent=bracket.bad - bracket.good == 1)
             # A slowdown may come in several steps.
             slowed = {each: symptoms[each] for each in bracket.readings if symptoms[each].verdict == "slower"}
-            if further := self.marked(after, bad, slowed)[0]["bad"]:
+            if further := self.marked(after, bad, slowed)["bad"]:
                 yield from self.culprits(after, bad, further)
 
-    def marked(self, base: str, commit: str, symptoms: Readings) -> tuple[dict[Mark, Readings], str | None]:
-        """The readings by their marks, and why any is skipped."""
+    def marked(self, base: str, commit: str, symptoms: Readings) -> Mapping[Mark, Readings]:
         readings = self._settled(base, commit, symptoms, symptoms, self._min_effect)
         marks: dict[Mark, dict[Subject, Reading]] = {"good": {}, "bad": {}, "skip": {}}
         for subject, reading in readings.items():
             marks[mark(reading, symptoms[subject])][subject] = reading
-        return dict(marks), next((each.reason or each.verdict for each in marks["skip"].values()), None)
+        return marks
 
     def _narrowed(self, line: list[str], symptoms: Readings) -> Iterator[_Bracket]:
         """Cases share their runs until they part ways."""
@@ -129,8 +129,8 @@ class _Search:
             if (place := bracket.next_place()) is None:
                 yield bracket
                 continue
-            marks, why = self.marked(line[0], line[place], {each: symptoms[each] for each in bracket.readings})
-            if why:
+            marks = self.marked(line[0], line[place], {each: symptoms[each] for each in bracket.readings})
+            if why := next((each.reason or each.verdict for each in marks["skip"].values()), None):
                 self.skipped.setdefault(line[place], why)
                 self._listener.tell(f"Passing over {short(line[place])}: {why.splitlines()[0]}")
             good, skipped = ({each: bracket.readings[each] for each in marks[name]} for name in ("good", "skip"))
@@ -167,7 +167,7 @@ class _Search:
             if not (fork := self._repository.common_ancestor(before, tip)):
                 doubtful.update(left)
                 continue
-            marks, _ = self.marked(fork, tip, left)
+            marks = self.marked(fork, tip, left)
             doubtful.update(marks["skip"])
             left = {subject: reading for subject, reading in left.items() if subject not in marks["bad"]}
             yield from self.culprits(fork, tip, marks["bad"])
@@ -180,7 +180,7 @@ class _Search:
     ) -> dict[Subject, Reading]:
         readings: dict[Subject, Reading] = {}
         for budget in _BUDGETS:
-            latest = self._trials.read(base, commit, subjects, Effort(budget, min_effect))
+            latest = self._comparer.read(base, commit, subjects, Effort(budget, min_effect))
             subjects = [
                 subject
                 for subject, reading in latest.items()

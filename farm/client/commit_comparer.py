@@ -1,26 +1,23 @@
 """Sets two commits side by side on a Farm, for a bisection."""
 
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from farm.client.farm import Farm
 from farm.client.messages import CompareQuery
 from farm.client.running import Listener, carry_out
+from farm.engine.commit_sources import CommitSources
 from farm.engine.git import short
-from farm.engine.revisions import Revision, copy_of
+from farm.engine.revisions import Revision
 from farm.model.errors import FarmError, InputError
 from farm.model.job import Job, Settings
 from farm.model.request import Prepared
 from farm.model.result import Result, headlines
-from farm.ops.folders import find_sources
-from farm.ops.source import Source
 from farm.reports.text import tally
 from farm.verdicts.bisection import Reading, Step, Subject
 from farm.verdicts.comparison import Comparison
 from farm.verdicts.pairing import by_case
 from farm.workers.child import Child
-from farm.workers.isolation import isolated
 
 # These end the worker, and so stand against both sides.
 _FATAL = ("crashed", "timeout")
@@ -33,27 +30,26 @@ class Effort(NamedTuple):
     min_effect: float
 
 
-class Trials:
+class CommitComparer:
     """Every comparison has the cases and tunables of `ends`, the `ab` of the two ends. Only the kernels vary."""
 
     def __init__(self, farm: Farm, kernels: Revision, ends: Prepared, listener: Listener, child: Child) -> None:
         self.steps: list[Step] = []
         self._farm = farm
-        self._kernels = kernels
         self._ends = ends
         self._listener = listener
-        self._child = child
         self._jobs = [job for job in ends.submission.jobs if not job.only]
         self._settings = ends.submission.jobs[0].settings
-        # For each commit and operator: its source, or why it does not load.
-        self._sources: dict[str, Mapping[str, Source | str]] = {}
+        self._ops = sorted({job.op for job in self._jobs})
+        self._sources = CommitSources(kernels, self._ops, self._settings.timeout_s, child)
+        # By the hashes of the two sources, which several commits may share.
         self._readings: dict[tuple[str, str, Subject, Effort], Reading] = {}
 
     def survey(self, base: str, commit: str, effort: Effort) -> dict[Subject, Reading]:
         """All the cases, on all the adapters that the user chose."""
-        for op in dict.fromkeys(job.op for job in self._jobs):
+        for op in self._ops:
             for each in (base, commit):
-                if isinstance(why := self._loaded(each)[op], str):
+                if isinstance(why := self._sources.find(each, op), str):
                     raise InputError(f"{why}\nBoth ends must load: choose other ones, or other operators with --op")
         if not self._jobs:
             raise InputError("the two commits have no operator in common")
@@ -63,43 +59,24 @@ class Trials:
         """Kernels that do not load, are the base's own or were compared before cost no run."""
         readings = {each: known for each in subjects if (known := self._known(base, commit, each, effort))}
         if wanted := [each for each in subjects if each not in readings]:
-            cases = {(each.op, each.case) for each in wanted}
-            jobs = [job for job in self._jobs if (job.op, job.case) in cases]
-            measured = self._measure(base, commit, jobs, {each.adapter for each in wanted}, effort)
-            readings |= {each: measured[each] for each in wanted}
+            readings |= self._measure_only(base, commit, wanted, effort)
         return readings
 
     def _known(self, base: str, commit: str, subject: Subject, effort: Effort) -> Reading | None:
-        old, new = (self._loaded(each)[subject.op] for each in (base, commit))
+        old, new = (self._sources.find(each, subject.op) for each in (base, commit))
         if isinstance(old, str) or isinstance(new, str):
             return Reading("missing", reason=new if isinstance(new, str) else str(old))
         if old.hash == new.hash:
             return Reading("same", "ok", 1.0, (1.0, 1.0))
         return self._readings.get((old.hash, new.hash, subject, effort))
 
-    def _loaded(self, commit: str) -> Mapping[str, Source | str]:
-        if commit not in self._sources:
-            self._sources[commit] = self._load(self._kernels.at(commit), sorted({job.op for job in self._jobs}))
-        return self._sources[commit]
-
-    def _load(self, revision: Revision, ops: Sequence[str]) -> Mapping[str, Source | str]:
-        try:
-            with copy_of(revision) as copy:
-                timeout_s = self._settings.timeout_s
-                found = isolated(_import, copy.folder, ops, timeout_s=timeout_s, child=self._child, reword=copy.reword)
-        except InputError as error:
-            return dict.fromkeys(ops, str(error))
-        return {
-            op: copy.reword(each)
-            if isinstance(each, str)
-            else Source.from_blob(each.blob, each.folder and copy.reword(each.folder))
-            for op, each in found.items()
-        }
-
-    def _source(self, commit: str, op: str) -> Source:
-        source = self._loaded(commit)[op]
-        assert isinstance(source, Source)
-        return source
+    def _measure_only(
+        self, base: str, commit: str, subjects: Collection[Subject], effort: Effort
+    ) -> dict[Subject, Reading]:
+        cases = {(each.op, each.case) for each in subjects}
+        jobs = [job for job in self._jobs if (job.op, job.case) in cases]
+        measured = self._measure(base, commit, jobs, {each.adapter for each in subjects}, effort)
+        return {each: measured[each] for each in subjects}
 
     def _measure(
         self, base: str, commit: str, jobs: Sequence[Job], adapters: Collection[str] | None, effort: Effort
@@ -109,7 +86,7 @@ class Trials:
             raise FarmError(f"run {run.run} is {run.state}, so the bisection cannot go on")
         comparisons = self._farm.compare(CompareQuery(run=run.run, min_effect=effort.min_effect)).comparisons
         self.steps.append(Step(base=base, commit=commit, run=run.run, budget_s=self._stretched(effort).budget_s))
-        longer = f" with {effort.budget} times the budget" * (effort.budget > 1)
+        longer = f" with {effort.budget} times the budget" if effort.budget > 1 else ""
         self._listener.tell(f"{short(commit)} against {short(base)}{longer}: {tally(comparisons)}")
         results = by_case(self._farm.results(run.run))
         readings = {}
@@ -121,8 +98,8 @@ class Trials:
         for subject, reading in readings.items():
             # An error's reason names its own commit.
             if reading.status != "error":
-                hashes = self._source(base, subject.op).hash, self._source(commit, subject.op).hash
-                self._readings[*hashes, subject, effort] = reading
+                old, new = (self._sources.loaded(each, subject.op) for each in (base, commit))
+                self._readings[old.hash, new.hash, subject, effort] = reading
         return readings
 
     def _fatal_to_the_commit(
@@ -134,9 +111,7 @@ class Trials:
         ]
         if not fatal:
             return {}
-        cases = {(each.op, each.case) for each in fatal}
-        jobs = [job for job in self._jobs if (job.op, job.case) in cases]
-        alone = self._measure(base, base, jobs, {each.adapter for each in fatal}, effort)
+        alone = self._measure_only(base, base, fatal, effort)
         return {each: readings[each]._replace(verdict="broken") for each in fatal if alone[each].status == "ok"}
 
     def _prepared(
@@ -145,7 +120,7 @@ class Trials:
         blobs: dict[str, bytes] = {}
         moved, settings = [], self._stretched(effort)
         for job in jobs:
-            sources = [self._source(each, job.op) for each in (base, commit)]
+            sources = [self._sources.loaded(each, job.op) for each in (base, commit)]
             blobs |= {job.case_hash: self._ends.blobs[job.case_hash], **{each.hash: each.blob for each in sources}}
             candidates = tuple(
                 candidate.model_copy(update={"source_hash": source.hash, "folder": source.folder})
@@ -160,19 +135,6 @@ class Trials:
         timeout_s = min(self._settings.timeout_s + budget_s - self._settings.budget_s, _MAX_TIMEOUT_S)
         changed = {"budget_s": budget_s, "timeout_s": timeout_s, "min_effect": effort.min_effect}
         return self._settings.model_copy(update=changed)
-
-
-def _import(folder: Path, ops: Sequence[str]) -> dict[str, Source | str]:
-    from farm.ops.loader import load_operator
-
-    sources = find_sources(folder)
-    found: dict[str, Source | str] = {op: sources.get(op, f"{folder}: has no operator {op}") for op in ops}
-    for op in sources.keys() & set(ops):
-        try:
-            load_operator(sources[op])
-        except InputError as error:
-            found[op] = str(error)
-    return found
 
 
 def _reading(comparison: Comparison, results: Sequence[Result]) -> Reading:
