@@ -12,17 +12,19 @@ from farm.store.baselines import Baseline
 from farm.verdicts.history import History, HistoryStep
 
 _COMMIT_DIGITS = 10
+_MAX_LISTED_HISTORIES = 4
 
 
 def show_histories(histories: Sequence[History], *, by_commit: bool) -> None:
-    """One case has its every time listed. Several have a row each."""
+    """One case on a few adapters has its every time listed. Otherwise each history has a row."""
     names = short_names(each.adapter for each in histories)
-    if by_commit or len({(each.op, each.case) for each in histories}) == 1:
+    one_case = len({(each.op, each.case) for each in histories}) == 1
+    if by_commit or (one_case and len(histories) <= _MAX_LISTED_HISTORIES):
         for each in histories:
             _show_points(each, names[each.adapter.id])
     elif histories:
         show_table(_overview(histories, names))
-        say("Times are in µs. With one --case, each of its runs is listed.", "dim")
+        say("Times are in µs. With one --case and --adapter, every run is listed.", "dim")
         say()
     if steps := _step_table(histories, names):
         show_table(steps)

@@ -45,10 +45,18 @@ def show_side_by_side(
     names = short_names(own[0].adapter for own in by_adapter.values())
     adapters = [_adapter(names[key], own, totals) for key, own in by_adapter.items()]
     adapters.sort(key=lambda each: each.name)
+    per_table = max(2, min(_MAX_COLUMNS, (width() - _ROOM_FOR_NAMES) // _COLUMN_WIDTH))
+    as_columns = in_full or len(adapters) <= per_table
     if totals:
         _show_models(adapters, in_full)
-    if cases := list(dict.fromkeys(case for each in adapters for case in each.best)):
-        _show_cases(adapters, cases, brief=brief, in_full=in_full)
+    # A sum of a model's cases would pass for the model's total.
+    if in_full or not totals:
+        _show_cases(adapters, per_table if as_columns else None, brief)
+    for each in adapters:
+        if each.best and (as_columns or any(result.status in FAILED for result in each.results)):
+            kind = " (software)" if each.results[0].adapter.software else ""
+            say(f"{each.name}{kind}: {summary(list(each.best.values()))}")
+            show_faults(each.results, brief=brief or not as_columns)
 
 
 def _adapter(name: str, results: Sequence[Result], totals: Sequence[Total]) -> _Adapter:
@@ -78,13 +86,17 @@ def _show_models(adapters: Sequence[_Adapter], in_full: bool) -> None:
         say()
 
 
-def _show_cases(adapters: Sequence[_Adapter], cases: Sequence[_Case], *, brief: bool, in_full: bool) -> None:
+def _show_cases(adapters: Sequence[_Adapter], per_table: int | None, brief: bool) -> None:
+    """`per_table` adapters stand side by side. With None, each has a row."""
+    cases = list(dict.fromkeys(case for each in adapters for case in each.best))
+    if not cases:
+        return
     # An adapter that timed nothing must not empty the others' total.
     timing = [each for each in adapters if each.times(cases)]
     shared = [case for case in cases if timing and all(each.times([case]) for each in timing)]
-    per_table = max(2, min(_MAX_COLUMNS, (width() - _ROOM_FOR_NAMES) // _COLUMN_WIDTH))
-    as_columns = in_full or len(adapters) <= per_table
-    if as_columns:
+    if per_table is None:
+        show_table(_by_adapter(adapters, shared))
+    else:
         for start in range(0, len(adapters), per_table):
             block = adapters[start : start + per_table]
             table = _by_operator(block, cases, shared) if brief else _by_case(block, cases)
@@ -92,14 +104,8 @@ def _show_cases(adapters: Sequence[_Adapter], cases: Sequence[_Case], *, brief: 
             if start:
                 say()
             show_table(table)
-    else:
-        show_table(_by_adapter(adapters, shared))
     _explain(adapters, timing, cases, shared)
     say()
-    for each in adapters:
-        if as_columns or any(result.status in FAILED for result in each.results):
-            say(f"{each.name}: {summary(list(each.best.values()))}")
-            show_faults(each.results, brief=brief or not as_columns)
 
 
 def _by_case(adapters: Sequence[_Adapter], cases: Sequence[_Case]) -> Table:

@@ -12,7 +12,7 @@ from farm.verdicts.ranking import Ranking
 # These differ case by case, so they are noted beside the case. The others are said once.
 _OF_THE_CASE = {"case": "case changed", "kernel": "kernel changed", "variant": None, "tunables": None}
 _NAMED_CASES = 20
-CLIFF = "A cliff is a case that is far from its roof on one adapter, and not on the others."
+CLIFF = "A cliff is a case far from its roof on one adapter, but not on the rest."
 PAIRED = "The ratio is paired: it is taken round by round, so it can differ from the new time over the base time."
 
 
@@ -51,7 +51,7 @@ def caveats_on(comparison: Comparison, *, among_paired: bool) -> list[str]:
 
 
 def ranking_grid(ranking: Ranking) -> Grid:
-    numeric = ["Time µs", "Over fastest", "Share of roof", "Timed", "Failed"]
+    numeric = ["Time µs", "Over fastest", "Of roof", "Timed", "Failed"]
     rows = [
         [
             _short(each.name, ranking) + " (software)" * each.software,
@@ -86,7 +86,7 @@ def ranking_basis(ranking: Ranking) -> str:
 
 
 def cliff_grid(ranking: Ranking) -> Grid:
-    numeric = ["Share of roof", "On the others"]
+    numeric = ["Of roof", "On the others"]
     rows = [
         [f"{each.op} {each.case}", _short(each.adapter, ranking), f"{each.roof_share:.1%}", f"{each.others_share:.0%}"]
         for each in ranking.cliffs

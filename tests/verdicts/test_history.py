@@ -1,10 +1,12 @@
 import random
+import re
 
 import pytest
 
+from farm.verdicts.commit_history import find_commit_histories
 from farm.verdicts.history import find_histories
 from tests.support.command import farm, farm_json
-from tests.support.results import adapter, result, store_run
+from tests.support.results import adapter, at_commit, result, store_run
 
 
 def record(store, times, **fields):
@@ -74,3 +76,28 @@ def test_a_case_that_was_made_smaller_is_not_faster(store):
         store_run(store, f"run{run}", [result() if run < 4 else result(us=5, case_hash="0" * 32)])
     [step] = find_histories(store)[0].steps
     assert (step.run, step.verdict, [each.what for each in step.differences]) == ("run4", "unclear", ["case"])
+
+
+@pytest.mark.parametrize("by_commit", [False, True])
+def test_a_case_has_the_same_steps_whatever_is_selected_with_it(store, by_commit):
+    """The steps range from too small to find to plain, so that some lie where a laxer test would tip them."""
+    rng = random.Random(2)
+    sizes = {f"case{n}": 1.04 + n * 0.004 for n in range(30)}
+    for run in range(8):
+        times = {case: 10 * size ** (run >= 4) * rng.lognormvariate(0, 0.025) for case, size in sizes.items()}
+        results = [result(case, us, kernel=f"late={run >= 4}") for case, us in times.items()]
+        store_run(store, f"run{run}", results, **(at_commit(run + 1) if by_commit else {}))
+    find = find_commit_histories if by_commit else find_histories
+    together = find(store)
+    assert 0 < sum(bool(each.steps) for each in together) < len(sizes)
+    for each in together:
+        assert find(store, lambda adapter, op, case, wanted=each.case: case == wanted) == [each]
+
+
+def test_the_command_shows_times(store):
+    for run, us in enumerate([10, 10, 10, 13, 13, 13.2]):
+        store_run(store, f"run{run}", [result(us=us), result("steady", 7)])
+    overview = farm("history").stdout
+    assert re.search(r"Op case +6 +10.0 +11.5 +13.2\n", overview) and re.search(r"Op steady +6( +7.00){3}", overview)
+    assert re.search(r"slower +Op case +10.0 +13.0 +1.30 +3 +at run run3", overview)
+    assert re.search(r"run2 +10.0\n.* run3 +13.0 +slower\n", farm("history", "--case", "case").stdout)
