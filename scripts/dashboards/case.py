@@ -1,27 +1,16 @@
-from scripts.dashboards.parts import (
-    ADAPTER,
-    CHANGE,
-    ROOF,
-    RUNTIME,
-    SOURCE,
-    Column,
-    dashboard,
-    lines,
-    table,
-    variable,
-    words,
-)
+from scripts.dashboards.layout import dashboard
+from scripts.dashboards.panels import SOURCE, Column, lines, table
+from scripts.dashboards.queries import ADAPTER, ADAPTER_LEGEND, history
+from scripts.dashboards.styles import CHANGE, OUTPUT, ROOF
+from scripts.dashboards.variables import RUNTIME, variable
 
 CHOSEN = '{op="$op", case="$case", host=~"$host", device=~"$device"}'
-LEGEND = "{{host}} {{device}} {{driver}} {{backend}} {{runtime}}"
 LINEAGE = "card, vendor, backend, runtime"
-FIRST = 'farm_adapter_first_measured_timestamp_seconds{host=~"$host"}'
+FIRST = 'farm_adapter_first_measured_timestamp_seconds{host=~"$host", device=~"$device"}'
 
 
 def _history(metric: str, labels: str = ADAPTER) -> str:
-    # Backfilled samples are sparse and have no job or instance label. A replaced driver's line ends.
-    points = f"max by ({labels}) (last_over_time(farm_case_{metric}{CHOSEN}[$__rate_interval]))"
-    return f"({points} unless on ({ADAPTER}) (farm_adapter_current == 0))"
+    return history(f"farm_case_{metric}{CHOSEN}", labels)
 
 
 DRIVER_CHANGES = {
@@ -52,8 +41,8 @@ DASHBOARD = dashboard(
             "The median time, and the roof: a plain copy or plain arithmetic, whichever is longer."
             " A gap means no verified time.",
             {
-                LEGEND + " ({{cache}})": _history("duration_seconds", f"{ADAPTER}, cache"),
-                "roof: " + LEGEND: f"{_history('duration_seconds')} * {_history('roof_ratio')}",
+                ADAPTER_LEGEND + " ({{cache}})": _history("duration_seconds", f"{ADAPTER}, cache"),
+                "roof: " + ADAPTER_LEGEND: f"{_history('duration_seconds')} * {_history('roof_ratio')}",
             },
             "s",
             width=24,
@@ -61,21 +50,22 @@ DASHBOARD = dashboard(
         lines(
             "Share of the roof",
             "The roof's time over the case's. At 100% the kernel is at the hardware's limit.",
-            {LEGEND: _history("roof_ratio")},
+            {ADAPTER_LEGEND: _history("roof_ratio")},
             "percentunit",
             width=8,
+            top=1,
         ),
         lines(
             "Bandwidth",
             "Bytes by the case's own formula, over its time.",
-            {LEGEND: _history("bandwidth_bytes_per_second")},
+            {ADAPTER_LEGEND: _history("bandwidth_bytes_per_second")},
             "Bps",
             width=8,
         ),
         lines(
             "Arithmetic",
             "Floating-point operations each second, for a case that states any.",
-            {LEGEND: _history("flops_per_second")},
+            {ADAPTER_LEGEND: _history("flops_per_second")},
             "flops",
             width=8,
         ),
@@ -86,9 +76,11 @@ DASHBOARD = dashboard(
             [
                 Column("Median", f"farm_case_duration_seconds{CHOSEN}", "s"),
                 Column("Share of roof", f"farm_case_roof_ratio{CHOSEN}", "percentunit", ROOF),
+                Column("Bandwidth", f"farm_case_bandwidth_bytes_per_second{CHOSEN}", "Bps"),
+                Column("Arithmetic", f"farm_case_flops_per_second{CHOSEN}", "flops"),
                 Column("Over baseline", f"farm_case_baseline_ratio{CHOSEN}", "suffix:×", CHANGE),
                 Column("Noise", f"farm_case_noise_ratio{CHOSEN}", "percentunit"),
-                Column("Output", f"farm_case_correct{CHOSEN}", "none", words(("wrong", "red"), ("right", "green"))),
+                Column("Output", f"farm_case_correct{CHOSEN}", "none", OUTPUT),
                 Column("Age", f"time() - farm_case_measured_timestamp_seconds{CHOSEN}", "dtdurations"),
             ],
             descending=False,

@@ -1,23 +1,14 @@
-from scripts.dashboards.parts import (
-    ADAPTER,
-    BAD_IF_ANY,
-    INSTALLED,
-    RUNTIME,
-    SERIES,
-    Column,
-    colours,
-    dashboard,
-    lines,
-    stat,
-    table,
-    variable,
-    words,
-)
+from scripts.dashboards.layout import dashboard
+from scripts.dashboards.panels import Column, lines, stat, table
+from scripts.dashboards.queries import ADAPTER, INSTALLED, SERIES
+from scripts.dashboards.styles import BAD_IF_ANY, colours, words
+from scripts.dashboards.variables import RUNTIME, variable
 
 HOST = '{host=~"$host"}'
 FAILURES = f'farm_case_unverified{{host=~"$host", status!="skipped"}} {INSTALLED}'
 VERIFIED = f"farm_case_correct{HOST} {INSTALLED}"
-MEASURED = f"farm_case_measured_timestamp_seconds{HOST} {INSTALLED}"
+RIGHT_CASES = f'farm_case_correct{{host=~"$host", op!="model"}} {INSTALLED}'
+MEASURED = f"(farm_case_measured_timestamp_seconds{HOST} or farm_model_measured_timestamp_seconds{HOST}) {INSTALLED}"
 ALL_CASES = "scalar(count(count by (op, case) (farm_case_measured_timestamp_seconds)))"
 
 DASHBOARD = dashboard(
@@ -42,14 +33,14 @@ DASHBOARD = dashboard(
         stat("Jobs queued", "Jobs that queued and running runs have left, on all hosts.", "sum(farm_queue_jobs)"),
         stat(
             "Wrong outputs",
-            "Cases whose latest output is wrong, on installed drivers.",
+            "Cases and models whose latest output is wrong, on installed drivers.",
             f"sum(1 - ({VERIFIED}))",
             style=BAD_IF_ANY,
         ),
         stat(
             "Failed cases",
-            "Cases whose latest attempt ended in an error, a timeout or a crash, on installed drivers.",
-            f"count({FAILURES}) or vector(0)",
+            "Cases and models whose latest attempt ended in an error, a timeout or a crash, on installed drivers.",
+            f"count({FAILURES}) or 0 * count({VERIFIED})",
             style=BAD_IF_ANY,
         ),
         table(
@@ -63,7 +54,7 @@ DASHBOARD = dashboard(
                 ),
                 Column(
                     "Coverage",
-                    f"sum by ({ADAPTER}) ({VERIFIED}) / {ALL_CASES}",
+                    f"sum by ({ADAPTER}) ({RIGHT_CASES}) / {ALL_CASES}",
                     "percentunit",
                     colours("orange", (1, "green")),
                 ),
@@ -87,7 +78,7 @@ DASHBOARD = dashboard(
         ),
         table(
             "Failures and skips",
-            "Cases whose latest attempt gave no output to check. `farm show` has each reason.",
+            "Cases and models whose latest attempt gave no output to check. `farm show` has each reason.",
             f"status, {SERIES}",
             [
                 Column(

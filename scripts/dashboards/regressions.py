@@ -1,35 +1,28 @@
-from scripts.dashboards.parts import (
-    BAD_IF_ANY,
-    CHANGE,
-    INSTALLED,
-    RUNTIME,
-    SERIES,
-    Column,
-    dashboard,
-    lines,
-    stat,
-    table,
-    variable,
-)
+from scripts.dashboards.layout import dashboard
+from scripts.dashboards.panels import Column, lines, stat, table
+from scripts.dashboards.queries import CASES_AND_MODELS, INSTALLED, SERIES
+from scripts.dashboards.styles import BAD_IF_ANY, CHANGE
+from scripts.dashboards.variables import RUNTIME, variable
 
 CHOSEN = '{op=~"$op", host=~"$host"}'
 CONFIRMED = f"farm_case_regression_ratio{CHOSEN}"
 CORRECT = f"farm_case_correct{CHOSEN} {INSTALLED}"
 TO_BASELINE = f"farm_case_baseline_ratio{CHOSEN} {INSTALLED}"
+CASES_TO_BASELINE = f'farm_case_baseline_ratio{{op=~"$op", op!="model", host=~"$host"}} {INSTALLED}'
 
 DASHBOARD = dashboard(
     "farm-regressions",
     "Regressions and wrong results",
     "What needs attention on the installed drivers.",
     [
-        variable("op", "Operator", "farm_case_measured_timestamp_seconds", many=True),
-        variable("host", "Host", "farm_case_measured_timestamp_seconds", many=True),
+        variable("op", "Operator", CASES_AND_MODELS, many=True),
+        variable("host", "Host", CASES_AND_MODELS, many=True),
         RUNTIME,
     ],
     [
         stat(
             "Wrong outputs",
-            "Cases whose latest output differs from the reference.",
+            "Cases and models whose latest output differs from the reference.",
             f"sum(1 - ({CORRECT}))",
             style=BAD_IF_ANY,
             width=8,
@@ -37,14 +30,14 @@ DASHBOARD = dashboard(
         stat(
             "Confirmed regressions",
             "Cases that a sweep found slower than their baseline, and slower again when it measured them afresh.",
-            f"count({CONFIRMED}) or vector(0)",
-            style=BAD_IF_ANY,
+            f"count({CONFIRMED}) or 0 * count({TO_BASELINE})",
+            style={**BAD_IF_ANY, "noValue": "No baselines"},
             width=8,
         ),
         stat(
             "Time over baseline",
             "Geometric mean over the cases that have a baseline. Above 1 is slower.",
-            f"exp(avg(ln({TO_BASELINE})))",
+            f"exp(avg(ln({CASES_TO_BASELINE})))",
             "suffix:×",
             CHANGE,
             width=8,

@@ -1,31 +1,35 @@
-from scripts.dashboards.parts import (
-    ADAPTER,
-    PLAIN,
-    ROOF,
-    RUNTIME,
-    Column,
-    bars,
-    choice,
-    colours,
-    dashboard,
-    matrix,
-    stat,
-    table,
-    variable,
-)
+from scripts.dashboards.layout import dashboard
+from scripts.dashboards.panels import Column, bars, matrix, stat, table
+from scripts.dashboards.queries import ADAPTER, SERIES
+from scripts.dashboards.styles import PLAIN, ROOF, colours
+from scripts.dashboards.variables import RUNTIME, choice, variable
 
 CHOSEN = '{op=~"$op", vendor=~"$vendor"}'
 
 
+def _on_chosen_drivers(series: str) -> str:
+    return f"({series} and on ({ADAPTER}) (farm_adapter_current >= $drivers))"
+
+
 def _chosen(metric: str) -> str:
-    return f"(farm_case_{metric}{CHOSEN} and on ({ADAPTER}) (farm_adapter_current >= $drivers))"
+    return _on_chosen_drivers(f"farm_case_{metric}{CHOSEN}")
+
+
+def _logs_by_side(series: str, side: str) -> str:
+    """A side is named by the label `side`'s value, and by its runtime unless that is wgpu."""
+    joined = f'label_join({series}, "side", " under ", "{side}", "runtime")'
+    named = f'label_replace({joined}, "side", "$1", "side", "(.*) under wgpu")'
+    return f"avg by (side, op, case) (ln({named}))"
 
 
 def _logs(metric: str, side: str) -> str:
-    """By `side`, which is a label's value, with the runtime unless that is wgpu."""
-    joined = f'label_join({_chosen(metric)}, "side", " under ", "{side}", "runtime")'
-    named = f'label_replace({joined}, "side", "$1", "side", "(.*) under wgpu")'
-    return f"avg by (side, op, case) (ln({named}))"
+    return _logs_by_side(_chosen(metric), side)
+
+
+def _of_whole_models(metric: str) -> str:
+    whole = 'farm_model_duration_seconds{extent="whole", vendor=~"$vendor"}'
+    series = _on_chosen_drivers(f"(farm_model_{metric} and on ({SERIES}) {whole})")
+    return f"exp({_logs_by_side(series, '$by')})"
 
 
 def _shared(side: str) -> str:
@@ -118,6 +122,16 @@ DASHBOARD = dashboard(
             "side",
             "percentunit",
             ROOF,
+        ),
+        table(
+            "Models",
+            "Each side's total for the models that it covers in full. Totals are no part of the ranking.",
+            "op, case, side",
+            [
+                Column("Total", _of_whole_models("duration_seconds"), "s"),
+                Column("Arithmetic", _of_whole_models("flops_per_second"), "flops"),
+            ],
+            descending=False,
         ),
     ],
 )

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from scripts.install.conda import conda_prefix
 from scripts.install.driver import SYSTEM_DRIVER, conda_lavapipe
@@ -29,8 +30,15 @@ _DEBIAN_PACKAGES = [
 ]
 # These often come from elsewhere, so they are looked for by command.
 _DEBIAN_COMMANDS = {"git": "git", "node": "nodejs", "npm": "npm"}
-_JAVASCRIPT = ["--prefix", "scripts/javascript"]
-_LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"], ["npm", "test", *_JAVASCRIPT])
+_JAVASCRIPT = "scripts/javascript"
+_GRAFANA = "tests/support/grafana_frontend"
+_LINTERS = (
+    ["ruff", "check"],
+    ["ruff", "format", "--check"],
+    ["mypy"],
+    ["lint-imports"],
+    ["npm", "test", "--prefix", _JAVASCRIPT],
+)
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -56,6 +64,22 @@ def main(arguments: Sequence[str]) -> int:
 def _install() -> None:
     if not shutil.which("dpkg-query"):
         raise InstallError("error: the tests use Debian's drivers and servers; run ./check on Debian 12 or later")
+    # Several of the steps use uv, so it comes first.
+    find_uv()
+    with ThreadPoolExecutor() as pool:
+        system = pool.submit(_install_debian_packages)
+        if not shutil.which("npm"):
+            system.result()
+        steps = [
+            pool.submit(_install_python_and_dawn, system),
+            pool.submit(_install_from_conda),
+            *(pool.submit(_install_node_packages, folder) for folder in (_GRAFANA, _JAVASCRIPT)),
+        ]
+    for step in steps:
+        step.result()
+
+
+def _install_debian_packages() -> None:
     missing = missing_debian_packages(_DEBIAN_PACKAGES)
     missing += [package for command, package in _DEBIAN_COMMANDS.items() if not shutil.which(command)]
     if missing:
@@ -63,9 +87,19 @@ def _install() -> None:
     if "prometheus" in missing:
         # The tests start their own, so it should not come up at the next boot either.
         run(*as_root("disabling prometheus"), "systemctl", "--quiet", "disable", "prometheus.service")
+
+
+def _install_python_and_dawn(system: Future[None]) -> None:
     sync_environment(development=True)
-    conda_lavapipe()
+    system.result()
     run(VENV / "bin/farm", "runtimes", "install", "dawn", env={**os.environ, "FARM_DAWN": str(TOOLS / "dawn")})
+
+
+def _install_from_conda() -> None:
+    conda_lavapipe()
     conda_prefix("checkers", "docker-compose", "actionlint", "kustomize")
     run("bash", "scripts/install-deploy-checkers.sh")
-    run("npm", "install", "--silent", "--prefer-offline", *_JAVASCRIPT)
+
+
+def _install_node_packages(folder: str) -> None:
+    run("npm", "install", "--loglevel=error", "--no-save", "--prefer-offline", "--prefix", folder)

@@ -1,16 +1,14 @@
-"""What can be checked without a Prometheus. test_end_to_end.py runs the queries."""
+"""What can be checked without a Prometheus. test_dashboards.py runs the queries."""
 
 import copy
 import json
 import subprocess
 
 import pytest
-import yaml
 
-from farm.model.paths import shipped
 from scripts.dashboards.__main__ import DASHBOARDS as SOURCES
 from tests.support.drivers import ROOT
-from tests.support.grafana import DASHBOARDS
+from tests.support.grafana import DASHBOARDS, DATA_SOURCE
 
 PANEL_TYPES = {"stat": "Stat", "bargauge": "BarGauge", "table": "Table", "timeseries": "TimeSeries"}
 PRELUDE = """
@@ -71,7 +69,6 @@ def test_the_json_is_what_its_source_writes():
 @pytest.mark.parametrize("name", DASHBOARDS)
 def test_each_is_linked_and_each_panel_has_a_description_units_and_the_provisioned_source(name):
     dashboard = DASHBOARDS[name]
-    [source] = yaml.safe_load((shipped("grafana") / "provisioning/datasources/farm.yaml").read_text())["datasources"]
     assert dashboard["templating"]["list"]
     assert all(dashboard["links"][0]["tags"] == other["tags"] for other in DASHBOARDS.values())
     for panel in dashboard["panels"]:
@@ -79,4 +76,4 @@ def test_each_is_linked_and_each_panel_has_a_description_units_and_the_provision
         units = [each for override in fields["overrides"] for each in override["properties"] if each["id"] == "unit"]
         assert panel["description"]
         assert "unit" in fields["defaults"] or len(units) == len(panel["targets"])
-        assert panel["datasource"] == {"type": source["type"], "uid": source["uid"]}
+        assert panel["datasource"] == {"type": DATA_SOURCE["type"], "uid": DATA_SOURCE["uid"]}

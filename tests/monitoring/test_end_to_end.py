@@ -22,7 +22,7 @@ from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
 from tests.support.effort import thorough
 from tests.support.farms import Head, Member, running, wait_for
-from tests.support.grafana import DASHBOARDS, answer, choose, filled, panel_answers
+from tests.support.grafana import running_grafana
 from tests.support.prometheus import running_prometheus
 from tests.support.receiver import running_receiver
 
@@ -118,18 +118,19 @@ def test_what_the_head_serves_is_clean(story):
     assert farm("metrics", env=story.env).stdout == served
 
 
-# test_runtimes.py has a farm with more than one runtime, and with a model.
-@pytest.mark.parametrize("listed", [False, True])
-@pytest.mark.parametrize("name", sorted(DASHBOARDS.keys() - {"runtimes", "models"}))
-def test_every_query_returns_data(story, name, listed):
-    dashboard = DASHBOARDS[name]
-    values = choose(story.prometheus, dashboard, listed=listed, op="Steady", case="picky (f16)", device="llvmpipe")
-    for panel in dashboard["panels"]:
-        for target in panel["targets"]:
-            found = answer(story.prometheus, target, values)
-            assert found and all(value == value for _, value in found), (panel["title"], target["expr"])
-    for annotation in dashboard["annotations"]["list"]:
-        assert story.prometheus.query(filled(annotation["expr"], values))
+@pytest.fixture(scope="module")
+def grafana(story):
+    with running_grafana(story.prometheus) as started:
+        yield started
+
+
+def test_the_dashboards_show_what_the_sweeps_found(grafana):
+    fleet, regressions = grafana.open("fleet"), grafana.open("regressions")
+    assert (fleet.stat("Adapters up"), fleet.stat("Wrong outputs")) == ("3", "3 [red]")
+    assert [(row["schedule"], row["Succeeded"]) for row in fleet.records("Recent sweeps")] == [("nightly", "3")]
+    for title, op in (("Wrong results", "Fragile"), ("Confirmed regressions, worst first", "Slowed")):
+        found = sorted((row["op"], row["host"]) for row in regressions.records(title))
+        assert found == [(op, "alpha"), (op, "alpha"), (op, "beta")]
 
 
 def latest_runs(story):
@@ -137,40 +138,28 @@ def latest_runs(story):
 
 
 @pytest.mark.parametrize("by", ["vendor", "driver", "backend"])
-def test_the_ranking_is_that_of_farm_compare(story, by):
+def test_the_ranking_is_that_of_farm_compare(story, grafana, by):
     ranking = farm_json("compare", *latest_runs(story), "--by", by, env=story.env)
-    for each in ranking["standings"]:
-        # A series keeps the name that its driver gives itself, without the version that the farm adds.
-        each["name"] = re.sub(r" [\d.]+\+\w+$", "", each["name"])
-    dashboard = DASHBOARDS["vendors"]
-    values = choose(story.prometheus, dashboard, by=by)
-
-    def shown(title):
-        answers = panel_answers(story.prometheus, dashboard, title, values)
-        return [{labels.get("side"): value for labels, value in each} for each in answers]
-
-    def expected(field, scale=1):
-        return pytest.approx({each["name"]: each[field] * scale for each in ranking["standings"]}, rel=1e-9)
-
-    assert len(ranking["standings"]) == {"vendor": 2, "driver": 3, "backend": 1}[by]
-    assert shown("Shared cases") == [{None: ranking["shared_cases"]}] == [{None: 3 if by == "backend" else 2}]
-    assert shown("Ranking") == [
-        expected("time_us", 1e-6),
-        expected("roof_share"),
-        expected("timed", 1 / ranking["cases"]),
-    ]
-    assert shown("Share of the roof") == [expected("roof_share")]
-    [relative] = shown("Time against the fastest")
-    assert relative == expected("relative_time")
-    assert list(relative) == [each["name"] for each in ranking["standings"]]
+    page, standings = grafana.open("vendors", by=by), ranking["standings"]
+    assert len(standings) == {"vendor": 2, "driver": 3, "backend": 1}[by]
+    assert int(page.stat("Shared cases")) == ranking["shared_cases"] == (3 if by == "backend" else 2)
+    # A series keeps the name that its driver gives itself, without the version that the farm adds.
+    names = [re.sub(r" [\d.]+\+\w+$", "", each["name"]) for each in standings]
+    assert [row["side"] for row in page.records("Ranking")] == names
+    for each, numbers in zip(standings, page.panels["Ranking"]["numbers"], strict=True):
+        assert numbers == pytest.approx([each["time_us"] / 1e6, each["roof_share"], each["timed"] / ranking["cases"]])
+    relative = [number for [number] in page.panels["Time against the fastest"]["numbers"]]
+    assert relative == pytest.approx([each["relative_time"] for each in standings])
 
 
-def test_the_drivers_dashboard_divides_the_new_time_by_the_base(story):
-    dashboard = DASHBOARDS["drivers"]
-    values = choose(story.prometheus, dashboard, device="llvmpipe")
+def test_drivers_opens_on_the_newer_mesa_and_divides_its_time_by_the_older_ones(story, grafana):
+    page, title = grafana.open("drivers"), "Each case's change, worst first"
+    new, base = page.chosen["new"], page.chosen["base"]
+    assert (page.chosen["device"], new[:7], base[:7]) == ("llvmpipe", "Mesa 26", "Mesa 22")
     results = [result for run in latest_runs(story) for result in load_results(story.store, run)]
     times = {result.adapter.driver: result.median_us for result in results if result.op == "Slowed"}
-    ratios, *_ = panel_answers(story.prometheus, dashboard, "Each case's change, worst first", values)
-    assert len(ratios) == 3
-    slowed = {"op": "Slowed", "case": "small", "runtime": "wgpu"}
-    assert (slowed, pytest.approx(times[values["new"]] / times[values["base"]])) in ratios
+    ratios = {
+        row["op"]: numbers[0] for row, numbers in zip(page.records(title), page.panels[title]["numbers"], strict=True)
+    }
+    assert ratios["Slowed"] == pytest.approx(times[new] / times[base])
+    assert (page.stat("Cases compared"), page.stat("Wrong or failed")) == ("3", "1 [red]")

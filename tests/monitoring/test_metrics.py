@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families as parse_openmetrics
 
-from farm.model.adapter import Capabilities, Offer
 from farm.model.base import content_hash
-from farm.model.fleet import AdapterHealth
 from farm.model.job import Candidate, Job
 from farm.model.result import headlines
 from farm.model.run import Run
@@ -19,8 +17,9 @@ from farm.store.fleet import save_fleet
 from farm.store.results import record_results
 from farm.store.runs import create_run, pending_jobs
 from tests.support.command import farm
-from tests.support.prometheus import running_prometheus, samples_in
+from tests.support.prometheus import backfill, running_prometheus, samples_in
 from tests.support.results import adapter, result, store_run
+from tests.support.scraped_farms import health
 
 SPEEDS = ("duration_seconds", "bandwidth_bytes_per_second", "roof_ratio", "noise_ratio", "baseline_ratio")
 UNTIMED = dict.fromkeys(["median_us", "selection_us", "roof_us", "cache", "timer"]) | {"round_us": []}
@@ -28,11 +27,6 @@ UNTIMED = dict.fromkeys(["median_us", "selection_us", "roof_us", "cache", "timer
 
 def values(store, name, **labels):
     return [sample.value for sample in samples_in(exposition.exposition(store).decode(), f"farm_{name}", **labels)]
-
-
-def health(of, state="up"):
-    offer = Offer(adapter=of, capabilities=Capabilities(), lock=of.card)
-    return AdapterHealth(offer=offer, state=state, last_seen=datetime.now(UTC))
 
 
 def days_ago(days):
@@ -170,6 +164,12 @@ def test_a_devices_label_outlasts_its_driver(store, name, label):
     assert values(store, "case_correct", device=label) == [1]
 
 
+def test_only_other_runtimes_have_the_label_and_neither_replaces_the_other(store):
+    store_run(store, "run", [result(), result(on=adapter(id="gpu0/dawn", runtime="dawn"))])
+    current = samples_in(exposition.exposition(store).decode(), "farm_adapter_current")
+    assert {each.labels.get("runtime"): each.value for each in current} == {None: 1, "dawn": 1}
+
+
 def test_adapter_health(store):
     save_fleet(store, [health(adapter(state), state) for state in ("offline", "quarantined", "up")])
     assert (values(store, "adapter_up"), values(store, "adapter_quarantined")) == ([0, 1, 1], [0, 1, 0])
@@ -193,9 +193,7 @@ def test_history_is_backfilled_into_a_real_prometheus(store, tmp_path):
     recent = {each.name: each for each in parse_openmetrics(farm("metrics", "--history", "--days", 0.19).stdout)}
     assert [sample.value for sample in recent["farm_case_duration_seconds"].samples] == [30e-6] * 2
     assert sum(len(each.samples) for each in parse_openmetrics(history)) == 2 * (3 * 5 + 2)
-    (tmp_path / "history").write_text(history)
-    command = ["promtool", "tsdb", "create-blocks-from", "openmetrics", "history", "data"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    backfill(tmp_path, history)
     with running_prometheus(tmp_path) as prometheus:
         found = prometheus.ask("query", query='{__name__=~"farm_case_(correct|duration_seconds)", card="gpu1"}[1d]')
     series = {each["metric"].get("cache"): [float(value) for _, value in each["values"]] for each in found["result"]}

@@ -1,55 +1,73 @@
-"""Sends a dashboard's queries to Prometheus the way Grafana does."""
+"""Opens the dashboards with Grafana's own front-end code, which grafana_frontend/ runs in Node."""
 
+import contextlib
 import json
-import re
-import time
+import subprocess
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+import yaml
 
 from farm.model.paths import shipped
 
 DASHBOARDS = {path.stem: json.loads(path.read_text()) for path in sorted(shipped("grafana").glob("dashboards/*.json"))}
+[DATA_SOURCE] = yaml.safe_load((shipped("grafana") / "provisioning/datasources/farm.yaml").read_text())["datasources"]
 
 
-def filled(query, values):
-    """A list is a multi-value variable's choice, which becomes a regular expression."""
+class Page:
+    """What an opened dashboard shows. A cell is its text, and then its colour in brackets unless it is plain."""
 
-    def text(match):
-        value = values[match[1]]
-        if isinstance(value, list):
-            value = "({})".format("|".join(re.sub(r"[\\$^*{}\[\]+?.()|]", r"\\\g<0>", each) for each in value))
-        return value.replace("\\", "\\\\").replace('"', '\\"')
+    def __init__(self, name, answer):
+        self.name = name
+        self.chosen = {name: variable["value"] for name, variable in answer["variables"].items()}
+        self.options = {name: variable["options"] for name, variable in answer["variables"].items()}
+        self.panels = {panel["title"]: panel for panel in answer["panels"]}
+        self.marks = answer["marks"]
 
-    return re.sub(r"\$([A-Za-z_]\w*)", text, query)
+    def stat(self, title):
+        [[cell]] = self.panels[title]["rows"]
+        return cell
 
-
-def options_of(prometheus, variable, values):
-    if variable["type"] == "custom":
-        return [option["value"] for option in variable["options"]]
-    selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", filled(variable["query"], values)).groups()
-    return prometheus.ask(f"label/{label}/values", **{"match[]": selector})
-
-
-def choose(prometheus, dashboard, *, listed=False, **chosen):
-    """A value for each variable: the chosen one, else the first or All. With `listed`, All is spelt out."""
-    values = {"__rate_interval": "1m"}
-    for variable in dashboard["templating"]["list"]:
-        name, options = variable["name"], options_of(prometheus, variable, values)
-        assert options, f"variable {name} has no values"
-        if variable.get("multi"):
-            values[name] = options if listed else variable["allValue"]
-        else:
-            values[name] = chosen.get(name, options[0])
-            assert values[name] in options
-    return values
+    def records(self, title):
+        """A table's rows, each by the names of its columns."""
+        header, *rows = self.panels[title]["rows"] or [[]]
+        return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def answer(prometheus, target, values):
-    query = filled(target["expr"], values)
-    if target.get("instant"):
-        return prometheus.query(query)
-    found = prometheus.ask("query_range", query=query, start=time.time() - 600, end=time.time(), step=1)["result"]
-    return [(series["metric"], float(series["values"][-1][1])) for series in found]
+@dataclass(frozen=True)
+class Grafana:
+    process: subprocess.Popen
+    prometheus_url: str
+    # What the browser's clock says, if it has been stopped.
+    moment: datetime | None = None
+
+    def at(self, moment):
+        return replace(self, moment=moment)
+
+    def open(self, name, **variables):
+        """A variable that is not given takes its default."""
+        search = urlencode({f"var-{key}": value for key, value in variables.items()}, doseq=True)
+        return self.follow(f"/d/{DASHBOARDS[name]['uid']}?{search}")
+
+    def follow(self, link):
+        address = urlsplit(link)
+        [name] = [name for name, dashboard in DASHBOARDS.items() if address.path == f"/d/{dashboard['uid']}"]
+        now = round(1000 * (self.moment or datetime.now(UTC)).timestamp())
+        source = DATA_SOURCE | {"url": self.prometheus_url}
+        request = {"dashboard": DASHBOARDS[name], "search": address.query, "source": source, "now": now}
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        answer = json.loads(self.process.stdout.readline())
+        assert "error" not in answer, answer["error"]
+        return Page(name, answer)
 
 
-def panel_answers(prometheus, dashboard, title, values):
-    [panel] = [panel for panel in dashboard["panels"] if panel["title"] == title]
-    return [answer(prometheus, target, values) for target in panel["targets"]]
+@contextlib.contextmanager
+def running_grafana(prometheus):
+    command = ["node", Path(__file__).with_name("grafana_frontend") / "main.js"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            yield Grafana(process, prometheus.url)
+        finally:
+            process.kill()

@@ -13,7 +13,8 @@ from tests.support.farms import free_port, wait_for
 
 class Prometheus:
     def __init__(self, port):
-        self._client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60)
+        self.url = f"http://127.0.0.1:{port}"
+        self._client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
 
     def ready(self):
         with contextlib.suppress(httpx.TransportError):
@@ -43,7 +44,12 @@ def running_prometheus(folder, *targets):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "prometheus.yml").write_text(yaml.safe_dump(settings))
     port = free_port()
-    command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+    command = [
+        "prometheus",
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        "--storage.tsdb.retention.time=10y",
+    ]
     with (folder / "log").open("w") as log:
         process = subprocess.Popen([*command, f"--web.listen-address=127.0.0.1:{port}"], cwd=folder, stderr=log)
     try:
@@ -53,6 +59,13 @@ def running_prometheus(folder, *targets):
     finally:
         process.terminate()
         process.wait()
+
+
+def backfill(folder, openmetrics):
+    """Makes these samples the data of a Prometheus that is then started in `folder`."""
+    (folder / "history").write_text(openmetrics)
+    command = ["promtool", "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=720h", "history", "data"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
 def samples_in(text, name, **labels):

@@ -1,11 +1,11 @@
 """One scrape."""
 
 from farm.reports.metrics.cases import case_text
+from farm.reports.metrics.drivers import driver_order, replaced_adapters
 from farm.reports.metrics.families import adapter_labels, gauge, text_of
 from farm.reports.metrics.health import (
     adapter_metrics,
     adapter_regressions,
-    replaced_adapters,
     schedule_metrics,
     work_metrics,
 )
@@ -30,6 +30,7 @@ def exposition(store: Store) -> bytes:
     families = [
         gauge("farm_cases_omitted", "Pairs of adapter and case left out by the bound on series.", [({}, omitted)]),
         *adapter_metrics(measured, fleet, replaced),
+        driver_order(measured, fleet, replaced),
         adapter_regressions(store, replaced),
         *work_metrics(store),
         *schedule_metrics(store),

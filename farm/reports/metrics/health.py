@@ -18,18 +18,6 @@ from farm.store.readings import MeasuredAdapter, job_totals, queue_size
 from farm.store.schedules import last_sweep, list_schedules, sweep_counts
 
 
-def replaced_adapters(measured: Sequence[MeasuredAdapter], fleet: Sequence[AdapterHealth]) -> set[str]:
-    """Those that no machine offers, and whose place a driver has taken that is offered or came later."""
-    offered = {health.offer.adapter.id for health in fleet}
-    taken = {health.offer.adapter.lineage for health in fleet}
-    newest = {each.adapter.lineage: each.adapter.id for each in sorted(measured, key=lambda each: each.last_at)}
-    return {
-        adapter.id
-        for adapter, _, _ in measured
-        if adapter.id not in offered and (adapter.lineage in taken or newest[adapter.lineage] != adapter.id)
-    }
-
-
 def adapter_metrics(
     measured: Sequence[MeasuredAdapter], fleet: Sequence[AdapterHealth], replaced: set[str]
 ) -> Iterator[Metric]:
