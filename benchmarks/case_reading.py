@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmarks.shared import FARM
 from farm.cases.selection import select_cases
 from farm.model import limits
 from farm.ops.folders import find_sources
@@ -48,7 +49,7 @@ def refusal_seconds(path: Path, text: str) -> float:
     times = []
     for _ in range(REPEATS):
         start = time.perf_counter()
-        done = subprocess.run([sys.executable, "-m", "farm", "cases", "check", path], capture_output=True, text=True)
+        done = subprocess.run([*FARM, "cases", "check", path], capture_output=True, text=True)
         times.append(time.perf_counter() - start)
         if done.returncode != 2 or "limit" not in done.stderr:
             sys.exit(f"not refused for a limit: {done.stderr[:500]}")

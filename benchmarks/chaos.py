@@ -19,6 +19,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.shared import FARM
 from farm.store.database import Store
 from farm.store.results import load_results
 from farm.store.runs import find_run, job_counts, run_adapters
@@ -119,7 +120,7 @@ def sweep(folder: Path, stack: contextlib.ExitStack, faults: int, cases: int, se
         for host, (name, icd) in zip(hosts, icds.items(), strict=True)
     }
     script = Script(folder, {f"case{n}": "" for n in range(cases)})
-    submit = [*hub.prefix, sys.executable, "-m", "farm", "submit", *script.arguments, "--detach", "--json"]
+    submit = [*hub.prefix, *FARM, "submit", *script.arguments, "--detach", "--json"]
     environment = {**os.environ, **head.env, "FARM_HOME": str(folder / "laptop")}
     run = json.loads(subprocess.run(submit, env=environment, check=True, stdout=subprocess.PIPE).stdout)["run"]
     store = stack.enter_context(Store(head.home / "farm.sqlite"))

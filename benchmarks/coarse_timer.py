@@ -12,14 +12,14 @@ from typing import Annotated, Any, NamedTuple, cast
 
 import typer
 
+from benchmarks.shared import best_offer
 from farm.cases.selection import Selected, select_cases
-from farm.engine.assignment import preference
 from farm.measure.measurer import Measurer
 from farm.model.base import content_hash
 from farm.model.job import Candidate, Job
 from farm.model.result import Result
 from farm.ops.folders import find_sources
-from farm.runtimes.choice import open_device, start_runtime
+from farm.runtimes.choice import open_device
 from farm.runtimes.runtime import ComputePass, Device, Launch, Repeat, Timestamps
 from farm.workers.card_lock import hold_card
 
@@ -89,9 +89,7 @@ def main(
 ) -> None:
     started, sources = time.monotonic(), find_sources()
     cases = select_cases(sources, suite="founding", globs=case or ()).cases[:: 1 if case else 4]
-    offer = min(start_runtime(icd, False, runtime).offers("here", {}), key=preference)
-    if offer.unusable:
-        raise SystemExit(offer.unusable)
+    offer = best_offer(runtime, icd)
     blobs = {source.hash: source.blob for source in sources.values()}
 
     def job_of(selected: Selected) -> Job:

@@ -2,14 +2,14 @@
 
 import statistics
 import subprocess
-import sys
 import time
 from contextlib import suppress
 
 import psutil
 import typer
 
-_FARM = [sys.executable, "-m", "farm"]
+from benchmarks.shared import FARM
+
 _QUICK_COMMANDS = (["--help"], ["run", "--case", "rank3_end_past_dim"])
 _REPEATS = 5
 _POLL_S = 0.5
@@ -20,7 +20,7 @@ def main(suite: str = "founding") -> None:
         seconds = [_seconds(arguments) for _ in range(_REPEATS)]
         print(f"farm {' '.join(arguments)}: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")
     started, peak = time.monotonic(), 0
-    with subprocess.Popen([*_FARM, "submit", "--suite", suite]) as command:
+    with subprocess.Popen([*FARM, "submit", "--suite", suite]) as command:
         while command.poll() is None:
             peak = max(peak, _memory(command.pid))
             time.sleep(_POLL_S)
@@ -30,7 +30,7 @@ def main(suite: str = "founding") -> None:
 
 def _seconds(arguments: list[str]) -> float:
     started = time.monotonic()
-    subprocess.run([*_FARM, *arguments], check=True, capture_output=True)
+    subprocess.run([*FARM, *arguments], check=True, capture_output=True)
     return time.monotonic() - started
 
 

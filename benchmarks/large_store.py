@@ -6,7 +6,6 @@ python -m benchmarks.large_store [--results N] [--adapters N]
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.shared import FARM
 from benchmarks.synthetic_store import CASES, build_store
 
 REPEATS = 5
@@ -43,7 +43,7 @@ def main(
 def _seconds(command: list[str], home: str) -> tuple[float, float]:
     before, start = os.times(), time.perf_counter()
     environment = {**os.environ, "FARM_HOME": home}
-    subprocess.run([sys.executable, "-m", "farm", *command], env=environment, capture_output=True, check=True)
+    subprocess.run([*FARM, *command], env=environment, capture_output=True, check=True)
     after = os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return time.perf_counter() - start, cpu

@@ -3,24 +3,21 @@
 `python -m benchmarks.models FILE... --dim NAME=SIZE`. It needs the `onnxruntime` extra, and a machine with one card.
 """
 
-import json
 import statistics
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import onnx
 import typer
 
+from benchmarks.shared import best_offer, run_document
 from farm.cases.from_model.dimensions import fix_dimensions
 from farm.cases.from_model.loading import load_model
-from farm.engine.assignment import preference
 from farm.measure.peers.onnx_runtime import ProfiledSession, run_times
 from farm.measure.stopwatch import Stopwatch
-from farm.runtimes.choice import start_runtime
+from farm.runtimes.choice import open_device
 
 
 def main(
@@ -30,26 +27,23 @@ def main(
 ) -> None:
     chosen = [*(f"--model={file}" for file in files), *(f"--dim={each}" for each in dim or [])]
     for name in runtime or ["wgpu", "dawn"]:
-        command = [sys.executable, "-m", "farm", "run", *chosen, "--runtime", name, "--json"]
-        for total in json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout or "{}").get("models", []):
-            time = (
-                "{:,.0f} µs ({:,.0f} to {:,.0f})".format(total["total_us"], *total["interval"])
-                if total["total_us"]
-                else total["reason"]
-            )
-            nodes = sum(each["nodes"] for each in total["operators"])
-            print(
-                f"{total['model']}, {total['adapter']['device']}, {name}: {time} in {nodes} nodes"
-                + " (PARTIAL)" * (not total["whole"])
-            )
+        for total in run_document("run", *chosen, "--runtime", name)["models"]:
+            print(f"{total['model']}, {total['adapter']['device']}, {name}: {_described(total)}")
     _time_onnx_runtime(files, dim or [])
+
+
+def _described(total: dict[str, Any]) -> str:
+    if not total["total_us"]:
+        return str(total["reason"])
+    (low, high), nodes = total["interval"], sum(each["nodes"] for each in total["operators"])
+    text = f"{total['total_us']:,.0f} µs ({low:,.0f} to {high:,.0f}) in {nodes} nodes"
+    return text if total["whole"] else f"{text} (PARTIAL)"
 
 
 def _time_onnx_runtime(files: list[Path], dims: list[str]) -> None:
     graphs = [load_model(file).graph for file in files]
-    wgpu = start_runtime(None, False, "wgpu")
-    offer = min(wgpu.offers("here", {}), key=preference)
-    stopwatch = Stopwatch(wgpu.open(offer), offer.capabilities)
+    offer = best_offer()
+    stopwatch = Stopwatch(open_device(offer), offer.capabilities)
     for file, graph, sizes in zip(files, graphs, fix_dimensions(graphs, dims), strict=True):
         session = ProfiledSession(file, only_gpu=False, sizes=sizes)
         fed = {each.name for each in session.session.get_inputs()}

@@ -8,13 +8,13 @@ import json
 import math
 import random
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import typer
 
+from benchmarks.shared import FARM
 from farm.cases.selection import Selected, select_cases
 from farm.model.case import Case
 from farm.ops.folders import find_sources
@@ -65,7 +65,7 @@ def main(seed: int = 1, as_json: bool = typer.Option(False, "--json")) -> None:
         paths = [Path(folder) / f"{op}.json" for op in files]
         for path, file in zip(paths, files.values(), strict=True):
             path.write_text(json.dumps(file), encoding="utf-8")
-        command = [sys.executable, "-m", "farm", "run", *map(str, paths), *(["--json"] if as_json else [])]
+        command = [*FARM, "run", *map(str, paths), *(["--json"] if as_json else [])]
         raise typer.Exit(subprocess.run(command, check=False).returncode)
 
 

@@ -20,7 +20,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.recording import raises_alarm
-from benchmarks.slowed_kernels import calibrate, request_for
+from benchmarks.slowed_kernels import calibrate, request_for, write_files
 from farm.cases.selection import select_cases
 from farm.client.running import run_locally
 from farm.engine.preparing import prepare, prepare_ab
@@ -121,13 +121,11 @@ def _run(store: Store, prepared: Prepared) -> list[Result]:
 
 
 def _write_copy(folder: Path, shader_ending: str = "") -> Path:
-    for source in find_sources().values():
-        for name, text in source.files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(
-                text + shader_ending * (name.endswith(".wgsl") and "fn main(" in text), encoding="utf-8"
-            )
-    return folder
+    files = {name: text for source in find_sources().values() for name, text in source.files.items()}
+    mains = {
+        name: text + shader_ending for name, text in files.items() if name.endswith(".wgsl") and "fn main(" in text
+    }
+    return write_files(folder, files | mains)
 
 
 def _say(results: Sequence[Result], what: str) -> None:

@@ -3,11 +3,11 @@
 `python -m benchmarks.runtimes`. The exit code is 1 unless Dawn times every case, within 1.10× of its own roof.
 """
 
-import json
-import subprocess
 import sys
 from statistics import geometric_mean, median
 from typing import Any
+
+from benchmarks.shared import run_document
 
 ALLOWED = 1.10
 
@@ -15,8 +15,7 @@ Results = dict[tuple[str, str], dict[str, Any]]
 
 
 def headlines(runtime: str) -> Results:
-    command = [sys.executable, "-m", "farm", "run", "--suite", "founding", "--runtime", runtime, "--json"]
-    results = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["results"]
+    results = run_document("run", "--suite", "founding", "--runtime", runtime)["results"]
     return {(each["op"], each["case"]): each for each in results if each["headline"]}
 
 
@@ -25,10 +24,12 @@ def over_roof(results: Results, keys: list[tuple[str, str]]) -> float:
 
 
 def main() -> int:
-    wgpu, dawn = headlines("wgpu"), headlines("dawn")
+    # Dawn first, since it is the one that may be missing.
+    dawn, wgpu = headlines("dawn"), headlines("wgpu")
     timed = [key for key in wgpu if wgpu[key]["median_us"] and dawn[key]["median_us"]]
     print(f"{dawn[timed[0]]['adapter']['device']}: {len(timed)} of {len(wgpu)} cases are verified and timed under both")
     print("| | Cases | wgpu over its roof | Dawn over its roof | Dawn over wgpu | Median difference |")
+    print("|---|---|---|---|---|---|")
     for op in [*sorted({op for op, _ in timed}), "All"]:
         keys = [key for key in timed if op in (key[0], "All")]
         pairs = [(dawn[key]["median_us"], wgpu[key]["median_us"]) for key in keys]

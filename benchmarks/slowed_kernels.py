@@ -76,6 +76,12 @@ def write_slowed(folder: Path, cases: list[Selected], spins: Mapping[str, int]) 
             text += _PYTHON.format(spins=by_problem)
         elif name.endswith(".wgsl") and "fn main(" in text:
             text = text.replace("fn main(", "fn unslowed(") + _WGSL
+        files[name] = text
+    return write_files(folder, files)
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> Path:
+    for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
     return folder

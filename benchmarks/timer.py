@@ -4,18 +4,17 @@ import statistics
 
 import typer
 
-from farm.engine.assignment import preference
+from benchmarks.shared import best_offer
 from farm.measure.measurer import Measurer
 from farm.measure.peers.cuda import open_library, time_cold
 from farm.measure.timers import PlannedRound
-from farm.runtimes.choice import start_runtime
 from farm.runtimes.runtime import Launch
 from farm.workers.card_lock import hold_card
 
 
 def main(mebibytes: int = 512) -> None:
     nbytes = mebibytes << 20
-    offer = min(start_runtime(None, False, "wgpu").offers("here", {}), key=preference)
+    offer = best_offer()
     measurer = Measurer(offer, dict[str, bytes]().__getitem__)
     library = open_library("torch", offer.adapter)
     source = library.module.rand(nbytes // 4, device="cuda")

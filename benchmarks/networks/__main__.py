@@ -4,8 +4,6 @@ The exit code is 1 unless every case is verified and timed.
 """
 
 import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,6 +14,7 @@ import typer
 
 from benchmarks.networks.cases import drawn_cases, families
 from benchmarks.networks.reduction import flat_scan
+from benchmarks.shared import run_document
 from farm.model.defaults import FOUNDING
 from farm.model.errors import InputError
 
@@ -74,11 +73,7 @@ def _measured(cases: Mapping[str, Sequence[Json]], command: Sequence[str]) -> Js
     with tempfile.TemporaryDirectory() as folder:
         for op, own in cases.items():
             (Path(folder) / f"{op}.json").write_text(json.dumps({"op": op, "cases": own}), encoding="utf-8")
-        done = subprocess.run([sys.executable, "-m", "farm", *command, folder, "--json"], stdout=subprocess.PIPE)
-    run: Json = json.loads(done.stdout or "{}")
-    if not run.get("results"):
-        raise typer.Exit(done.returncode or 1)
-    return run
+        return run_document(*command, folder)
 
 
 def _sorted_out(run: Json, cases: Mapping[str, Sequence[Json]]) -> tuple[list[Timed], list[str]]:
