@@ -37,7 +37,9 @@ class Rank(Model):
 
     name: str
     adapters: list[str]
+    # Whether all its adapters are software ones, or else whether some are.
     software: bool
+    partly_software: bool = False
     time_us: float | None
     # Its time over the fastest side's.
     relative_time: float | None
@@ -97,11 +99,13 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     standings = []
     for name, cases in sides.items():
         own, time = everything[name], times.get(name)
+        kinds = {result.adapter.kind for result in own}
         standings.append(
             Rank(
                 name=name,
                 adapters=sorted({result.adapter.id for result in own}),
-                software=any(result.adapter.software for result in own),
+                software=kinds == {"software"},
+                partly_software=len(kinds) > 1,
                 time_us=time,
                 relative_time=time / fastest if time and fastest else None,
                 roof_share=_mean(_mean(r.roof_share for r in case) for case in ranked.get(name, [])),

@@ -98,8 +98,7 @@ def test_the_front_page_shows_the_farm_and_leads_to_a_report(head, page):
 
     follow(page, page.locator("#runs").get_by_role("link", name="before"))
     assert page.url == head.url + run_page("before")
-    page.wait_for_selector("#heatmap svg")
-    assert MARKUP in page.locator("#results").inner_text()
+    assert MARKUP in page.locator("#heatmap table").inner_text()
     follow(page, page.get_by_role("link", name="All runs"))
     page.goto(f"{head.url}/?limit=2")
     follow(page, page.get_by_role("link", name="Show older runs"))

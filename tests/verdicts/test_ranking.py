@@ -26,6 +26,16 @@ def test_a_side_averages_its_adapters_best_configurations():
     assert (standing.time_us, len(standing.adapters)) == (pytest.approx(4), 2)
 
 
+def test_a_side_is_software_only_if_all_its_adapters_are():
+    results = [result(on=RED), result(on=adapter("cpu", vendor="Mesa", software=True))]
+    kinds = {
+        each.name: (each.software, each.partly_software)
+        for by in ("vendor", "backend")
+        for each in rank(results, by).standings
+    }
+    assert kinds == {"red": (False, False), "Mesa": (True, False), "Vulkan": (False, True)}
+
+
 def test_a_side_with_no_times_is_last_and_disjoint_sides_are_not_ranked():
     ranking = rank([result(status="skipped", on=BLUE), result(on=RED)], "vendor")
     assert [(each.name, each.relative_time) for each in ranking.standings] == [("red", 1), ("blue", None)]

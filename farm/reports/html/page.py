@@ -1,5 +1,9 @@
 """Puts the data, the scripts and the styles into one HTML file."""
 
+import base64
+import gzip
+import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -9,14 +13,33 @@ from plotly.offline import get_plotlyjs
 from farm.reports.html.content import gather
 from farm.store.database import Store
 
-_SCRIPTS = ("tables", "charts", "roofline", "models", "page")
+_FOLDER = Path(__file__).parent
+# Each after those that it imports.
+_MODULES = (
+    *("data", "elements", "view", "search", "filter", "table", "plot"),
+    *("listings", "heatmap", "charts", "models", "case", "page"),
+)
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def render_report(store: Store, references: Iterable[str], links: Mapping[str, str] | None = None) -> str:
     """`links` are addresses by their words, for a report that is shown among other pages."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    data = gather(store, references)
+    # Samples and histories are most of the data, and are needed only once a case is opened.
+    details = gzip.compress(json.dumps(data.pop("details"), separators=(",", ":")).encode(), compresslevel=6)
+    return _TEMPLATES.get_template("page.html").render(
+        data=data,
+        details=base64.b64encode(details).decode(),
+        links=links or {},
+        script=_script(),
+        plotly=get_plotlyjs(),
     )
-    page = templates.get_template("page.html")
-    scripts = "\n".join((Path(__file__).parent / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
-    return page.render(data=gather(store, references), links=links or {}, scripts=scripts, plotly=get_plotlyjs())
+
+
+def _script() -> str:
+    """A page that is opened from disk can import nothing, so the modules become one, and share their names."""
+    modules = ((_FOLDER / "js" / f"{name}.js").read_text(encoding="utf-8") for name in _MODULES)
+    return re.sub(r"(?m)^import [^;]*;\n", "", "\n".join(modules))
