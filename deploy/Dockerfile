@@ -31,7 +31,7 @@ RUN set -e; \
     for runtime in $RUNTIMES; do \
         case "$runtime" in \
             wgpu) ;; \
-            dawn) add nodejs npm; farm runtimes install dawn ;; \
+            dawn) add nodejs npm; farm runtimes install dawn; apt-get purge --yes --auto-remove npm ;; \
             chromium) add chromium; echo 'CHROMIUM_FLAGS="$CHROMIUM_FLAGS --no-sandbox"' > /etc/chromium.d/farm ;; \
             firefox) add firefox-esr ;; \
             *) echo "RUNTIMES: $runtime is not dawn, chromium or firefox" >&2; exit 1 ;; \

@@ -128,20 +128,6 @@ tests:
       - {eval_time: 13m, alertname: FarmHeadDown}
       - {eval_time: 20m, alertname: FarmHeadDown}
 
-  - name: an outage that outlasts the rule's day stays one alert, with its head's name
-    interval: 5m
-    input_series:
-      - {series: 'up{job="gpus", instance="a"}', values: 1 0x340}
-      - {series: 'farm_queue_runs{job="gpus", instance="a"}', values: 0 stale}
-    alert_rule_test:
-      - &outage
-        eval_time: 1h
-        alertname: FarmHeadDown
-        exp_alerts:
-          - exp_labels: {severity: critical, job: gpus, instance: a}
-            exp_annotations: {summary: "The head a does not answer, so no sweep is running"}
-      - {<<: *outage, eval_time: 28h}
-
   - name: a head that has never answered alerts, and so does one that is no longer a target
     interval: 1m
     input_series:

@@ -1,6 +1,5 @@
 """Each file in deploy/ against its own checker, as `farm deploy` writes it out."""
 
-import json
 import os
 import re
 import subprocess
@@ -14,9 +13,8 @@ import yaml
 
 from farm.cli.app import app
 from tests.support.command import farm
+from tests.support.deployed import TOOLS, compose_project, kubernetes_objects, unit_command
 from tests.support.drivers import ROOT
-
-TOOLS = ROOT / ".tools/bin"
 
 
 @pytest.fixture(scope="module")
@@ -40,19 +38,26 @@ def test_alert_rules(deploy):
     code, said = run("promtool", "check", "config", deploy / "prometheus/prometheus.yml")
     assert code == 0, said
     unit_tests = Path(__file__).with_name("alerts_test.yml")
-    code, said = run("promtool", "test", "rules", unit_tests)
+    code, said = run("promtool", "test", "rules", unit_tests, unit_tests.with_name("long_outage_test.yml"))
     assert code == 0, said
     shipped = re.findall(r"- alert: (\w+)", (deploy / "prometheus/alerts.yml").read_text())
     assert set(shipped) == set(re.findall(r"alertname: (\w+)", unit_tests.read_text()))
 
 
-def test_compose(deploy):
-    command = [TOOLS / "docker-compose", "--profile", "*", "config", "--format", "json"]
-    code, said = run(*command, cwd=deploy, env={"PATH": os.environ["PATH"]})
+def test_the_two_prometheus_files_differ_only_in_how_they_reach_the_head(deploy):
+    plain, tls = (yaml.safe_load((deploy / f"prometheus/prometheus{end}.yml").read_text()) for end in ("", "-tls"))
+    assert {**plain, "scrape_configs": None} == {**tls, "scrape_configs": None}
+
+
+def test_compose_needs_a_password(deploy):
+    code, said = run(TOOLS / "docker-compose", "config", cwd=deploy, env={"PATH": os.environ["PATH"]})
     assert code != 0 and "GRAFANA_PASSWORD" in said
-    code, said = run(*command, cwd=deploy, env={"PATH": os.environ["PATH"], "GRAFANA_PASSWORD": "chosen"})
-    assert code == 0, said
-    services = json.loads(said)["services"]
+
+
+@pytest.mark.parametrize("files", ["compose.yaml", "compose.yaml:compose.tls.yaml"])
+def test_compose(deploy, files):
+    settings = {"COMPOSE_FILE": files, "RUNTIMES": "dawn firefox", "WORKER_FLAGS": "--runtime dawn --runtime firefox"}
+    services = compose_project(deploy, **settings)["services"]
     stages = re.findall(r"^FROM \S+ AS (\w+)", (deploy / "Dockerfile").read_text(), re.MULTILINE)
     for name, service in services.items():
         assert re.search(r":v?\d+\.\d+\.\d+$", service["image"]), f"{name} is not pinned"
@@ -68,6 +73,16 @@ def test_compose(deploy):
     assert services["grafana"]["environment"]["GF_SERVER_HTTP_ADDR"] == "127.0.0.1"
     [provider] = yaml.safe_load((deploy / "../grafana/provisioning/dashboards/farm.yaml").read_text())["providers"]
     assert provider["options"]["path"] in [each["target"] for each in services["grafana"]["volumes"]]
+    assert services["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"] == "false"
+
+    workers = [service for name, service in services.items() if name.startswith("worker")]
+    for worker in workers:
+        assert worker["build"]["args"] == {"RUNTIMES": "dawn firefox"}
+        assert worker["command"][1].startswith("https://") == ("tls" in files)
+        assert worker["command"][-4:] == settings["WORKER_FLAGS"].split()
+    assert services["worker-nvidia"]["runtime"] == "nvidia"
+    [device] = services["worker-nvidia-cdi"]["deploy"]["resources"]["reservations"]["devices"]
+    assert (device["driver"], device["device_ids"]) == ("cdi", ["nvidia.com/gpu=all"])
 
 
 def test_dockerfile(deploy, tmp_path):
@@ -84,29 +99,43 @@ def test_systemd_units(deploy, tmp_path, unit):
         (tmp_path / unit).write_text(content)
         verdicts.append(run("systemd-analyze", "verify", "--recursive-errors=no", tmp_path / unit))
     assert verdicts[0] == (0, "") and verdicts[1][0] != 0
-    assert_farm_takes(re.search(r"ExecStart=\S+ (.*) \$FARM_FLAGS", text)[1].split())
+    assert_farm_takes(unit_command(deploy / "systemd" / unit)[0])
     # Each of these gives the service a /tmp of its own, and so card locks that nobody else sees.
     assert not re.search(r"^(PrivateTmp|DynamicUser)=", text, re.MULTILINE)
 
 
 def test_kuberay(deploy, tmp_path):
-    *core, cluster = yaml.safe_load_all((deploy / "kuberay/farm.yaml").read_text())
-    groups = [cluster["spec"]["headGroupSpec"], *cluster["spec"]["workerGroupSpecs"]]
+    core, groups = [], []
+    for tls in (False, True):
+        objects = kubernetes_objects(deploy, tls)
+        cluster = objects.pop("RayCluster")["spec"]
+        core += [each for each in objects.values() if each not in core]
+        groups += [each for each in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]) if each not in groups]
     pods = [
         {"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "pod"}, "template": each["template"]}
         for each in groups
     ]
     text = yaml.safe_dump_all([*core, *pods])
     verdicts = []
-    for content in (text, text.replace("livenessProbe", "livelinessProbe")):
+    for content in (text, yaml.safe_dump(pods[0]).replace("livenessProbe", "livelinessProbe")):
         (tmp_path / "objects.yaml").write_text(content)
         verdicts.append(
             run(Path(sys.executable).with_name("kubernetes-validate"), "--strict", tmp_path / "objects.yaml")
         )
-    assert verdicts[0][0] == 0 and verdicts[0][1].count("passed") == 4, verdicts[0][1]
+    assert verdicts[0][0] == 0 and verdicts[0][1].count("passed") == len(core) + len(pods), verdicts[0][1]
     assert verdicts[1][0] != 0
     for group in groups:
         assert_farm_takes(group["template"]["spec"]["containers"][0]["args"])
+
+
+def test_a_kuberay_worker_reserves_every_card_of_its_node(deploy):
+    sizes = []
+    for group in kubernetes_objects(deploy, tls=False)["RayCluster"]["spec"]["workerGroupSpecs"]:
+        pod = group["template"]["spec"]
+        sizes.append(pod["nodeSelector"]["nvidia.com/gpu.count"])
+        assert pod["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == sizes[-1]
+        assert (group["groupName"], pod["runtimeClassName"]) == (f"nvidia-{sizes[-1]}", "nvidia")
+    assert sizes == ["1", "2", "4", "8"]
 
 
 def test_ci_example(deploy):
