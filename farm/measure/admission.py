@@ -23,10 +23,12 @@ _ALWAYS_LIGHT_FLOPS = 10**8
 
 def require_applicable(case: Case, gpu: Capabilities) -> None:
     require(not case.why_never_run, case.why_never_run or "")
-    for feature in case.requires.features if case.requires else ():
+    if not case.requires:
+        return
+    for feature in case.requires.features:
         has = feature in FEATURES and getattr(gpu, FEATURES[feature])
         require(has, f"its file requires the feature {feature}, which the adapter lacks")
-    for limit, least in case.requires.limits.items() if case.requires else ():
+    for limit, least in case.requires.limits.items():
         has = getattr(gpu, LIMITS[limit]) if limit in LIMITS else least
         require(has >= least, f"its file requires a {limit} of {least}; the adapter has {has}")
 

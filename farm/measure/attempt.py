@@ -10,8 +10,8 @@ from farm.measure.checks import CaseChecks
 from farm.measure.contender import Contender
 from farm.measure.held_checks import HeldChecks, changed_checks, same_python
 from farm.measure.roof import require_plausible, require_plausible_rate
+from farm.measure.saving import save_tensors
 from farm.measure.sentry import Sentry
-from farm.measure.tensors import save_tensors
 from farm.measure.verifier import Verifier
 from farm.model.result import Result
 from farm.ops.blame import blamed_on
@@ -32,7 +32,9 @@ class Attempt(Contender):
             with self._failure_kept():
                 speed = self._timing.finish() if self._timing else {}
                 self._verifier.after_timing(self._sentry.sightings() if self._sentry else [])
-                self._fields |= speed and speed | self._rates(speed)
+                if speed:
+                    self._require_plausible(speed)
+                    self._fields |= speed | self._rates(speed["median_us"])
         result = self._result(self._checks.warnings if self._checks else [])
         self._measurer.verified.note(self._job, self._candidate, result)
         if save_to and self._checks and self._verifier and self._verifier.tensors:
@@ -48,8 +50,7 @@ class Attempt(Contender):
         program = build_program(checks.source, checks.problem, self._measurer.gpu, chosen.tunables, chosen.variant)
         self._fields |= {"variant": program.variant, "kernel_hash": program.hash}
         with blamed_on(checks.source):
-            self._demand = demand(checks.operator, checks.problem)
-        self._fields |= {"traffic_bytes": self._demand.traffic, "flops": self._demand.flops or None}
+            self._note_demand(demand(checks.operator, checks.problem))
         launch = self._admit(program, checks)
         self._loaded = self._resources.enter_context(Loaded(self._measurer.device, program))
         self._fields["compile_ms"] = self._loaded.compile_ms
@@ -57,7 +58,7 @@ class Attempt(Contender):
         self._verifier.before_timing()
         self._checks.require_able_to_fail()
 
-    def _guard(self) -> Sentry:
+    def _poisoner(self) -> Sentry:
         assert self._verifier
         self._sentry = self._resources.enter_context(Sentry(self._loaded, self._verifier.timed, self._measurer.gpu))
         return self._sentry
@@ -86,13 +87,15 @@ class Attempt(Contender):
         self._fields["changed_checks"] += changed
         return HeldChecks(base, own) if changed and not self._job.settings.accept_checks else own
 
-    def _rates(self, speed: dict[str, Any]) -> dict[str, Any]:
-        assert self._checks
+    def _require_plausible(self, speed: dict[str, Any]) -> None:
         median_us = speed["median_us"]
         if speed["peaks"]:
             require_plausible_rate(median_us, self._demand.flops, speed["peaks"])
         if not speed.get("roof_peak"):
             require_plausible(median_us, speed.get("roof_round_us", ()), self._demand.traffic, self._measurer.gpu)
+
+    def _rates(self, median_us: float) -> dict[str, float | None]:
+        assert self._checks
         work = declared_work(self._checks.operator, self._checks.case)
         return {
             "gbps": work.bytes / median_us / 1000,

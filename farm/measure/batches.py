@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from farm.measure.timers import SUBMISSION_US, BadTimestamps, Pace, PlannedRound
+from farm.measure.timers import SUBMISSION_US, BadTimestamps, Forecast, PlannedRound
 from farm.runtimes.runtime import Command, Device, Launch, Repeat
 
 # The launches of a batch must take so many of the clock's steps. Batches aim higher, so that few are done twice.
@@ -45,32 +45,32 @@ class BatchTimer:
 
     def sample(self, rounds: Sequence[PlannedRound]) -> list[list[float]]:
         """Microseconds per launch, from one batch for each sample. It errs on the slow side."""
-        return [self._round(each.prepare(), each.samples, each.pace or Pace()) for each in rounds]
+        return [self._round(each.prepare(), each.samples, each.forecast or Forecast()) for each in rounds]
 
-    def _round(self, launch: Launch, samples: int, pace: Pace) -> list[float]:
+    def _round(self, launch: Launch, samples: int, forecast: Forecast) -> list[float]:
         step_us = self.step_us
         needed_us = max(_SHORTEST_SPAN_US, STEPS_IN_SPAN * step_us)
         while True:
-            size = pace.batch_size
-            count = min(samples, math.ceil(_ROUND_US / (size * pace.launch_us))) if size > 1 else 1
-            batches, dry = self._clock.spans(launch, size, count, pace.launch_us)
+            size = forecast.batch_size
+            count = min(samples, math.ceil(_ROUND_US / (size * forecast.launch_us))) if size > 1 else 1
+            batches, dry = self._clock.spans(launch, size, count, forecast.launch_us)
             # The quickest, so that a disturbance there cannot flatter the launches.
             dry_us = min(dry, default=0.0)
             left_us = min(batches) - dry_us
-            pace.launch_us = (max(0.0, min(batches)) + step_us) / size
-            largest = max(1, min(_LARGEST_BATCH, int(self._clock.longest_span_us / pace.launch_us)))
+            forecast.launch_us = (max(0.0, min(batches)) + step_us) / size
+            largest = max(1, min(_LARGEST_BATCH, int(self._clock.longest_span_us / forecast.launch_us)))
             # A short batch says little about a launch. A long one with too little left was probably disturbed.
             growth = min(16.0 if min(batches) < needed_us else 4.0, _HEADROOM * needed_us / max(left_us, step_us))
             if not needed_us < left_us < 2 * needed_us:
-                pace.batch_size = min(largest, math.ceil(size * growth))
-            if left_us > needed_us or pace.batch_size <= 1.1 * size:
+                forecast.batch_size = min(largest, math.ceil(size * growth))
+            if left_us > needed_us or forecast.batch_size <= 1.1 * size:
                 break
         if min(batches) <= 0:
             raise BadTimestamps("the clock stands still, or runs backwards")
         # Each of the two readings may be out by a step. If nothing is left, only the whole is sure to be no less.
         error_us = step_us * (2 if dry else 1)
         spans_us = [total - dry_us if left_us > 0 else total for total in batches]
-        pace.step_share = max(pace.step_share, step_us / max(left_us, step_us))
+        forecast.step_share = max(forecast.step_share, step_us / max(left_us, step_us))
         return [round((span_us + error_us) / size, 4) for span_us in spans_us]
 
 

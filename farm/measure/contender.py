@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from farm.measure.batches import STEPS_IN_SPAN
 from farm.measure.placement import Placements
-from farm.measure.subject import Guard, Subject
+from farm.measure.poisoning import Poisoner
+from farm.measure.subject import Subject
 from farm.measure.timing import Timing
 from farm.measure.verifier import Wrong
 from farm.model.errors import FarmError
@@ -29,7 +30,7 @@ _SHORT_BATCH = "no batch was long enough for the timer's step to be under 1% of 
 class Contender(ABC):
     """One candidate of a job. Entering loads and verifies it, `take_rounds()` times it, and `result()` ends.
 
-    A failure at any stage is kept for the result, and the later stages do nothing.
+    A failure in loading or verifying is kept for the result, and the later stages do nothing.
     """
 
     _loaded: Loaded
@@ -44,12 +45,8 @@ class Contender(ABC):
         self._resources = ExitStack()
         self._fields: dict[str, Any] = {"status": "ok", "versions": measurer.versions, "capabilities": measurer.gpu}
         self._timing: Timing | None = None
-        # For the program, and for its roof.
-        self._placements: list[Placements] = (
-            beside._placements
-            if beside
-            else [self._resources.enter_context(Placements(measurer.device, measurer.gpu)) for _ in range(2)]
-        )
+        self._placements: Placements = beside._placements if beside else self._new_placements()
+        self._roof_placements: Placements = beside._roof_placements if beside else self._new_placements()
 
     @property
     def failed(self) -> bool:
@@ -67,10 +64,10 @@ class Contender(ABC):
         """None if there is nothing to time: after a failure, with --check-only, or for an empty output."""
         if not (self._timing or self.failed or self._job.settings.check_only) and self._loaded.program.steps:
             with self._failure_kept():
-                stopwatch, guard = self._measurer.stopwatch, self._guard()
+                stopwatch, poisoner = self._measurer.stopwatch, self._poisoner()
                 stopwatch.await_full_speed()
-                subject = Subject(stopwatch, self._loaded, self._placements[0], guard)
-                self._timing = Timing(self._measurer, subject, self._demand, self._placements[1], self._resources)
+                subject = Subject(stopwatch, self._loaded, self._placements, poisoner)
+                self._timing = Timing(self._measurer, subject, self._demand, self._roof_placements, self._resources)
         return self._timing
 
     def take_rounds(self) -> None:
@@ -84,11 +81,22 @@ class Contender(ABC):
     def _load_and_verify(self) -> None: ...
 
     @abstractmethod
-    def _guard(self) -> Guard: ...
+    def _poisoner(self) -> Poisoner: ...
+
+    def _new_placements(self) -> Placements:
+        return self._resources.enter_context(Placements(self._measurer.device, self._measurer.gpu))
+
+    def _note_demand(self, demand: Demand) -> None:
+        self._demand = demand
+        self._fields |= {"traffic_bytes": demand.traffic, "flops": demand.flops or None}
 
     def _result(self, warnings: list[str]) -> Result:
         warnings = [*self._job.warnings, *warnings]
-        if "median_us" in self._fields and self._timing and self._timing.subject.pace.step_share > 1 / STEPS_IN_SPAN:
+        if (
+            "median_us" in self._fields
+            and self._timing
+            and self._timing.subject.forecast.step_share > 1 / STEPS_IN_SPAN
+        ):
             warnings.append(f"{self._job.op} {self._job.case}: {_SHORT_BATCH}")
         return Result.of(self._job, self._measurer.adapter, self._candidate, warnings=warnings, **self._fields)
 

@@ -20,7 +20,7 @@ _LAYOUTS = {
 }
 _RACE_SAMPLES = {"hardware": 9, "software": 3}
 # From this size on, a GPU has so many races for each power of two, each in so many placements.
-_LARGE_BYTES, _LARGE_STEPS, _LARGE_ROUNDS = 16 << 20, 8, 2
+_LARGE_BYTES, _LARGE_RACES, _LARGE_ROUNDS = 16 << 20, 8, 2
 
 
 class Copies:
@@ -38,8 +38,8 @@ class Copies:
         nbytes = read + written if motion == "read" else (read + written) // 2
         # On a large copy, layouts that tie at one size can be 8% apart at a third more.
         large = nbytes >= _LARGE_BYTES and not self._gpu.software
-        steps = _LARGE_STEPS if large else 1
-        size_class = (motion, steps, math.floor(steps * math.log2(max(1, nbytes))))
+        races = _LARGE_RACES if large else 1
+        size_class = (motion, races, math.floor(races * math.log2(max(1, nbytes))))
         if size_class not in self._fastest:
             self._fastest[size_class] = self._race(motion, nbytes, _LARGE_ROUNDS if large else 1)
         return self._load(motion, nbytes, self._fastest[size_class])
@@ -58,11 +58,11 @@ class Copies:
                 self._device.bind(plain_program(motion, nbytes, layout, self._gpu), first.buffers) for layout in layouts
             ]
             samples = _RACE_SAMPLES[self._gpu.kind]
-            paces = [self._stopwatch.plain_pace(2 * nbytes) for _ in entrants]
+            forecasts = [self._stopwatch.plain_forecast(2 * nbytes) for _ in entrants]
             race = [
-                PlannedRound(placements.reserve(n, each), samples, pace)
+                PlannedRound(placements.reserve(n, each), samples, forecast)
                 for n in range(rounds)
-                for each, pace in zip(entrants, paces, strict=True)
+                for each, forecast in zip(entrants, forecasts, strict=True)
             ]
             times = self._stopwatch.sample(race)
         medians = [statistics.median(chain(*times[place :: len(layouts)])) for place in range(len(layouts))]

@@ -41,6 +41,15 @@ def bits(values: Array) -> Array:
     return values.view(f"u{values.itemsize}")
 
 
+def holds_poison(values: Array, poison: int) -> Array:
+    """For each element. A narrow one is compared with the low end of the word."""
+    return np.asarray(bits(values) == poison % (1 << 8 * values.itemsize))
+
+
+def coordinates(flat_index: int, shape: tuple[int, ...]) -> list[int]:
+    return [int(each) for each in np.unravel_index(flat_index, shape)]
+
+
 def first_difference(actual: Array, expected: Array, tolerance: Tolerance | None, poison: int | None) -> int | None:
     """A flat index, or None if all is well. An element that still holds the `poison` word was never written."""
     shape = actual.shape
@@ -55,7 +64,7 @@ def first_difference(actual: Array, expected: Array, tolerance: Tolerance | None
                 close = _close(actual[block], expected[block], rounded, absolute[block], tolerance.relative)
                 # Any byte may be a right answer.
                 if poison is not None and actual.itemsize > 1:
-                    close &= bits(actual[block]) != poison % (1 << 8 * actual.itemsize)
+                    close &= ~holds_poison(actual[block], poison)
                 good |= close
         if not good.all():
             return start + int(good.argmin())

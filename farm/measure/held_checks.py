@@ -62,7 +62,8 @@ def _tolerance(check: Check) -> Arrays:
     return {
         f"{name} {part}": np.asarray(getattr(tolerance, part), np.float64)
         for name, tolerance in check.tolerances.items()
-        for part in ("relative", "absolute") * bool(tolerance)
+        if tolerance
+        for part in ("relative", "absolute")
     }
 
 

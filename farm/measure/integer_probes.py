@@ -18,7 +18,7 @@ _BITS = (2, 8, 16, 24, 32)
 _GROWTH, _SLACK_S = 8, 0.02
 
 
-class _Outcome(NamedTuple):
+class _Reach(NamedTuple):
     check: Check | None
     # Why the check, if there is one, stops short of the whole range.
     shortfall: str | None = None
@@ -35,40 +35,45 @@ class IntegerProbes:
         build: Callable[[str, Arrays], Check],
     ) -> None:
         self._inputs, self._ranges, self._outputs, self._build = inputs, ranges, outputs, build
-        together = self._widest(list(inputs), "integers over their whole range") if len(inputs) > 1 else None
+        self.checks: list[Check] = []
+        self.warnings: list[str] = []
+        if len(inputs) > 1:
+            check, shortfall = self._widest(list(inputs), "integers over their whole range")
+            if check and not shortfall:
+                self.checks.append(check)
+                return
         # One input, such as a list of indices, must not keep the others from being tried.
-        apart = inputs if together is None or together.shortfall else {}
-        outcomes = {name: self._widest([name], f"{name} over its whole range") for name in apart}
-        tried = [together] if together and not apart else outcomes.values()
-        self.checks = [outcome.check for outcome in tried if outcome.check]
-        self.warnings = [
-            f"{name} is not checked over the whole range of {inputs[name].dtype}, because {outcome.shortfall};"
-            " declare its valid values with @op.ranges"
-            for name, outcome in outcomes.items()
-            if outcome.shortfall
-        ]
+        for name, tensor in inputs.items():
+            check, shortfall = self._widest([name], f"{name} over its whole range")
+            if check:
+                self.checks.append(check)
+            if shortfall:
+                self.warnings.append(
+                    f"{name} is not checked over the whole range of {tensor.dtype}, because {shortfall};"
+                    " declare its valid values with @op.ranges"
+                )
 
-    def _widest(self, names: list[str], title: str) -> _Outcome:
+    def _widest(self, names: list[str], title: str) -> _Reach:
         if all(name in self._ranges for name in names):
             # The reference must have an answer for what the operator itself declares.
-            return _Outcome(self._build(title, self._values(names, _BITS[-1])))
+            return _Reach(self._build(title, self._values(names, _BITS[-1])))
         check, of_bytes, allowed_s = None, None, float("inf")
         for bits in _BITS:
             started = time.thread_time()
+            label = title if bits == _BITS[-1] else f"{bits}-bit {', '.join(names)}"
             try:
-                check = self._build(
-                    title if bits == _BITS[-1] else f"{bits}-bit {', '.join(names)}", self._values(names, bits)
-                )
+                check = self._build(label, self._values(names, bits))
             except (KernelError, Invalid, Unsupported, MemoryError) as refusal:
-                return _Outcome(None, f"the reference refuses such values ({str(refusal) or type(refusal).__name__})")
+                return _Reach(None, f"the reference refuses such values ({str(refusal) or type(refusal).__name__})")
             if (spent_s := time.thread_time() - started) > allowed_s:
-                return _Outcome(None, "the reference takes ever longer on larger values")
-            if full := [
-                name for name, tensor in self._outputs.items() if _overflows(check.expected[name], tensor.dtype)
-            ]:
-                return _Outcome(of_bytes, f"{full[0]} cannot hold the answers")
-            of_bytes, allowed_s = check if bits == 8 else of_bytes, _GROWTH * spent_s + _SLACK_S
-        return _Outcome(check)
+                return _Reach(None, "the reference takes ever longer on larger values")
+            for name, tensor in self._outputs.items():
+                if _overflows(check.expected[name], tensor.dtype):
+                    return _Reach(of_bytes, f"{name} cannot hold the answers")
+            if bits == 8:
+                of_bytes = check
+            allowed_s = _GROWTH * spent_s + _SLACK_S
+        return _Reach(check)
 
     def _values(self, names: list[str], bits: int) -> Arrays:
         """Random, with both ends of the range among them."""

@@ -27,15 +27,17 @@ _STOPPING_CONFIDENCE = 0.99
 _PRECISION_CONFIDENCE = 0.999
 
 
-def measure_ab(kind: type[Contender], measurer: "Measurer", job: Job, save_tensors: Path | None) -> list[Result]:
-    with kind(measurer, job, 0) as first, kind(measurer, job, 1, beside=first) as second:
+def measure_ab(contender: type[Contender], measurer: "Measurer", job: Job, save_tensors: Path | None) -> list[Result]:
+    with contender(measurer, job, 0) as first, contender(measurer, job, 1, beside=first) as second:
         timings = [timing for each in (first, second) if (timing := each.timing())]
         if len(timings) == 1:
             timings[0].take_rounds(job.settings)
         while len(timings) == 2:
             a, b = (each.sampler(job.settings) for each in timings)
             _interleave(a, b, job.settings, measurer.gpu.kind)
-            if not (timings[0].must_be_taken_again() | timings[1].must_be_taken_again()):
+            # Both are asked, because asking is what makes a side start from zeroed state.
+            again = [each.must_be_taken_again() for each in timings]
+            if not any(again):
                 break
         return [first.result(save_tensors), second.result(save_tensors)]
 

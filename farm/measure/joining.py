@@ -20,7 +20,7 @@ from farm.ops.program import Program, Step
 from farm.ops.signature import ROLES
 
 
-class Piece(NamedTuple):
+class PlannedCase(NamedTuple):
     """One of a model's distinct cases, planned for an adapter."""
 
     op: str
@@ -32,13 +32,13 @@ class Piece(NamedTuple):
     ranged: frozenset[str]
 
 
-def piece_of(checks: CaseChecks, gpu: Capabilities, tunables: Tunables, variant: str | None) -> Piece:
+def plan_case(checks: CaseChecks, gpu: Capabilities, tunables: Tunables, variant: str | None) -> PlannedCase:
     operator, problem = checks.operator, checks.problem
     program = build_program(checks.source, problem, gpu, tunables, variant)
     matches = [operator.signature.match(role, getattr(checks.case, role)) for role in ROLES]
     own_names = {name: own for match in matches for own, name in match.items()}
     with blamed_on(checks.source):
-        return Piece(
+        return PlannedCase(
             checks.source.name,
             program,
             demand(operator, problem),
@@ -58,14 +58,14 @@ class Feed(NamedTuple):
 
 
 class Joined:
-    def __init__(self, nodes: Sequence[WiredNode], pieces: Mapping[int, Piece]) -> None:
-        self._pieces = pieces
+    def __init__(self, nodes: Sequence[WiredNode], cases: Mapping[int, PlannedCase]) -> None:
+        self._cases = cases
         self._tensors: dict[str, dict[str, Tensor]] = {role: {} for role in (*ROLES, "scratch", "state")}
         self._wires: dict[int, tuple[str, Tensor]] = {}
-        self.feeds: dict[int, list[Feed]] = {place: [] for place in pieces}
-        self._steps = [(pieces[node.case].op, step) for n, node in enumerate(nodes) for step in self._add(n, node)]
+        self.feeds: dict[int, list[Feed]] = {place: [] for place in cases}
+        self._steps = [(cases[node.case].op, step) for n, node in enumerate(nodes) for step in self._add(n, node)]
         self.program = Program("replay", steps=[step for _, step in self._steps], **self._tensors)
-        works = [pieces[node.case].demand for node in nodes]
+        works = [cases[node.case].demand for node in nodes]
         # However its nodes were fused, a model would have to read its weights and do its arithmetic.
         read = sum(self._read_of(feed) for feeds in self.feeds.values() for feed in feeds)
         half = max(works, key=lambda each: each.flops).half
@@ -76,30 +76,32 @@ class Joined:
 
     def values(self, feed: Feed, generated: Mapping[str, Array]) -> Array:
         """Weights are scaled down by the terms that each result sums, or a deep model would overflow."""
-        piece, values = self._pieces[feed.node.case], generated[feed.name]
-        scalars = {piece.own_names[name]: value for name, value in feed.node.scalars.items()}
+        planned, values = self._cases[feed.node.case], generated[feed.name]
+        scalars = {planned.own_names[name]: value for name, value in feed.node.scalars.items()}
         if feed.name in scalars:
             values = np.full_like(values, scalars[feed.name])
-        elif feed.is_weight and values.dtype.kind == "f" and piece.demand.flops:
-            terms = piece.demand.flops / 2 / max(1, next(iter(piece.program.outputs.values())).size)
+        elif feed.is_weight and values.dtype.kind == "f" and planned.demand.flops:
+            terms = planned.demand.flops / 2 / max(1, next(iter(planned.program.outputs.values())).size)
             values = values / values.dtype.type(math.sqrt(max(1, terms)))
-        return as_stored(values, piece.program.inputs[feed.name])
+        return as_stored(values, planned.program.inputs[feed.name])
 
     def _read_of(self, feed: Feed) -> int:
         """A lookup reads only some of its table."""
-        return min(self.program.inputs[feed.buffer].nbytes, self._pieces[feed.node.case].demand.read)
+        return min(self.program.inputs[feed.buffer].nbytes, self._cases[feed.node.case].demand.read)
 
     def _add(self, number: int, node: WiredNode) -> Iterator[Step]:
-        piece = self._pieces[node.case]
-        program, wires = piece.program, {piece.own_names[name]: n for name, n in (node.inputs | node.outputs).items()}
+        planned = self._cases[node.case]
+        program = planned.program
+        wires = {planned.own_names[name]: wire for name, wire in (node.inputs | node.outputs).items()}
         buffers = {name: f"{number} {name}" for name in program.buffers}
         for name, tensor in program.inputs.items():
-            wire = None if name in piece.ranged else wires.get(name)
-            source, held = self._wires.get(wire, ("", tensor)) if wire is not None else ("", tensor)
-            # A buffer that a shader may write to cannot be bound twice.
-            if source and held.nbytes == tensor.nbytes and not (program.exposed_inputs and source in buffers.values()):
-                buffers[name] = source
-                continue
+            wire = None if name in planned.ranged else wires.get(name)
+            if wire is not None and wire in self._wires:
+                source, held = self._wires[wire]
+                # A buffer that a shader may write to cannot be bound twice.
+                if held.nbytes == tensor.nbytes and not (program.exposed_inputs and source in buffers.values()):
+                    buffers[name] = source
+                    continue
             self._tensors["inputs"][buffers[name]] = tensor
             self.feeds[node.case].append(Feed(buffers[name], name, node, is_weight=name not in wires))
             if wire is not None:

@@ -27,8 +27,6 @@ from farm.ops.source import Source
 from farm.runtimes.choice import open_device
 from farm.runtimes.runtime import Device, DeviceLost, OutOfMemory
 
-__all__ = ["DeviceLost", "Measurer"]
-
 _LIBRARY_VERSIONS = {"numpy": np.__version__, "python": platform.python_version()}
 
 
@@ -67,8 +65,9 @@ class Measurer:
         if key not in self._checks:
             if all(case != job.case_hash for case, *_ in self._checks):
                 self.device.end_case()
-            hashes = job.blobs
-            self._checks = {old: kept for old, kept in self._checks.items() if hashes.issuperset(old[:2])}
+            # A key starts with the hashes of its case and its source.
+            needed = job.blobs
+            self._checks = {old: kept for old, kept in self._checks.items() if needed.issuperset(old[:2])}
             source = Source.from_blob(self.blob(candidate.source_hash), candidate.folder)
             case = Case.model_validate_json(self.blob(job.case_hash))
             require_applicable(case, self.gpu)
@@ -86,14 +85,14 @@ class Measurer:
             return self._by_kind(job, save_tensors)
 
     def _by_kind(self, job: Job, save_tensors: Path | None) -> list[Result]:
-        kind = Attempt if job.parts is None else Replay
+        contender = Attempt if job.parts is None else Replay
         if job.sides == ("a", "b"):
             # Imported here because its statistics are slow to load.
             from farm.measure.interleaving import measure_ab
 
-            return measure_ab(kind, self, job, save_tensors)
+            return measure_ab(contender, self, job, save_tensors)
         if job.kind == "tune":
             return [tune(self, job)]
-        with kind(self, job) as attempt:
+        with contender(self, job) as attempt:
             attempt.take_rounds()
             return [attempt.result(save_tensors)]

@@ -9,19 +9,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from farm.measure.plain import spin_program
-from farm.measure.timers import Pace, PlannedRound, Timer
+from farm.measure.timers import Forecast, PlannedRound, Timer
 from farm.model.adapter import Capabilities
 from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Buffer, Command, Device, Launch
 
 # Longer bursts leave fewer gaps, but other work has to queue behind them.
 _BURST_US = 1500
-_TRIAL_TURNS = 4096
+_GAUGE_TURNS = 4096
 # Opening a device raises the clocks for a while; after that they need up to a second of work.
 _FRESH_S = 1.5
 _FIRST_WAKE_S = 1.2
 _MAX_WAIT_S = 1.5
 _FULL_SPEED = 1.02
+# A burst that was sized at much lower clocks is now too short.
+_MUCH_QUICKER = 1.2
 
 
 class Pacer:
@@ -30,8 +32,10 @@ class Pacer:
         self._gpu = gpu
         self._timer = timer
         self._opened = time.monotonic()
-        self._gauge = self._burst = Loaded(device, spin_program(_TRIAL_TURNS, gpu)).compute_pass
-        self._pace = Pace()
+        self._gauge = Loaded(device, spin_program(_GAUGE_TURNS, gpu)).compute_pass
+        # Until it is first sized.
+        self._burst = self._gauge
+        self._forecast = Forecast()
         self._fastest_us: float | None = None
         self._ready_at = 0.0
         self._carried_at = 0.0
@@ -64,17 +68,18 @@ class Pacer:
         while self._fastest_us and gauge_us > self._fastest_us * _FULL_SPEED and time.monotonic() < deadline:
             time.sleep(0.02)
             gauge_us = self._gauge_us()
-        if not self._fastest_us or gauge_us * 1.2 < self._fastest_us:
+        if not self._fastest_us or gauge_us * _MUCH_QUICKER < self._fastest_us:
             self._size_burst(gauge_us)
             self._keep_busy()
-        throttled = self._fastest_us is None or time.monotonic() >= deadline
-        self._fastest_us = gauge_us if throttled else min(gauge_us, self._fastest_us or gauge_us)
+        # A card that stayed slow is throttled, and later jobs must not wait for its old speed too.
+        if self._fastest_us is None or gauge_us < self._fastest_us or time.monotonic() >= deadline:
+            self._fastest_us = gauge_us
 
     def _gauge_us(self) -> float:
-        return min(self._timer.sample([PlannedRound(lambda: Launch(self._gauge), 2, self._pace)])[0])
+        return min(self._timer.sample([PlannedRound(lambda: Launch(self._gauge), 2, self._forecast)])[0])
 
     def _size_burst(self, gauge_us: float) -> None:
-        turns = max(_TRIAL_TURNS, round(_TRIAL_TURNS * _BURST_US / gauge_us))
+        turns = max(_GAUGE_TURNS, round(_GAUGE_TURNS * _BURST_US / gauge_us))
         self._burst = self._device.bind(spin_program(turns, self._gpu), self._gauge.buffers)
 
     def _keep_busy(self) -> None:

@@ -6,7 +6,7 @@ import time
 from farm.measure.copies import Copies
 from farm.measure.plain import arithmetic_program, peaks_of
 from farm.measure.stopwatch import Stopwatch
-from farm.measure.timers import Pace, PlannedRound
+from farm.measure.timers import Forecast, PlannedRound
 from farm.model.adapter import Capabilities
 from farm.model.result import Peak, Peaks, TimerName
 from farm.runtimes.loaded import Loaded
@@ -44,25 +44,25 @@ class PeakMeter:
     def launch_us(self) -> float:
         if (timer := self._stopwatch.timer) not in self._launch_us:
             with self._copies.load(16, 16) as least:
-                self._launch_us[timer] = statistics.median(self.glance(least, self._stopwatch.plain_pace(32), 9))
+                self._launch_us[timer] = statistics.median(self.glance(least, self._stopwatch.plain_forecast(32), 9))
         return self._launch_us[timer]
 
-    def glance(self, loaded: Loaded, pace: Pace, samples: int = _SAMPLES) -> list[float]:
+    def glance(self, loaded: Loaded, forecast: Forecast, samples: int = _SAMPLES) -> list[float]:
         """After one launch to warm up."""
-        rounds = [PlannedRound(lambda: Launch(loaded.compute_pass), count, pace) for count in (1, samples)]
+        rounds = [PlannedRound(lambda: Launch(loaded.compute_pass), count, forecast) for count in (1, samples)]
         return self._stopwatch.sample(rounds)[1]
 
     def _gbps(self) -> float:
         gpu = self._gpu
         nbytes = min(_COPY_BYTES[gpu.kind], gpu.max_binding_bytes // 2, (gpu.memory_bytes or 1 << 40) // 32)
         with self._copies.load(nbytes, nbytes) as copy:
-            return 2 * nbytes / min(self.glance(copy, self._stopwatch.plain_pace(2 * nbytes))) / 1000
+            return 2 * nbytes / min(self.glance(copy, self._stopwatch.plain_forecast(2 * nbytes))) / 1000
 
     def _gflops(self, peak: Peak) -> float:
         while True:
             program, flops = arithmetic_program(peak, self._sizes[peak], self._gpu)
             with Loaded(self._device, program) as loaded:
-                took_us = min(self.glance(loaded, Pace()))
+                took_us = min(self.glance(loaded, Forecast()))
             if took_us >= (wanted_us := _LONG_US[self._gpu.kind]) or flops >= _MOST_FLOPS:
                 return flops / took_us / 1000
             self._sizes[peak] *= 1.5 * wanted_us / took_us

@@ -19,7 +19,10 @@ _MEMORY_BYTES = {"hardware": 512 << 20, "software": 64 << 20}
 _FEWEST, _MOST = 3, 64
 # A model of more bytes gets no copies, which a driver might put into the processor's memory without a word.
 _LARGEST_MODEL = {"hardware": 1 << 30, "software": 64 << 20}
-# Unused bytes of random number at the end of each buffer keep equal buffers from lying at equal distances.
+# An adapter with an allowance may not say when it is full: a phone just closes the tab. An eighth of the allowance is
+# shared by the placements of a kernel, of its roof, and of a race for the roof.
+_PARTS_OF_ALLOWANCE = 3 * 8
+# A random number of unused bytes at the end of each buffer keeps equal buffers from lying at equal distances.
 _MAX_GAP_BYTES = 1 << 20
 
 
@@ -29,8 +32,7 @@ class Placements:
     def __init__(self, device: Device, gpu: Capabilities) -> None:
         self._device = device
         self._memory_bytes, self._largest_model = _MEMORY_BYTES[gpu.kind], _LARGEST_MODEL[gpu.kind]
-        # An adapter with an allowance may not say when it is full: a phone just closes the tab.
-        self._allowed_bytes = gpu.memory_bytes // 24 if gpu.memory_bytes else None
+        self._allowed_bytes = gpu.memory_bytes // _PARTS_OF_ALLOWANCE if gpu.memory_bytes else None
         self._largest_buffer = gpu.max_buffer_bytes
         self._places: list[dict[tuple[str, int], Buffer]] = []
         self._limit: int | None = None
@@ -39,18 +41,19 @@ class Placements:
     def count(self) -> int:
         return max(1, len(self._places))
 
-    def spare_a_large(self, model: Program) -> None:
+    def forgo_if_large(self, model: Program) -> None:
+        """A large model then runs only in its own buffers."""
         if sum(each.nbytes for each in model.buffers.values()) > self._largest_model:
             self._keep_first(0)
 
-    def reserve(self, turn: int, home: ComputePass) -> Callable[[], Launch]:
+    def reserve(self, turn: int, original: ComputePass) -> Callable[[], Launch]:
         """Allocates this turn's place, and gives the way to prepare a launch there.
 
         A launch is prepared while the round before it runs, and allocating then would slow that round. Under Dawn on
         an H100 it adds up to 5 µs to a sample.
         """
-        self._buffers(home, turn)
-        return partial(self._launch_in, turn, home)
+        self._buffers(original, turn)
+        return partial(self._launch_in, turn, original)
 
     def __enter__(self) -> Self:
         return self
@@ -58,19 +61,20 @@ class Placements:
     def __exit__(self, *exception: object) -> None:
         self._keep_first(0)
 
-    def _launch_in(self, turn: int, home: ComputePass) -> Launch:
-        """The program in this turn's place, with its inputs. Its scratch and state go there, and come home again."""
+    def _launch_in(self, turn: int, original: ComputePass) -> Launch:
+        """The program in this turn's place, with its inputs. Its scratch and state go there, and come back."""
         # Looked up again, because a later turn may have run out of memory and given up this place.
-        buffers = self._buffers(home, turn)
+        buffers = self._buffers(original, turn)
         if buffers is None:
-            return Launch(home)
-        placed, kept = self._device.bind(home.program, buffers), [*home.program.scratch, *home.program.state]
-        there, back = _copies([*home.program.inputs, *kept], home, placed), _copies(kept, placed, home)
+            return Launch(original)
+        program = original.program
+        placed, kept = self._device.bind(program, buffers), [*program.scratch, *program.state]
+        there, back = _copies([*program.inputs, *kept], original, placed), _copies(kept, placed, original)
         return Launch(placed, setup=there, teardown=back)
 
-    def _buffers(self, home: ComputePass, turn: int) -> dict[str, Buffer] | None:
+    def _buffers(self, original: ComputePass, turn: int) -> dict[str, Buffer] | None:
         """None if the adapter has no room for a second copy."""
-        sizes = {name: guarded_size(home.program, name) for name in home.program.buffers}
+        sizes = {name: guarded_size(original.program, name) for name in original.program.buffers}
         if self._limit is None:
             self._limit = min(_MOST, max(_FEWEST, self._memory_bytes // sum(sizes.values())))
             if self._allowed_bytes:

@@ -23,7 +23,7 @@ _ONE_WORD = Buffers({}, {"sink": Tensor("uint32", (1,))})
 
 class Layout(NamedTuple):
     threads: int
-    steps: int
+    vectors_per_thread: int
 
 
 def plain_program(motion: Motion, nbytes: int, layout: Layout, gpu: Capabilities) -> Program:
@@ -33,9 +33,9 @@ def plain_program(motion: Motion, nbytes: int, layout: Layout, gpu: Capabilities
     step = dispatch(
         f"{motion}.wgsl",
         [read("source", "vec4<u32>"), write("sink", "vec4<u32>")],
-        groups=ceil_div(vectors, layout.threads * layout.steps),
+        groups=ceil_div(vectors, layout.threads * layout.vectors_per_thread),
         threads=layout.threads,
-        STEPS=layout.steps,
+        STEPS=layout.vectors_per_thread,
         COUNT=vectors,
     )
     sink = source if motion == "copy" else Tensor("uint32", (4,))

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from farm.measure.admission import TimeLimit, require_room
+from farm.measure.checks import CaseChecks
 from farm.measure.contender import Contender
-from farm.measure.expectations import NAN_POISON
-from farm.measure.joining import Joined, piece_of
-from farm.measure.timers import Pace, PlannedRound
+from farm.measure.joining import Joined, plan_case
+from farm.measure.poisoning import Poisoner
+from farm.measure.timers import Forecast, PlannedRound
 from farm.measure.verified import Fate
 from farm.model.base import content_hash
 from farm.model.errors import FarmError
@@ -20,7 +21,7 @@ from farm.model.result import FAILED, Result, standing
 from farm.ops.blame import blamed_on
 from farm.ops.plan import require
 from farm.ops.problem import demand
-from farm.runtimes.loaded import Loaded, fill_between_guards
+from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Launch
 
 _OPERATOR_SAMPLES = {"hardware": 5, "software": 1}
@@ -34,22 +35,16 @@ class Replay(Contender):
     def result(self, save_to: Path | None = None) -> Result:
         if self._timing and self._breakdown and not self.failed:
             with self._failure_kept():
-                speed, work = self._timing.finish(), self._demand
-                self._breakdown = self._with_times(self._breakdown, speed["median_us"])
-                rates = {"gbps": work.traffic, "gflops": work.flops or None}
-                self._fields |= speed | {name: n and n / speed["median_us"] / 1000 for name, n in rates.items()}
+                speed = self._timing.finish()
+                total_us, work = speed["median_us"], self._demand
+                self._breakdown = self._with_times(self._breakdown, total_us)
+                gflops = work.flops / total_us / 1000 if work.flops else None
+                self._fields |= speed | {"gbps": work.traffic / total_us / 1000, "gflops": gflops}
         self._fields["model"] = self._breakdown
         return self._result([])
 
-    def around(self, launch: Launch, *, zero_state: bool, dry: bool) -> Launch:
-        """A kernel must not find its answer from the launch before."""
-        program = launch.timed.program
-        words = dict.fromkeys([*program.outputs, *program.scratch], NAN_POISON)
-        words |= dict.fromkeys(program.state if zero_state else (), 0)
-        return launch._replace(before=[fill_between_guards(launch.timed, name, word) for name, word in words.items()])
-
-    def _guard(self) -> "Replay":
-        return self
+    def _poisoner(self) -> Poisoner:
+        return Poisoner()
 
     def _load_and_verify(self) -> None:
         parts, network = self._job.parts or (), Network.model_validate_json(self._measurer.blob(self._job.case_hash))
@@ -86,30 +81,30 @@ class Replay(Contender):
         return Cost(work.traffic, max(work.flops, sum(each.size for each in checks.outputs.values())))
 
     def _load(self, parts: Sequence[Job], nodes: Sequence[WiredNode]) -> None:
-        measurer, settings, pieces = self._measurer, self._job.settings, {}
+        measurer, settings = self._measurer, self._job.settings
+        cases = {}
         for place in dict.fromkeys(node.case for node in nodes):
             chosen = parts[place].candidates[self._candidate]
-            pieces[place] = piece_of(
-                measurer.checks(parts[place], chosen), measurer.gpu, chosen.tunables, chosen.variant
-            )
-        self._joined = joined = Joined(nodes, pieces)
-        self._demand, program = joined.demand, joined.program
-        kernels = content_hash(" ".join(piece.program.hash for piece in pieces.values()).encode())
+            cases[place] = plan_case(self._checks_of(parts[place]), measurer.gpu, chosen.tunables, chosen.variant)
+        self._joined = joined = Joined(nodes, cases)
+        program = joined.program
+        kernels = content_hash(" ".join(planned.program.hash for planned in cases.values()).encode())
         self._fields |= {"variant": program.variant, "kernel_hash": kernels}
-        self._fields |= {"traffic_bytes": self._demand.traffic, "flops": self._demand.flops or None}
+        self._note_demand(joined.demand)
         require_room(program, self._demand.traffic, measurer.gpu, settings, len(self._job.sides))
         limit = TimeLimit(measurer.stopwatch, measurer.gpu, settings)
         limit.require_light(self._demand.flops)
-        limit.require_estimate(sum(pieces[node.case].demand.traffic for node in nodes), None)
-        self._placements[0].spare_a_large(program)
+        limit.require_estimate(sum(cases[node.case].demand.traffic for node in nodes), None)
+        self._placements.forgo_if_large(program)
         self._loaded = loaded = self._resources.enter_context(Loaded(measurer.device, program))
         for place, feeds in joined.feeds.items():
-            generated = (
-                measurer.checks(parts[place], parts[place].candidates[self._candidate]).own_inputs() if feeds else {}
-            )
+            generated = self._checks_of(parts[place]).own_inputs() if feeds else {}
             for feed in feeds:
                 loaded.upload({feed.buffer: joined.values(feed, generated)}, 0)
         limit.launch(loaded)
+
+    def _checks_of(self, part: Job) -> CaseChecks:
+        return self._measurer.checks(part, part.candidates[self._candidate])
 
     def _with_times(self, breakdown: Breakdown, total_us: float) -> Breakdown:
         """Each operator's nodes are replayed by themselves, and the total is shared out in proportion."""
@@ -123,7 +118,7 @@ class Replay(Contender):
         if not (steps := self._joined.steps_of(op)):
             return 0.0
         alone = Launch(measurer.device.bind(replace(loaded.program, steps=steps), loaded.buffers))
-        planned = PlannedRound(lambda: alone, _OPERATOR_SAMPLES[measurer.gpu.kind], Pace(total_us))
+        planned = PlannedRound(lambda: alone, _OPERATOR_SAMPLES[measurer.gpu.kind], Forecast(total_us))
         return statistics.median(measurer.stopwatch.sample([planned])[0])
 
 

@@ -9,7 +9,7 @@ from farm.measure.copies import Copies
 from farm.measure.peaks import PeakMeter
 from farm.measure.plain import arithmetic_program
 from farm.measure.stopwatch import Stopwatch
-from farm.measure.timers import Pace
+from farm.measure.timers import Forecast
 from farm.model.adapter import Capabilities
 from farm.model.errors import FarmError
 from farm.model.result import Peak, Peaks
@@ -29,7 +29,7 @@ class Roof(NamedTuple):
     """The program that is timed beside a case. It is also the control for drift."""
 
     loaded: Loaded
-    pace: Pace
+    forecast: Forecast
     # Set if it is arithmetic.
     peak: Peak | None = None
 
@@ -44,16 +44,16 @@ class Roofs:
         """The caller closes its program. Raises Unsupported or OutOfMemory if the copy does not fit."""
         with ExitStack() as unchosen:
             copy = unchosen.enter_context(self.copies.load(demand.read, demand.written))
-            roofs = [Roof(copy, self._stopwatch.plain_pace(demand.traffic))]
+            roofs = [Roof(copy, self._stopwatch.plain_forecast(demand.traffic))]
             if demand.flops:
                 peak = self._meter.peak_for(half=demand.half)
                 program, flops = arithmetic_program(peak, demand.flops, self._gpu)
                 # The least program that there is may do more than a tiny case.
                 if flops <= demand.flops:
                     arithmetic = unchosen.enter_context(Loaded(self._device, program))
-                    roofs.append(Roof(arithmetic, self._stopwatch.plain_pace(0, flops), peak))
+                    roofs.append(Roof(arithmetic, self._stopwatch.plain_forecast(0, flops), peak))
             if len(roofs) > 1:
-                roofs.sort(key=lambda each: min(self._meter.glance(each.loaded, each.pace)))
+                roofs.sort(key=lambda each: min(self._meter.glance(each.loaded, each.forecast)))
             unchosen.pop_all()
         for shorter in roofs[:-1]:
             shorter.loaded.close()

@@ -8,6 +8,7 @@ import numpy as np
 
 from farm.measure.expectations import ANY_NAN, NAN_POISON, Check, bits
 from farm.measure.plain import own_shaders
+from farm.measure.poisoning import Poisoner
 from farm.model.adapter import Capabilities
 from farm.model.tensor import DType, Tensor
 from farm.ops.buffers import Buffers
@@ -15,7 +16,7 @@ from farm.ops.lowering import lower
 from farm.ops.operator import Array
 from farm.ops.plan import Plan, ceil_div, dispatch, read, write
 from farm.ops.program import GUARD, Program, Step, View, storage_slot
-from farm.runtimes.loaded import Loaded, fill_between_guards, fill_with_guards
+from farm.runtimes.loaded import Loaded, fill_with_guards
 from farm.runtimes.runtime import ComputePass, Copy, Launch
 
 _THREADS, _STEPS = 64, 8
@@ -35,17 +36,17 @@ class Sighting(NamedTuple):
     value: int
 
 
-class Sentry:
-    def __init__(self, home: Loaded, check: Check, gpu: Capabilities) -> None:
-        """`home` holds outputs that have just passed the check, between guards of NaN."""
-        self._device = home.device
-        self._outputs = outputs = home.program.outputs
+class Sentry(Poisoner):
+    def __init__(self, original: Loaded, check: Check, gpu: Capabilities) -> None:
+        """`original` holds outputs that have just passed the check, between guards of NaN."""
+        self._device = original.device
+        self._outputs = outputs = original.program.outputs
         bounds = {name: _bounds(check, name, tensor) for name, tensor in outputs.items()}
         window = min(_MAX_WINDOW_BYTES, gpu.max_binding_bytes // GUARD * GUARD)
-        self._windows = [(name, start) for name in outputs for start in range(0, home.buffers[name].size, window)]
+        self._windows = [(name, start) for name in outputs for start in range(0, original.buffers[name].size, window)]
         steps = []
         for number, (name, start) in enumerate(self._windows):
-            size, exact = min(window, home.buffers[name].size - start), not bounds[name]
+            size, exact = min(window, original.buffers[name].size - start), not bounds[name]
             # The offsets reach back over the front guard, so that it is checked too.
             roles = enumerate(("actual", *_roles(exact)))
             views = [View(f"{role} {name}", start - GUARD, size, storage_slot(n, False)) for n, role in roles]
@@ -58,17 +59,14 @@ class Sentry:
         self._program = replace(self._own.program, steps=steps)
         self._dry_program = replace(self._program, steps=list(map(_dry, steps)))
         for name in outputs:
-            self._store_bounds(name, bounds[name], home)
+            self._store_bounds(name, bounds[name], original)
 
     def around(self, launch: Launch, *, zero_state: bool, dry: bool) -> Launch:
-        """Only a timer that takes `dry` batches needs a stand-in for the check."""
-        placed, program = launch.timed, launch.timed.program
-        guards = [fill_with_guards(placed, name, NAN_POISON) for name in program.outputs]
-        words = dict.fromkeys([*program.outputs, *program.scratch], NAN_POISON)
-        words |= dict.fromkeys(program.state if zero_state else (), 0)
-        return launch._replace(
+        placed = launch.timed
+        guards = [fill_with_guards(placed, name, NAN_POISON) for name in placed.program.outputs]
+        poisoned = super().around(launch, zero_state=zero_state, dry=dry)
+        return poisoned._replace(
             setup=[*launch.setup, *guards],
-            before=[fill_between_guards(placed, name, word) for name, word in words.items()],
             after=[self._check(self._program, placed)],
             dry_after=[self._check(self._dry_program, placed)] if dry else [],
         )
@@ -88,11 +86,11 @@ class Sentry:
     def __exit__(self, *exception: object) -> None:
         self._own.close()
 
-    def _store_bounds(self, name: str, bounds: dict[str, Array], home: Loaded) -> None:
+    def _store_bounds(self, name: str, bounds: dict[str, Array], original: Loaded) -> None:
         """They start as a copy of the verified output, which also gives them its guards."""
         for role in bounds or ["low"]:
             buffer = self._own.buffers[f"{role} {name}"]
-            self._device.submit([Copy(home.buffers[name], buffer, buffer.size)])
+            self._device.submit([Copy(original.buffers[name], buffer, buffer.size)])
             if bounds:
                 self._device.write(buffer, GUARD, bounds[role].view(np.uint8))
 

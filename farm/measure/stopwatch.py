@@ -9,7 +9,7 @@ from farm.measure.batches import BatchTimer, StampedClock, WallClock
 from farm.measure.pacer import Pacer
 from farm.measure.plain import Layout, arithmetic_program, plain_program, spin_program
 from farm.measure.steps import timestamp_step_us, wall_step_us
-from farm.measure.timers import SUBMISSION_US, Pace, PlannedRound, Timer, TimestampTimer
+from farm.measure.timers import SUBMISSION_US, Forecast, PlannedRound, Timer, TimestampTimer
 from farm.model.adapter import Capabilities
 from farm.model.result import TimerName
 from farm.runtimes.loaded import Loaded
@@ -68,11 +68,11 @@ class Stopwatch:
         """Roughly, at the speed of plain arithmetic."""
         return flops * self._us_per_flop
 
-    def plain_pace(self, nbytes: int, flops: int = 0) -> Pace:
+    def plain_forecast(self, nbytes: int, flops: int = 0) -> Forecast:
         """For one of the farm's own programs, which moves so many bytes or does so much arithmetic."""
         if self.cache == "hot":
-            return Pace()
-        return Pace(self.computing_us(flops) if flops else self.moving_us(2 * nbytes))
+            return Forecast()
+        return Forecast(self.computing_us(flops) if flops else self.moving_us(2 * nbytes))
 
     def paced(self) -> AbstractContextManager[None]:
         """Hold a card's clocks up for the length of the block."""
@@ -113,9 +113,9 @@ class Stopwatch:
 
     def _within_limit(self, planned: PlannedRound, hot: bool) -> list[PlannedRound]:
         """As several submissions, if one could come near a driver's limit. Launches of unknown speed go one by one."""
-        if not planned.pace:
+        if not planned.forecast:
             return [planned]
-        launch_us = planned.pace.launch_us or SUBMISSION_US
+        launch_us = planned.forecast.launch_us or SUBMISSION_US
         most = max(1, int(SUBMISSION_US / (launch_us + (launch_us if hot else self.moving_us(self._eviction_bytes)))))
         return [planned._replace(samples=min(most, left)) for left in range(planned.samples, 0, -most)]
 
@@ -134,7 +134,7 @@ class Stopwatch:
 
     def _quickest_us(self, loaded: Loaded) -> float:
         """The first launch may include the driver's own compiling."""
-        planned = PlannedRound(lambda: Launch(loaded.compute_pass), 1, Pace())
+        planned = PlannedRound(lambda: Launch(loaded.compute_pass), 1, Forecast())
         return min(min(times) for times in self._method.timer.sample([planned] * 3))
 
     def _on_hardware(self, prepare: Callable[[], Launch], pacer: Pacer, hot: bool) -> Launch:

@@ -2,11 +2,11 @@
 
 import statistics
 from itertools import chain
-from typing import Protocol
 
 from farm.measure.placement import Placements
+from farm.measure.poisoning import Poisoner
 from farm.measure.stopwatch import Stopwatch
-from farm.measure.timers import Pace, PlannedRound
+from farm.measure.timers import Forecast, PlannedRound
 from farm.runtimes.loaded import Loaded
 from farm.runtimes.runtime import Launch
 
@@ -16,49 +16,44 @@ _FRESH_ROUNDS, _FRESH_SAMPLES = 3, 3
 _KEEPS_WORK = {"cold": 1.03, "hot": 1.25}
 
 
-class Guard(Protocol):
-    def around(self, launch: Launch, *, zero_state: bool, dry: bool) -> Launch:
-        """With what keeps each launch honest."""
-
-
 class Subject:
-    """A kernel has a sentry. The roof, which is the farm's own program, needs none."""
+    """A kernel has a poisoner. The roof, which is the farm's own program, needs none."""
 
     def __init__(
         self,
         stopwatch: Stopwatch,
-        home: Loaded,
+        original: Loaded,
         placements: Placements,
-        sentry: Guard | None = None,
-        pace: Pace | None = None,
+        poisoner: Poisoner | None = None,
+        forecast: Forecast | None = None,
     ) -> None:
         self._stopwatch = stopwatch
-        self._home = home.compute_pass
+        self._original = original.compute_pass
         self.placements = placements
-        self._sentry = sentry
+        self._poisoner = poisoner
         self._zero_state = False
         # By whether the state is zeroed, which can make a launch far slower.
-        self._paces = {False: pace or Pace(), True: Pace()}
+        self._forecasts = {False: forecast or Forecast(), True: Forecast()}
 
     @property
-    def pace(self) -> Pace:
-        return self._paces[self._zero_state]
+    def forecast(self) -> Forecast:
+        return self._forecasts[self._zero_state]
 
     def round(self, turn: int, samples: int) -> PlannedRound:
         """Launches in this turn's placement, for the stopwatch to take."""
-        placed = self.placements.reserve(turn, self._home)
+        placed = self.placements.reserve(turn, self._original)
 
         def prepare() -> Launch:
             launch = placed()
-            if not self._sentry:
+            if not self._poisoner:
                 return launch
-            return self._sentry.around(launch, zero_state=self._zero_state, dry=self._stopwatch.timer != "timestamps")
+            return self._poisoner.around(launch, zero_state=self._zero_state, dry=self._stopwatch.timer != "timestamps")
 
-        return PlannedRound(prepare, samples, self.pace)
+        return PlannedRound(prepare, samples, self.forecast)
 
     def owed_to_state(self, time_us: float) -> bool:
         """Whether this time rests on work that earlier launches left in the state. If so, it is zeroed from now on."""
-        if self._zero_state or not self._home.program.state:
+        if self._zero_state or not self._original.program.state:
             return False
         self._zero_state = True
         fresh = self._stopwatch.sample([self.round(turn, _FRESH_SAMPLES) for turn in range(_FRESH_ROUNDS)])

@@ -1,19 +1,13 @@
-"""A case's tensors on the host: made from their data or seed, laid out as a buffer holds them, and saved."""
+"""A case's tensors on the host: made from their data or seed, and laid out as a buffer holds them."""
 
-import re
-import zipfile
 import zlib
-from pathlib import Path
 
 import numpy as np
 
-from farm.model.base import content_hash
-from farm.model.case import Case, TensorSpec
-from farm.model.errors import FarmError
-from farm.model.result import Result
+from farm.model.case import TensorSpec
 from farm.model.tensor import Tensor
 from farm.ops.given import given_values
-from farm.ops.operator import Array, Arrays
+from farm.ops.operator import Array
 
 
 def tensor_values(spec: TensorSpec, names: str) -> Array:
@@ -87,24 +81,3 @@ def _in_dtype(values: Array, dtype: np.dtype[np.generic]) -> Array:
 def as_stored(values: Array, tensor: Tensor) -> Array:
     """The array as a GPU buffer holds it: contiguous, and with 32 bits for each bool or unpacked narrow integer."""
     return np.asarray(values, tensor.stored, order="C")
-
-
-def save_tensors(folder: Path, result: Result, case: Case, tensors: Arrays) -> None:
-    """One .npz for each case, configuration and adapter, in the case's own names and dtypes."""
-    parameters = {name: tensor_values(spec, name) for name, spec in case.inputs.items() if name not in tensors}
-    identity = f"{result.case} {result.adapter.id} {result.variant} {result.tunables} {result.side}"
-    path = folder / _file_name(result.op) / f"{_file_name(result.case)}.{content_hash(identity.encode())[:8]}.npz"
-    declared = {name: spec.dtype for name, spec in (case.inputs | case.outputs).items()}
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # np.savez takes names as keywords, and would trip over a tensor called `file`.
-        with zipfile.ZipFile(path, "w") as archive:
-            for name, values in {**parameters, **tensors}.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, values.astype(declared.get(name, values.dtype), copy=False))
-    except OSError as error:
-        raise FarmError(f"cannot save tensors to {path}: {error.strerror}") from error
-
-
-def _file_name(text: str) -> str:
-    return re.sub(r"^\.|[^\w.=+-]", "_", text).encode()[:200].decode(errors="ignore")

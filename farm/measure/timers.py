@@ -19,8 +19,8 @@ class BadTimestamps(Exception):
 
 
 @dataclass
-class Pace:
-    """What is known of one launch's speed, which is kept from round to round."""
+class Forecast:
+    """How long a launch is expected to take, which sizes its submissions. Each round corrects it."""
 
     # With the untimed commands around it. It errs on the slow side, and is 0 while unknown.
     launch_us: float = 0.0
@@ -34,7 +34,7 @@ class PlannedRound(NamedTuple):
 
     prepare: Callable[[], Launch]
     samples: int
-    pace: Pace | None = None
+    forecast: Forecast | None = None
 
 
 class Timer(Protocol):
@@ -67,8 +67,8 @@ class TimestampTimer:
             times.append(spans_us(own, tick_ns, wall_us + self._wall_step_us - sum(map(sum, times)), since))
             since = max(own)
         for each, own_us in zip(rounds, times, strict=True):
-            if each.pace:
-                each.pace.launch_us = _WITH_UNTIMED * statistics.median_high(own_us)
+            if each.forecast:
+                each.forecast.launch_us = _WITH_UNTIMED * statistics.median_high(own_us)
         return times
 
 

@@ -20,16 +20,19 @@ if TYPE_CHECKING:
 
 class Timing:
     def __init__(
-        self, measurer: "Measurer", subject: Subject, demand: Demand, roof_places: Placements, resources: ExitStack
+        self, measurer: "Measurer", subject: Subject, demand: Demand, roof_placements: Placements, resources: ExitStack
     ) -> None:
         self.subject = subject
-        self._measurer, self._demand, self._roof_places, self._resources = measurer, demand, roof_places, resources
+        self._measurer = measurer
+        self._demand = demand
+        self._roof_placements = roof_placements
+        self._resources = resources
         self._sampler: Sampler | None = None
 
     def sampler(self, settings: Settings) -> Sampler:
         """A new one, whose samples replace any earlier one's."""
         stopwatch, roof = self._measurer.stopwatch, self._roof
-        beside = roof and Subject(stopwatch, roof.loaded, self._roof_places, pace=roof.pace)
+        beside = Subject(stopwatch, roof.loaded, self._roof_placements, forecast=roof.forecast) if roof else None
         self._sampler = Sampler(stopwatch, self.subject, beside, settings.budget_s)
         return self._sampler
 

@@ -64,10 +64,8 @@ def tune(measurer: "Measurer", job: Job) -> Result:
             attempt.take_rounds()
             result = attempt.result()
         if result.status == "ok" or trials[best].status != "ok":
-            # Most of a large space is refused or repeats a program, and would only swell the result.
-            kept = (
-                trials if not job.search else [*trials[: len(job.candidates)], *_telling(trials[len(job.candidates) :])]
-            )
+            listed = len(job.candidates)
+            kept = [*trials[:listed], *_telling(trials[listed:])]
             found = {"trials": kept, "search": job.search, "compile_ms": compile_ms.get(result.kernel_hash)}
             return result.model_copy(update=found)
         # More launches have shown a fault that the race did not, so the next best gets its turn.
@@ -80,6 +78,7 @@ def _with_only(job: Job, candidate: Candidate) -> Job:
 
 
 def _telling(trials: Sequence[Trial]) -> list[Trial]:
+    """Most of what a search tries is refused or repeats a program, and would only swell the result."""
     first = {(each.variant, each.median_us, each.reason): each for each in reversed(trials) if each.status != "skipped"}
     return list(reversed(first.values()))
 

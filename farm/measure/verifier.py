@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from farm.measure.checks import WHILE_TIMED, CaseChecks
-from farm.measure.expectations import LOW_POISON, NAN_POISON, Check, bits, first_difference
+from farm.measure.expectations import LOW_POISON, NAN_POISON, Check, bits, coordinates, first_difference, holds_poison
 from farm.measure.held_checks import HeldChecks
 from farm.measure.sentry import Sighting
 from farm.measure.tensors import as_stored
 from farm.model.errors import FarmError
 from farm.model.result import Mismatch
+from farm.model.tensor import Tensor
 from farm.ops.operator import Array, Arrays
+from farm.ops.plan import ceil_div
 from farm.ops.program import GUARD
 from farm.runtimes.loaded import Loaded, fill_between_guards
 
@@ -93,19 +95,16 @@ class Verifier:
         for name in sorted(self._loaded.program.exposed_inputs):
             tensor = self._loaded.program.inputs[name]
             given = as_stored(check.inputs[name], tensor)
-            found = self._loaded.read(name)[GUARD : GUARD + tensor.nbytes].view(tensor.stored).reshape(tensor.shape)
+            found = _between_guards(self._loaded.read(name), tensor)
             if (index := first_difference(found, given, None, None)) is not None:
-                place = [int(axis) for axis in np.unravel_index(index, tensor.shape)]
+                at = coordinates(index, tensor.shape)
                 was, now = str(given.flat[index]), str(found.flat[index])
-                mismatch = Mismatch(check=label, tensor=name, index=place, expected=was, actual=now)
-                raise Wrong(mismatch, f"the input {name}{place} was changed from {was} to {now}")
+                mismatch = Mismatch(check=label, tensor=name, index=at, expected=was, actual=now)
+                raise Wrong(mismatch, f"the input {name}{at} was changed from {was} to {now}")
 
     def _judge(self, check: Check, label: str) -> None:
         raw = self._raw
-        outputs = {
-            name: raw[name][GUARD : GUARD + t.nbytes].view(t.stored).reshape(t.shape)
-            for name, t in self._loaded.program.outputs.items()
-        }
+        outputs = {name: _between_guards(raw[name], tensor) for name, tensor in self._loaded.program.outputs.items()}
         self.tensors = {**check.inputs, **outputs}
         for name, actual in outputs.items():
             self._compare(name, actual, check, label)
@@ -125,22 +124,26 @@ class Verifier:
             if check.tolerances[name]:
                 check.passed[name] = actual
             return
-        place = [int(axis) for axis in np.unravel_index(index, actual.shape)]
+        at = coordinates(index, actual.shape)
         expected, found = check.expected[name].flat[index], actual.flat[index]
-        untouched = int(bits(actual).flat[index]) == self._poison % (1 << 8 * actual.itemsize)
+        untouched = holds_poison(actual.reshape(-1)[index], self._poison)
         shown = str(int(expected) if expected.dtype == np.bool_ else expected)
-        mismatch = Mismatch(check=label, tensor=name, index=place, expected=shown, actual=str(found))
+        mismatch = Mismatch(check=label, tensor=name, index=at, expected=shown, actual=str(found))
         note = ", the poison value: never written, or copied from memory that was not" if untouched else ""
-        raise Wrong(mismatch, f"{name}{place}: expected {shown}, got {found}{note}", check.advice)
+        raise Wrong(mismatch, f"{name}{at}: expected {shown}, got {found}{note}", check.advice)
+
+
+def _between_guards(raw: Array, tensor: Tensor) -> Array:
+    return raw[GUARD : GUARD + tensor.nbytes].view(tensor.stored).reshape(tensor.shape)
 
 
 def _check_guards(name: str, raw: Array, nbytes: int, poison: int, label: str) -> None:
     words = raw.view(np.uint32)
     front = GUARD // 4
     # Narrow elements may share their last word with padding, which a kernel may write.
-    for start, stop in ((0, front), (front + -(-nbytes // 4), words.size)):
-        for offset in np.flatnonzero(words[start:stop] != poison)[:1]:
-            word = start + int(offset)
+    for start, stop in ((0, front), (front + ceil_div(nbytes, 4), words.size)):
+        if (spoilt := np.flatnonzero(words[start:stop] != poison)).size:
+            word = start + int(spoilt[0])
             expected, actual = f"{poison:#010x}", f"{int(words[word]):#010x}"
             mismatch = Mismatch(check=label, tensor=name, index=[word - front], expected=expected, actual=actual)
             where = "past the end" if start else "before the start"

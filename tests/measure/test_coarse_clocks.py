@@ -8,7 +8,7 @@ import pytest
 from benchmarks.coarse_timer import reported_rounds
 from farm.measure.batches import BatchTimer, StampedClock, WallClock
 from farm.measure.steps import step_of, wall_step_us
-from farm.measure.timers import SUBMISSION_US, BadTimestamps, Pace, PlannedRound
+from farm.measure.timers import SUBMISSION_US, BadTimestamps, Forecast, PlannedRound
 from farm.runtimes.runtime import Launch, Repeat, Timestamps, in_parts
 from tests.support.clocks import Reclocked, coarse_measurer, measurer_on
 from tests.support.operators import job_of, operator
@@ -70,8 +70,8 @@ class Scripted:
         return seconds
 
 
-def rounds_of(pace, count=8):
-    return [PlannedRound(lambda: Launch("K", ["P"], ["C"], ["d"]), 3, pace)] * count
+def rounds_of(forecast, count=8):
+    return [PlannedRound(lambda: Launch("K", ["P"], ["C"], ["d"]), 3, forecast)] * count
 
 
 @pytest.mark.parametrize("clock", ["stamps", "wall"])
@@ -80,19 +80,19 @@ def rounds_of(pace, count=8):
     [(CHROME_US, 6, 9), (CHROME_US, 6, 100), (100, 900, 2000), (1000, 40, 60), (CHROME_US, 90_000, 150_000)],
 )
 def test_a_batched_time_is_close_and_never_too_short(clock, step_us, kernel_us, untimed_us):
-    device, pace = Scripted(step_us, kernel_us, untimed_us), Pace()
-    times = [us for own in device.timer(clock).sample(rounds_of(pace)) for us in own]
+    device, forecast = Scripted(step_us, kernel_us, untimed_us), Forecast()
+    times = [us for own in device.timer(clock).sample(rounds_of(forecast)) for us in own]
     assert kernel_us <= min(times) <= max(times) < 1.04 * kernel_us
-    assert pace.step_share < 0.01 and device.longest_us < 1.1 * SUBMISSION_US
+    assert forecast.step_share < 0.01 and device.longest_us < 1.1 * SUBMISSION_US
     order = "".join(device.order)
     assert order.count("K") == order.count("PKC") and order.endswith("PKC")
 
 
 @pytest.mark.parametrize(("clock", "step_us"), [("stamps", 1000), ("wall", 100_000)])
 def test_a_batch_that_cannot_be_long_enough_stays_short_of_a_reset_and_says_so(clock, step_us):
-    device, pace = Scripted(step_us, 200, 4000, polled=True), Pace()
-    assert min(min(own) for own in device.timer(clock).sample(rounds_of(pace))) >= 200
-    assert pace.step_share > 0.01 and device.longest_us < 1.1 * SUBMISSION_US
+    device, forecast = Scripted(step_us, 200, 4000, polled=True), Forecast()
+    assert min(min(own) for own in device.timer(clock).sample(rounds_of(forecast))) >= 200
+    assert forecast.step_share > 0.01 and device.longest_us < 1.1 * SUBMISSION_US
 
 
 def test_a_disturbed_dry_batch_does_not_flatter():
@@ -102,7 +102,7 @@ def test_a_disturbed_dry_batch_does_not_flatter():
             seconds[1] *= 1.2 if len(seconds) > 3 else 1
             return seconds
 
-    assert min(min(own) for own in Disturbed(100, 20, 40).timer("wall").sample(rounds_of(Pace()))) >= 20
+    assert min(min(own) for own in Disturbed(100, 20, 40).timer("wall").sample(rounds_of(Forecast()))) >= 20
 
 
 @pytest.mark.parametrize("fault", [lambda ticks: [0, *ticks[1:]], reversed, lambda ticks: [5] * len(ticks)])
@@ -113,7 +113,7 @@ def test_bad_stamps_in_a_batch_give_no_time(fault):
             return real._replace(ticks=list(fault(real.ticks)))
 
     with pytest.raises(BadTimestamps):
-        Faulty(CHROME_US, 20, 20).timer("stamps").sample(rounds_of(Pace(), 1))
+        Faulty(CHROME_US, 20, 20).timer("stamps").sample(rounds_of(Forecast(), 1))
 
 
 @pytest.mark.parametrize("pass_ns", [4_000, 150_000])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from farm.measure.checks import CaseChecks
-from farm.measure.expectations import first_difference
+from farm.measure.expectations import coordinates, first_difference
 from farm.measure.measurer import Measurer
 from farm.measure.peers.cuda import CudaPeer
 from farm.measure.peers.onnx_runtime import OnnxRuntimePeer
@@ -75,5 +75,5 @@ def _fault(checks: CaseChecks, name: str, actual: Array) -> str | None:
     )
     if index is None:
         return None
-    place = [int(axis) for axis in np.unravel_index(index, actual.shape)]
-    return f"{name}{place}: expected {expected.flat[index]}, got {actual.flat[index]}"
+    at = coordinates(index, actual.shape)
+    return f"{name}{at}: expected {expected.flat[index]}, got {actual.flat[index]}"
