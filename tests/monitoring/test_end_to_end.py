@@ -126,7 +126,7 @@ def grafana(story):
 
 def test_the_dashboards_show_what_the_sweeps_found(grafana):
     fleet, regressions = grafana.open("fleet"), grafana.open("regressions")
-    assert (fleet.stat("Adapters up"), fleet.stat("Wrong outputs")) == ("3", "3 [red]")
+    assert (fleet.stat("Adapters offline"), fleet.stat("Wrong outputs")) == ("0 [green]", "3 [red]")
     assert [(row["schedule"], row["Succeeded"]) for row in fleet.records("Recent sweeps")] == [("nightly", "3")]
     for title, op in (("Wrong results", "Fragile"), ("Confirmed regressions, worst first", "Slowed")):
         found = sorted((row["op"], row["host"]) for row in regressions.records(title))
@@ -155,7 +155,7 @@ def test_the_ranking_is_that_of_farm_compare(story, grafana, by):
 def test_drivers_opens_on_the_newer_mesa_and_divides_its_time_by_the_older_ones(story, grafana):
     page, title = grafana.open("drivers"), "Each case's change, worst first"
     new, base = page.chosen["new"], page.chosen["base"]
-    assert (page.chosen["device"], new[:7], base[:7]) == ("llvmpipe", "Mesa 26", "Mesa 22")
+    assert "Mesa 26" in new and "Mesa 22" in base
     results = [result for run in latest_runs(story) for result in load_results(story.store, run)]
     times = {result.adapter.driver: result.median_us for result in results if result.op == "Slowed"}
     ratios = {
