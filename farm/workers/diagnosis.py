@@ -149,6 +149,8 @@ def _permissions(root: Path) -> Iterator[Trouble]:
             except KeyError:
                 group = str(node.stat().st_gid)
             remedy = f"join its group (`sudo usermod -aG {group} $USER`) and log in again"
+            if _in_container(root):
+                remedy = f"start the container with `--group-add {node.stat().st_gid}`, or set RENDER_GID for Compose"
             yield Trouble(problem=f"this user has no permission to open {node}", remedy=remedy)
 
 

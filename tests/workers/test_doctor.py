@@ -6,6 +6,12 @@ from farm.workers.diagnosis import diagnose
 from tests.support.command import farm, farm_json
 
 
+@pytest.fixture(autouse=True)
+def _outside_a_container(monkeypatch):
+    for variable in ("KUBERNETES_SERVICE_HOST", "NVIDIA_VISIBLE_DEVICES"):
+        monkeypatch.delenv(variable, raising=False)
+
+
 def problems(root):
     return "\n".join(f"{finding.problem}: {finding.remedy}" for finding in diagnose([], root))
 
@@ -43,6 +49,8 @@ def test_a_render_node_that_the_user_cannot_open_names_its_group(tmp_path, monke
     # Root may open anything, so the answer of the system is stood in for.
     monkeypatch.setattr(os, "access", lambda path, mode: path != node)
     assert f"no permission to open {node}: join its group (`sudo usermod -aG {node.group()}" in problems(tmp_path)
+    (tmp_path / ".dockerenv").touch()
+    assert f"{node}: start the container with `--group-add {node.stat().st_gid}`" in problems(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +69,6 @@ def test_a_container_with_an_nvidia_card_is_told_how_to_get_its_vulkan_driver(tm
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
 
-    for variable in ("KUBERNETES_SERVICE_HOST", "NVIDIA_VISIBLE_DEVICES"):
-        monkeypatch.delenv(variable, raising=False)
     create("dev/nvidiactl")
     assert "offers it: install NVIDIA's driver" in problems(tmp_path)
     if sign.isupper():
