@@ -35,29 +35,29 @@ def key_of(item: Finding | Comparison | Result) -> Key:
     return item.adapter.id, item.op, item.case
 
 
-def outcomes_of(store: Store, run: str) -> dict[Key, Assessment]:
+def assessments_of(store: Store, run: str) -> dict[Key, Assessment]:
     """Cases with a configuration still to run are left out, unless they are wrong already."""
     standing = {key_of(result): result for result in headlines(load_results(store, run))}
     wrong = {key: result.reason for key, result in standing.items() if result.status == "wrong"}
     unfinished = unfinished_cases(store, run) - wrong.keys()
     verdicts = compare_with_baselines(store, run)
-    outcomes = {
+    assessments = {
         key: Assessment(comparison, _finding(comparison, wrong.get(key)), standing[key].status == "ok")
         for comparison in verdicts
         if (key := key_of(comparison)) not in unfinished
     }
     for whole in verdicts.adapters:
         finding = Finding(kind="slower", op="", case="", adapter=whole.adapter, ratio=whole.ratio)
-        outcomes[key_of(finding)] = Assessment(whole, finding if whole.verdict == "slower" else None, True)
+        assessments[key_of(finding)] = Assessment(whole, finding if whole.verdict == "slower" else None, True)
     # A guest may have lost its trust since the sweep began.
     is_trusted = trust_in(store)
-    return {key: outcome for key, outcome in outcomes.items() if is_trusted(outcome.comparison.adapter)}
+    return {key: assessment for key, assessment in assessments.items() if is_trusted(assessment.comparison.adapter)}
 
 
-def suspects_among(outcomes: Mapping[Key, Assessment], held: Iterable[Finding]) -> list[Finding]:
+def suspects_among(assessments: Mapping[Key, Assessment], held: Iterable[Finding]) -> list[Finding]:
     """New slowdowns and failures. A wrong output needs no second look: a race may well pass the next time."""
     kinds = {key_of(finding): finding.kind for finding in held}
-    found = (outcome.finding for outcome in outcomes.values() if outcome.finding)
+    found = (assessment.finding for assessment in assessments.values() if assessment.finding)
     return [each for each in found if each.kind != "wrong" and not _covers(kinds.get(key_of(each)), each.kind)]
 
 
@@ -67,8 +67,8 @@ def settle(
     """The findings that are open after a sweep and its confirmation, and those of them that are news."""
     before = {key_of(finding): finding for finding in held}
     after = dict(before)
-    for key, outcome in first.items():
-        old, found = before.get(key), outcome.finding
+    for key, assessment in first.items():
+        old, found = before.get(key), assessment.finding
         again = second[key].finding if key in second else None
         if found and (found.kind == "wrong" or (old and old.kind == found.kind)):
             after[key] = found
@@ -76,14 +76,14 @@ def settle(
             continue
         elif again and (again.kind == "wrong" or (found and found.kind == again.kind)):
             after[key] = again
-        elif old and _is_over(old, outcome):
+        elif old and _is_over(old, assessment):
             del after[key]
     news = [finding for key, finding in after.items() if key not in before or before[key].kind != finding.kind]
     news = [finding for finding in news if not _was_announced(finding, before, after)]
     return list(after.values()), gravest_first(news)
 
 
-def start_baselines(store: Store, run: str, outcomes: Mapping[Key, Assessment]) -> None:
+def start_baselines(store: Store, run: str, assessments: Mapping[Key, Assessment]) -> None:
     """A case that has no baseline gets this run's result as one. A night on a worse timer replaces none."""
     held = {key_of(finding) for finding in open_findings(store)}
 
@@ -100,7 +100,7 @@ def start_baselines(store: Store, run: str, outcomes: Mapping[Key, Assessment]) 
 
     wanted = {
         key
-        for key, (comparison, finding, _) in outcomes.items()
+        for key, (comparison, finding, _) in assessments.items()
         if isinstance(comparison, Comparison) and not finding and needs_one(comparison)
     }
     if wanted:
@@ -130,10 +130,10 @@ def _finding(comparison: Comparison, wrong: str | None) -> Finding | None:
     return None
 
 
-def _is_over(finding: Finding, outcome: Assessment) -> bool:
-    comparison = outcome.comparison
+def _is_over(finding: Finding, assessment: Assessment) -> bool:
+    comparison = assessment.comparison
     if finding.ratio is None:
-        return outcome.verified and comparison.verdict != "broken"
+        return assessment.verified and comparison.verdict != "broken"
     # A noisy adapter may never say `same`, so `unclear` will do once most of the slowdown has gone.
     recovered = comparison.ratio is not None and comparison.ratio < math.sqrt(finding.ratio)
     return comparison.verdict in ("same", "faster") or recovered

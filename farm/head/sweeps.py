@@ -11,7 +11,7 @@ from farm.client.local import LocalFarm
 from farm.client.schedules import upcoming
 from farm.engine.assignment import choose_offers
 from farm.engine.intake import take_in
-from farm.head.findings import outcomes_of, settle, start_baselines, suspects_among
+from farm.head.findings import assessments_of, settle, start_baselines, suspects_among
 from farm.head.webhook import announcement
 from farm.model.adapter import Offer
 from farm.model.errors import FarmError
@@ -61,15 +61,15 @@ class Sweeper:
             return None
         sweep = Sweep(sweep=secrets.token_hex(6), schedule=schedule.name, reason=reason, started_at=now)
         try:
-            jobs = self._submission_of(schedule)
+            scheduled = self._submission_of(schedule)
         except StoreError:
             raise
         except FarmError as error:
             sweep = sweep.model_copy(update={"error": str(error)})
         else:
-            changes = {"schedule": schedule.name, "user": None, "title": f"{jobs.title}, sweep {sweep.sweep}"}
+            changes = {"schedule": schedule.name, "user": None, "title": f"{scheduled.title}, sweep {sweep.sweep}"}
             narrowed = _only_on(new) if reason == "new driver" else {}
-            submission = Submission.model_validate({**jobs.model_dump(), **changes, **narrowed})
+            submission = Submission.model_validate({**scheduled.model_dump(), **changes, **narrowed})
             sweep = sweep.model_copy(update={"submission": submission})
         with self.store.transaction():
             # Forgetting replaced drivers makes a rollback count as a change too.
@@ -142,15 +142,15 @@ class Sweeper:
     def _review(self, sweep: Sweep, run: Run, now: datetime) -> None:
         if sweep.state == "measuring" and run.state != "cancelled" and sweep.submission:
             held = open_findings(self.store, sweep.schedule)
-            if suspects := suspects_among(outcomes_of(self.store, run.run), held):
+            if suspects := suspects_among(assessments_of(self.store, run.run), held):
                 again = _confirmation(sweep.submission, suspects)
                 return save_sweep(self.store, sweep.model_copy(update={"state": "confirming", "submission": again}))
         return self._conclude(sweep, now)
 
     def _conclude(self, sweep: Sweep, now: datetime, error: str | None = None) -> None:
         assert sweep.run
-        first = outcomes_of(self.store, sweep.run)
-        second = outcomes_of(self.store, sweep.confirmation) if sweep.confirmation else {}
+        first = assessments_of(self.store, sweep.run)
+        second = assessments_of(self.store, sweep.confirmation) if sweep.confirmation else {}
         # One transaction, so that a finding is opened if and only if its announcement is queued.
         with self.store.transaction():
             start_baselines(self.store, sweep.run, first)

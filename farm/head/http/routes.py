@@ -278,7 +278,7 @@ def _files(api: Api, farm: LocalFarm) -> None:
 
     @api.route("GET", "/metrics/history", pool=heavy, media_type=OPENMETRICS)
     def read_metric_history(since: Annotated[float, Query(allow_inf_nan=False)] = 0) -> Response:
-        """For backfilling Prometheus. `since` is in seconds from 1970."""
+        """For backfilling Prometheus, so without the last three hours. `since` is in seconds from 1970."""
         downloads.mkdir(exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=downloads) as file:
             farm.write_metric_history(file, since)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import socket
 import ssl
 import threading
@@ -13,6 +12,8 @@ from pathlib import Path
 from typing import NoReturn, Self
 
 import uvicorn
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
 from starlette.types import ASGIApp, Scope
 
 from farm.head.http.access import Access
@@ -39,19 +40,19 @@ class Tls:
             raise InputError(f"--tls-key {key_file}: the key has a password, which a service cannot ask for")
 
         try:
-            found = re.search(r"-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+", certificate_file.read_text("latin-1"))
+            own = x509.load_pem_x509_certificate(certificate_file.read_bytes())
             key_file.open().close()
         except OSError as error:
             raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from error
-        if not found:
-            raise InputError(f"--tls-cert {certificate_file}: holds no certificate in PEM form")
+        except ValueError as error:
+            raise InputError(f"--tls-cert {certificate_file}: holds no certificate in PEM form") from error
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         try:
             context.load_cert_chain(certificate_file, key_file, refuse_password)
         except ssl.SSLError as error:
             cause = (error.reason or "not PEM").lower().replace("_", " ")
             raise InputError(f"--tls-key {key_file}: not a usable key for {certificate_file} ({cause})") from error
-        return cls(context, found[0])
+        return cls(context, own.public_bytes(Encoding.PEM).decode())
 
 
 def default_limits() -> Limits:
