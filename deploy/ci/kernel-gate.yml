@@ -6,7 +6,9 @@
 #
 # The runner needs `farm` on its PATH and a route to the head, but no GPU. Set the variable FARM_ADDRESS and the
 # secret FARM_TOKEN. For HTTPS, the address is an https:// URL, and the variable FARM_AUTHORITY holds the text of a
-# private issuer's certificate. Kernels run as code on the workers, so pull requests from forks are left out.
+# private issuer's certificate.
+#
+# Kernels run as code on the workers, so pull requests from forks are left out.
 name: Kernel gate
 
 on:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -18,8 +17,6 @@ from tests.support.effort import thorough, when_thorough
 from tests.support.farms import running, wait_for
 from tests.support.namespaces import network
 from tests.support.served import certificate
-
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
 
 TLS = {"COMPOSE_FILE": "compose.yaml:compose.tls.yaml"}
 NAME = "farm.example.org"
