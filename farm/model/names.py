@@ -36,7 +36,7 @@ def as_ids(selectors: Iterable[str], adapters: Iterable[Adapter]) -> list[str]:
 
 def goes_by(adapter: Adapter, name: str) -> bool:
     """Whether this is its short name among some other adapters, or the name of its side in a ranking."""
-    name = name.removesuffix(" (software)")
+    name = name.removesuffix(" (software)").removesuffix(" (GPU and software)")
     library = f"{adapter.distinct_driver}, library {adapter.build}"
     sides = map(adapter.with_runtime, (adapter.vendor, adapter.backend, adapter.distinct_driver, library))
     if name in (adapter.runtime, *sides):

@@ -1,7 +1,7 @@
 """Verdicts and rankings as Markdown, for a pull request."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from farm.model.printable import printable
 from farm.reports.text import (
@@ -9,9 +9,8 @@ from farm.reports.text import (
     Grid,
     adapter_names,
     cliff_grid,
-    figures,
+    comparison_grid,
     model_grid,
-    notes_on,
     notices,
     ranking_basis,
     ranking_grid,
@@ -19,7 +18,7 @@ from farm.reports.text import (
     shared_differences,
     tally,
 )
-from farm.verdicts.comparison import Comparison, Verdicts
+from farm.verdicts.comparison import Verdicts
 from farm.verdicts.ranking import Ranking
 
 # GitHub refuses a comment of more than 65,536 characters.
@@ -33,14 +32,14 @@ def comparisons_markdown(comparisons: Verdicts) -> str:
     where = f" on {_text(*names.values())}" if len(names) == 1 else ""
     blocks = [f"**{tally(comparisons)}**{where}", _list([*notices(comparisons), *shared_differences(comparisons)])]
     if notable:
-        blocks.append(_table(_comparison_grid(notable, comparisons)))
+        blocks.append(_table(comparison_grid(notable, comparisons)))
     blocks.append("\n".join(f"- {line}" for line in remedies(comparisons)))
     if any(comparison.paired for comparison in comparisons):
         blocks.append(PAIRED)
     if same:
         blocks += [
             f"<details><summary>{len(same)} same</summary>",
-            _table(_comparison_grid(same, comparisons)),
+            _table(comparison_grid(same, comparisons)),
             "</details>",
         ]
     return "\n\n".join(filter(None, blocks))
@@ -54,23 +53,6 @@ def ranking_markdown(ranking: Ranking) -> str:
     blocks = [_table(ranking_grid(ranking)), ranking_basis(ranking), _list(ranking.warnings)]
     blocks += [_table(grid) for grid in (model_grid(ranking), cliff_grid(ranking)) if grid.rows]
     return "\n\n".join(filter(None, blocks))
-
-
-def _comparison_grid(shown: Sequence[Comparison], everything: Sequence[Comparison]) -> Grid:
-    names, paired = adapter_names(everything), any(each.paired for each in everything)
-    several = len(names) > 1
-    numeric = ["Base µs", "New µs", "Paired ratio" if paired else "Ratio", "90% interval"]
-    rows = [
-        [
-            each.verdict,
-            f"{each.op} {each.case}",
-            *[names[each.adapter.id]] * several,
-            *figures(each),
-            "; ".join(notes_on(each, among_paired=paired)),
-        ]
-        for each in shown
-    ]
-    return Grid(["Verdict", "Case", *["Adapter"] * several, *numeric, "Notes"], rows, numeric)
 
 
 def _table(grid: Grid) -> str:

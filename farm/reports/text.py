@@ -50,11 +50,28 @@ def caveats_on(comparison: Comparison, *, among_paired: bool) -> list[str]:
     return caveats
 
 
+def comparison_grid(shown: Sequence[Comparison], everything: Sequence[Comparison]) -> Grid:
+    names, paired = adapter_names(everything), any(each.paired for each in everything)
+    several = len(names) > 1
+    numeric = ["Base µs", "New µs", "Paired ratio" if paired else "Ratio", "90% interval"]
+    rows = [
+        [
+            each.verdict,
+            f"{each.op} {each.case}",
+            *[names[each.adapter.id]] * several,
+            *figures(each),
+            "; ".join(notes_on(each, among_paired=paired)),
+        ]
+        for each in shown
+    ]
+    return Grid(["Verdict", "Case", *["Adapter"] * several, *numeric, "Notes"], rows, numeric)
+
+
 def ranking_grid(ranking: Ranking) -> Grid:
     numeric = ["Time µs", "Over fastest", "Of roof", "Timed", "Failed"]
     rows = [
         [
-            _short(each.name, ranking) + " (software)" * each.software,
+            _short(each.name, ranking) + " (software)" * each.software + " (GPU and software)" * each.partly_software,
             microseconds(each.time_us),
             f"{each.relative_time:.2f}×" if each.relative_time else "",
             f"{each.roof_share:.0%}" if each.roof_share else "",

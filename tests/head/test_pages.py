@@ -92,9 +92,12 @@ def test_the_front_page_shows_the_farm_and_leads_to_a_report(head, page):
     follow(page, page.get_by_role("link", name="pr=7&8"))
     assert listed(page) == ["after"]
     page.get_by_label("Tag").fill("pr")
-    page.get_by_label("Title").fill("main")
+    page.get_by_label("Title").fill(" main ")
     follow(page, page.get_by_role("button", name="Filter"))
     assert listed(page) == ["before"]
+    page.go_back()
+    assert (listed(page), page.get_by_label("Title").input_value()) == (["after"], "")
+    page.go_forward()
 
     follow(page, page.locator("#runs").get_by_role("link", name="before"))
     assert page.url == head.url + run_page("before")
@@ -113,13 +116,15 @@ def test_each_kind_of_comparison_is_reached_from_the_list(head, page):
     assert page.url == f"{head.url}/compare?run=after&base=before"
     assert verdicts(page) == ["slower", *["same"] * 4] and MARKUP in page.locator("#verdicts").inner_text()
     assert not page.locator("img, script").count()
+    follow(page, page.get_by_role("link", name=f"Op {MARKUP}"))
+    assert page.inner_text("#case-name") == f"Op {MARKUP}"
 
     page.goto(head.url)
     follow(page, page.locator("#runs tr", has_text="Patch").get_by_role("link", name="Verdicts"))
     assert verdicts(page)[0] == "slower" and "baselines" in page.locator("dl").inner_text()
 
     page.goto(head.url + comparison_page("drivers"))
-    page.get_by_label("Base adapter").select_option(OLD.id)
+    page.get_by_label("Base adapter").select_option(label="Acme GPU, 1.0")
     page.get_by_label("New adapter").select_option(NEW.id)
     follow(page, page.get_by_role("button", name="Compare two adapters"))
     assert verdicts(page) == ["faster"]
@@ -132,6 +137,10 @@ def test_a_pasted_address_survives_signing_in_and_becomes_permanent(head, page):
     assert "not a token" in page.get_by_role("alert").inner_text() and not page.context.cookies()
     sign_in(page, page.url, f" {READ_ONLY} ")
     assert page.url == head.url + comparison_page("after", "before")
+
+    page.context.clear_cookies()
+    sign_in(page, f"{head.url}/runs/latest#tab=results&search=steady_1")
+    assert page.locator("#results tbody tr").count() == 1
 
     # localhost and 127.0.0.1 are different sites.
     page.goto(f"http://localhost:{head.port}/healthz")

@@ -111,8 +111,8 @@ def test_ranking_cliffs_and_failures(show):
     assert column(page, "cliffs", 0) == ["Op large", "Op small"]
     assert "A cliff is a case that" in page.inner_text("main")
     assert [row[2:4] for row in rows(show("tab=failures"), "failures")] == [
-        ["crashed", "it is crashed"],
         ["wrong", HOSTILE],
+        ["crashed", "it is crashed"],
     ]
 
 

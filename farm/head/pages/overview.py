@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from farm.client.farm import Farm
@@ -9,6 +10,7 @@ from farm.client.messages import ScheduleStatus
 from farm.model.errors import FarmError
 from farm.model.filters import RunFilter
 from farm.model.fleet import AdapterHealth, Progress
+from farm.model.names import short_names
 from farm.model.schedule import Finding
 from farm.store.summaries import RunSummary
 
@@ -33,6 +35,11 @@ class Overview:
     adapters: Section[AdapterHealth]
     schedules: Section[ScheduleStatus]
     runs: Section[RunSummary]
+
+    @cached_property
+    def adapter_names(self) -> dict[str, str]:
+        offered = [health.offer.adapter for health in self.adapters.rows]
+        return short_names([*(finding.adapter for finding in self.findings.rows), *offered])
 
 
 def overview(farm: Farm, wanted: RunFilter) -> Overview:

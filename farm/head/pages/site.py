@@ -26,6 +26,7 @@ from farm.head.pages.overview import overview
 from farm.model.base import Model
 from farm.model.errors import InputError
 from farm.model.filters import RunFilter
+from farm.model.names import short_names
 from farm.reports import text
 from farm.reports.html.page import render_report
 from farm.store.runs import run_adapters
@@ -34,6 +35,8 @@ M = TypeVar("M", bound=Model)
 
 RUNS_SHOWN = 50
 MAX_RUNS_SHOWN = 5000
+# In one table. The worst come first.
+MAX_VERDICTS_SHOWN = 1000
 # The longest that browsers keep a cookie.
 SIGNED_IN_S = 400 * 86400
 
@@ -46,7 +49,9 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(text=text, run_page=run_page, comparison_page=comparison_page)
+_TEMPLATES.globals.update(
+    text=text, short_names=short_names, run_page=run_page, comparison_page=comparison_page, max_rows=MAX_VERDICTS_SHOWN
+)
 
 
 def add_pages(app: FastAPI, farm: LocalFarm, keys: Keys, pools: Pools) -> None:
@@ -90,7 +95,8 @@ def error_page(request: HTTPConnection, status: int, message: str) -> Response:
 def _front_page(farm: LocalFarm, request: Request) -> Response:
     given = request.query_params
     tags = [tag.strip() for tag in given.getlist("tag") if tag.strip()]
-    wanted = _valid(RunFilter, limit=given.get("limit") or RUNS_SHOWN, title=given.get("title") or None, tag=tags)
+    title = given.get("title", "").strip() or None
+    wanted = _valid(RunFilter, limit=given.get("limit") or RUNS_SHOWN, title=title, tag=tags)
     limit = min(wanted.limit or RUNS_SHOWN, MAX_RUNS_SHOWN)
     shown = overview(farm, wanted.model_copy(update={"limit": limit}))
     more = len(shown.runs.rows) == limit < MAX_RUNS_SHOWN
