@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from farm.cases.flaws import FAR_OFF
 from farm.cli.table import Table
-from farm.cli.terminal import format_time, say, say_message, show_table
+from farm.cli.terminal import format_time, say, say_message, show_table, with_side
 from farm.model.adapter import Adapter
 from farm.model.base import Tunables
 from farm.model.result import FAILED, Result, headlines
@@ -55,6 +55,13 @@ def show_faults(results: Sequence[Result], *, brief: bool) -> None:
 
 
 def summary(best: Sequence[Result]) -> str:
+    """The sides of an `ab` run are different kernels, and are never averaged together."""
+    sides = dict.fromkeys(result.side for result in best)
+    sentences = {side: _summary([result for result in best if result.side == side]) for side in sides}
+    return " ".join(f"{side.upper()}: {sentence}" if side else sentence for side, sentence in sentences.items())
+
+
+def _summary(best: Sequence[Result]) -> str:
     fates = Counter("failed" if result.status in FAILED else result.status for result in best)
     timed = [result for result in best if result.median_us]
     done = "verified and timed" if timed and len(timed) == fates["ok"] else "verified"
@@ -86,8 +93,8 @@ def _overview(best: Sequence[Result]) -> Table:
     numbers = ("cases", *timed, "failed", "skipped")
     several_ways = len({way_of(result) for result in best if result.roof_share}) > 1
     table = Table("op", *numbers, numeric=numbers, notes="timed as")
-    for op in dict.fromkeys(result.op for result in best):
-        own = [result for result in best if result.op == op]
+    for op, side in dict.fromkeys((result.op, result.side) for result in best):
+        own = [result for result in best if (result.op, result.side) == (op, side)]
         first = next((way_of(result) for result in own if result.roof_share), "")
         groups: dict[str, list[Result]] = defaultdict(list)
         for result in own:
@@ -98,7 +105,7 @@ def _overview(best: Sequence[Result]) -> Table:
             failed = sum(result.status in FAILED for result in group)
             skipped = sum(result.status == "skipped" for result in group)
             cells = [str(len(group)), *times, str(failed or ""), str(skipped or "")]
-            table.add(op, *cells, notes=[way] if several_ways else [], style="red" if failed else None)
+            table.add(with_side(op, side), *cells, notes=[way] if several_ways else [], style="red" if failed else None)
     return table
 
 

@@ -55,6 +55,7 @@ def bisect(
     from farm.client import bisecting
     from farm.engine.git import short
     from farm.engine.revisions import Revision
+    from farm.model.names import short_names
     from farm.workers.child import Child
 
     ends = Revision.of(good, kernels), Revision.of(bad, kernels)
@@ -66,16 +67,17 @@ def bisect(
         prepared = o.read_files(request, sides=ends, child=child)
         with using(address, token_file, needs_queue=True) as farm, listening() as listener:
             found = bisecting.bisect(farm, *ends, prepared, listener, child)
+            names = short_names(result.adapter for step in found.steps[:1] for result in farm.results(step.run))
     warn(found.warnings)
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
-        for line in _account(found, *ends):
+        for line in _account(found, *ends, names):
             say(line)
     raise typer.Exit(found.verdict in ("slower", "broken"))
 
 
-def _account(found: "Bisection", good: "Revision", bad: "Revision") -> "Iterator[str]":
+def _account(found: "Bisection", good: "Revision", bad: "Revision", names: dict[str, str]) -> "Iterator[str]":
     from farm.engine.git import short
 
     if not found.culprits:
@@ -89,9 +91,9 @@ def _account(found: "Bisection", good: "Revision", bad: "Revision") -> "Iterator
             yield from (f"  {short(each)} {good.repository.subject(each)}" for each in suspects[:_LISTED_SUSPECTS])
             if suspects[_LISTED_SUSPECTS:]:
                 yield f"  and so on, up to {short(suspects[-1])}"
-        yield from (
-            f"  {each.verdict}: {each.op} {each.case} on {each.adapter}: {_evidence(each)}" for each in culprits
-        )
+        for each in culprits:
+            adapter = names.get(each.adapter, each.adapter)
+            yield f"  {each.verdict}: {each.op} {each.case} on {adapter}: {_evidence(each)}"
 
 
 def _without_culprit(found: "Bisection", good: str, bad: str) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from farm.cli.table import Table
-from farm.cli.terminal import format_time, say, show_table
+from farm.cli.terminal import format_time, say, show_table, with_side
 from farm.verdicts.totals import Total
 
 _SHOWN = 5
@@ -17,9 +17,8 @@ MEANING = (
 
 def show_total(total: Total) -> None:
     style = "bold" if total.whole and total.status == "ok" else "bold yellow"
-    side = f" [{total.side}]" if total.side else ""
     say()
-    say(f"{total.model}{side}: {headline(total)}", style)
+    say(f"{with_side(total.model, total.side)}: {headline(total)}", style)
     if covered := total.covered:
         shares = (
             f"{_percent(share)} of its {what}"

@@ -160,7 +160,8 @@ def _print_statuses(statuses: Sequence["ScheduleStatus"]) -> None:
 
     table = Table("name", "state", "next", "last run", "findings", numeric=["findings"], notes="what and when")
     for each in statuses:
-        when = " and ".join(filter(None, [each.cron and f'at "{each.cron}"', each.on_new_driver and "on a new driver"]))
+        triggers = [f'at "{each.cron}"' if each.cron else "", "on a new driver" if each.on_new_driver else ""]
+        when = " and ".join(filter(None, triggers))
         success = f"; last success {_shown(each.last_success_at, each.timezone)}" if each.last_success_at else ""
         cells = (each.state, _shown(each.next_at, each.timezone), each.last_run or "-", str(each.open_findings))
         table.add(each.name, *cells, notes=[f"{each.request.description} {when}".strip() + success])

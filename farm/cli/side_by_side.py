@@ -7,7 +7,7 @@ from typing import NamedTuple
 from farm.cli.adapter_view import show_faults, summary, way_of
 from farm.cli.model_view import headline, show_total
 from farm.cli.table import Table
-from farm.cli.terminal import counted, say, show_table, width
+from farm.cli.terminal import counted, say, show_table, width, with_side
 from farm.model.names import short_names
 from farm.model.result import FAILED, Result, headlines
 from farm.reports.text import microseconds
@@ -25,7 +25,7 @@ class _Case(NamedTuple):
     side: str
 
     def __str__(self) -> str:
-        return f"{self.op} {self.name}" + (f" [{self.side}]" if self.side else "")
+        return with_side(f"{self.op} {self.name}", self.side)
 
 
 class _Adapter(NamedTuple):
@@ -76,7 +76,7 @@ def _show_models(adapters: Sequence[_Adapter], in_full: bool) -> None:
         return
     pairs = [(adapter.name, total) for adapter in adapters for total in adapter.totals]
     for model, side in dict.fromkeys((total.model, total.side) for _, total in pairs):
-        table = Table(model + (f" [{side}]" if side else ""), notes="total")
+        table = Table(with_side(model, side), notes="total")
         for name, total in pairs:
             if (total.model, total.side) == (model, side):
                 table.add(
@@ -125,17 +125,16 @@ def _by_operator(adapters: Sequence[_Adapter], cases: Sequence[_Case], shared: S
     for op, side in dict.fromkeys((case.op, case.side) for case in cases):
         own, summed = ([case for case in some if (case.op, case.side) == (op, side)] for some in (cases, shared))
         count = len(own) if len(own) == len(summed) else f"{len(summed)} of {len(own)}"
-        name = f"{op} [{side}]" if side else op
-        table.add(f"{name} ({count})", *(microseconds(sum(each.times(summed))) or "-" for each in adapters))
+        table.add(f"{with_side(op, side)} ({count})", *(_sum(each.times(summed)) for each in adapters))
     return table
 
 
 def _add_totals(table: Table, adapters: Sequence[_Adapter], shared: Sequence[_Case]) -> None:
     for side in dict.fromkeys(case.side for case in shared):
         summed = [case for case in shared if case.side == side]
-        times, label = [each.times(summed) for each in adapters], f" [{side}]" if side else ""
-        table.add_footer(f"total of {len(summed)}{label}", *(microseconds(sum(own)) or "-" for own in times))
-        table.add_footer(f"geometric mean{label}", *(_mean(own) or "-" for own in times))
+        times = [each.times(summed) for each in adapters]
+        table.add_footer(with_side(f"total of {len(summed)}", side), *map(_sum, times))
+        table.add_footer(with_side("geometric mean", side), *map(_mean, times))
 
 
 def _by_adapter(adapters: Sequence[_Adapter], shared: Sequence[_Case]) -> Table:
@@ -148,9 +147,9 @@ def _by_adapter(adapters: Sequence[_Adapter], shared: Sequence[_Case]) -> Table:
             times = each.times([case for case in shared if case.side == side])
             failed = sum(result.status in FAILED for result in own)
             table.add(
-                f"{each.name} [{side}]" if side else each.name,
-                microseconds(sum(times)) or "-",
-                _mean(times) or "-",
+                with_side(each.name, side),
+                _sum(times),
+                _mean(times),
                 str(sum(bool(result.median_us) for result in own)),
                 str(failed or ""),
                 str(sum(result.status == "skipped" for result in own) or ""),
@@ -159,8 +158,12 @@ def _by_adapter(adapters: Sequence[_Adapter], shared: Sequence[_Case]) -> Table:
     return table
 
 
+def _sum(times: Sequence[float]) -> str:
+    return microseconds(sum(times)) if times else "-"
+
+
 def _mean(times: Sequence[float]) -> str:
-    return microseconds(statistics.geometric_mean(times)) if times else ""
+    return microseconds(statistics.geometric_mean(times)) if times else "-"
 
 
 def _explain(

@@ -76,6 +76,11 @@ def format_moment(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
+def with_side(name: str, side: str | None) -> str:
+    """`side` is set in an `ab` run."""
+    return f"{name} [{side}]" if side else name
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 

@@ -84,7 +84,7 @@ def _show_rows(comparisons: Sequence[Comparison], names: Mapping[str, str]) -> N
     table = Table("verdict", "case", "adapter", *numbers, numeric=numbers, notes="notes", section="adapter")
     for each, all_notes in zip(comparisons, notes, strict=True):
         own = [note for note in all_notes if note not in common[each.verdict]]
-        needed = [note for note in own if note in _needed_notes(each, paired)]
+        needed = [note for note in _needed_notes(each, paired) if note in own]
         cells = (each.verdict, f"{each.op} {each.case}", names[each.adapter.id], *text.figures(each))
         wordings = (own, [note for note in own if note in (each.reason, *needed)], needed)
         table.add(*cells, notes=list(map("; ".join, wordings)), style=VERDICT_STYLES.get(each.verdict))

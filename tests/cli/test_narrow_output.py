@@ -45,6 +45,8 @@ def test_a_paired_ratio_says_so_and_one_that_is_not_says_that(store):
     assert {each["case"]: each["paired"] for each in compared} == {"one": True, "other": False}
     for printed in (narrow("compare", "ab", expect=1), farm("compare", "ab", "--markdown", expect=1).stdout):
         assert "The ratio is paired" in printed and printed.count("not paired") == 1
+    shown = farm("show", env=PIPED).stdout
+    assert re.search(r"A: 2 of 2 cases .* 2.00× the roof.* B: 2 of 2 cases .* 2.19× the roof", shown)
 
 
 @pytest.fixture
