@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 from urllib.parse import quote
@@ -92,7 +94,15 @@ class RemoteFarm:
             self._head.send("POST", "/blobs", batch)
 
     def submit(self, submission: Submission) -> Run:
-        return self._head.call(Run, "POST", "/runs", submission)
+        """The head queues what it was sent even if nobody waits for the answer, so an interrupt cancels the run."""
+        with ThreadPoolExecutor(1) as sender:
+            answer = sender.submit(self._head.call, Run, "POST", "/runs", submission)
+            try:
+                return answer.result()
+            except KeyboardInterrupt:
+                with suppress(FarmError):
+                    self.cancel(answer.result().run)
+                raise
 
     def resume(self, run: str, *, save_tensors: bool = False) -> Run:
         return self._head.call(Run, "POST", f"{_run_path(run)}/resume", Resumption(save_tensors=save_tensors))

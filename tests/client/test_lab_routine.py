@@ -2,15 +2,22 @@
 
 import getpass
 import shutil
-import subprocess
+import signal
+import threading
 
 import pytest
 
 import farm as api
+from farm.client.connection import HeadConnection
+from farm.client.remote import connect
+from farm.client.running import start
+from farm.engine.preparing import prepare
+from farm.model.request import Request
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
 from tests.support.effort import thorough
 from tests.support.farms import running_head, wait_for
+from tests.support.repositories import Repo
 
 QUICK = ("--budget", "0.01")
 
@@ -27,28 +34,20 @@ def _laptop(head, tmp_path, monkeypatch):
     monkeypatch.setenv("FARM_TOKEN_FILE", shutil.copy(head.token_file, str(tmp_path / "token")))
 
 
-def commit(folder):
-    git = ["git", "-C", folder, "-c", "user.name=lab", "-c", "user.email=lab@example.org"]
-    for command in (["init"], ["add", "."], ["commit", "-m", "Kernels"]):
-        subprocess.run([*git, *command], check=True, capture_output=True)
-    return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
-
-
-def sweep(name):
-    before = len(farm_json("schedule", "show", name)["sweeps"])
-    farm("schedule", "run-now", name)
-
-    def ended():
-        shown = farm_json("schedule", "show", name)
-        return shown if len(shown["sweeps"]) > before and shown["sweeps"][0]["finished_at"] else None
-
-    return wait_for(ended)
+def sweep(head, name):
+    """Runs the schedule once, and gives what `schedule show` says then."""
+    with connect(head.address, head.token_file) as remote:
+        before = len(remote.schedule(name).sweeps)
+        farm("schedule", "run-now", name)
+        wait_for(lambda: len(sweeps := remote.schedule(name).sweeps) > before and sweeps[0].finished_at)
+    return farm_json("schedule", "show", name)
 
 
 def test_the_whole_routine(head, tmp_path, farm_home):
     kernels = tmp_path / "kernels"
+    repo = Repo(kernels)
     write_copy(kernels, "Copy")
-    revision = commit(kernels)
+    revision = repo.commit()
     submitted = farm("submit", "--kernels", kernels, *QUICK, "--title", "first try", "--tag", "pr=12")
     assert f"Using the head at http://{head.address}" in submitted.stderr
     [first] = farm_json("runs", "--tag", "pr=12")
@@ -68,7 +67,7 @@ def test_the_whole_routine(head, tmp_path, farm_home):
     # The schedule's files travel with it, and are not needed again.
     farm("schedule", "add", "nightly", "--cron", "0 2 29 2 *", "--kernels", kernels, *QUICK, "--tag", "from=laptop")
     shutil.rmtree(kernels)
-    shown = sweep("nightly")
+    shown = sweep(head, "nightly")
     assert [(each["kind"], each["op"]) for each in shown["findings"]] == [("wrong", "Copy")]
     assert "Copy small on" in farm("schedule", "show", "nightly").stdout
     assert [each["run"] for each in farm_json("runs", "--tag", "from=laptop")] == [shown["last_run"]]
@@ -104,12 +103,30 @@ def test_a_local_run_stays_visible_by_its_id(head, tmp_path):
     assert "no run matches" in farm("baseline", "accept", run, expect=2).stderr
 
 
+def test_an_interrupt_that_overtakes_the_heads_answer_still_cancels_the_run(head, tmp_path, monkeypatch):
+    write_copy(tmp_path, "Interrupted")
+    (tmp_path / "Interrupted.hold").touch()
+    call = HeadConnection.call
+
+    def overtaken(connection, returns, method, path, *body, **options):
+        answer = call(connection, returns, method, path, *body, **options)
+        if (method, path) == ("POST", "/runs"):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return answer
+
+    monkeypatch.setattr(HeadConnection, "call", overtaken)
+    with connect(head.address, head.token_file) as remote:
+        with pytest.raises(KeyboardInterrupt):
+            start(remote, prepare(Request(kernels=tmp_path)))
+        assert remote.progress("latest").run.state == "cancelled"
+
+
 def test_on_the_heads_own_home_a_schedule_follows_its_files(head, tmp_path):
     write_copy(tmp_path, "Followed")
     own = {"FARM_HOME": str(head.home)}
     farm("schedule", "add", "own", "--cron", "0 2 29 2 *", "--kernels", tmp_path, "--check-only", env=own)
     write_copy(tmp_path, "Followed", wrong=True)
-    shown = sweep("own")
+    shown = sweep(head, "own")
     assert (shown["copied"], shown["open_findings"]) == (False, 1)
     farm("schedule", "remove", "own")
 
@@ -126,8 +143,8 @@ def test_an_operator_that_hangs_or_crashes_fails_its_own_sweep_alone(head, tmp_p
     (tmp_path / "Crashes/Crashes/op.py").write_text("import os\nos.abort()\n")
     farm("schedule", "run-now", "Hangs")
     wait_for(began.exists)
-    assert "Crashes/op.py:2: crashed" in sweep("Crashes")["last_error"]
-    assert sweep("Sound")["sweeps"][0]["state"] == "succeeded"
+    assert "Crashes/op.py:2: crashed" in sweep(head, "Crashes")["last_error"]
+    assert sweep(head, "Sound")["sweeps"][0]["state"] == "succeeded"
     for name in ("Hangs", "Crashes", "Sound"):
         farm("schedule", "remove", name)
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from farm.client.bisecting import bisect
+from farm.client.bisecting import bisect, fork_point
 from farm.client.running import Listener
 from farm.engine.intake import take_in
 from farm.engine.revisions import Revision
+from farm.model.errors import InputError
 from farm.model.job import Settings
 from farm.model.request import Request
 from farm.verdicts.bisection import Reading, is_settled, mark
@@ -137,8 +138,10 @@ def test_edited_checks_and_dropped_cases_hide_nothing(repo, find):
 def test_ends_that_cannot_be_bisected_are_bad_input(repo):
     repo.commit()
     plant(repo, {}, {})
-    for good, bad, message in (("HEAD", "HEAD~1", "older"), ("main", "HEAD", "same"), ("HEAD~2", "HEAD", "HEAD~2:.")):
-        assert message in farm("bisect", good, bad, expect=2).stderr
+    for good, bad, message in (("HEAD", "HEAD~1", "older"), ("main", "HEAD", "same")):
+        with pytest.raises(InputError, match=message):
+            fork_point(Revision.of(good, Path()), Revision.of(bad, Path()))
+    assert "HEAD~2:." in farm("bisect", "HEAD~2", "HEAD", expect=2).stderr
 
 
 def test_an_unclear_step_gets_more_rounds_and_is_never_guessed():
