@@ -9,10 +9,12 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, EXP, ULP, stored
-from .._lib.builtin.layout import FLOATS, NUMBERS
-from .mapping import Formula, elementwise, plan_sum, widened, wrapped
-from .revealing import MAX_PROBED, make_positive
+from .._lib.builtin.probes import make_positive
+from .._lib.builtin.validation import FLOATS, NUMBERS
+from .mapping import TUNABLES, Formula, broadcast_inputs, elementwise, plan_sum, widened, wrapped
+from .revealing import MAX_PROBED
 
+# Up to this exponent, a power is written out as a product.
 _MOST_MULTIPLIED = 16
 
 
@@ -51,7 +53,8 @@ def _without_zeros(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Gene
         divisor[np.abs(divisor) < 1e-3] = 1
 
 
-total = elementwise("Sum", ["terms*"], "y", FLOATS, lambda problem: Formula(""))
+total = ops.Operator("Sum", inputs=["terms*"], outputs=["y"], tunables=TUNABLES)
+total.shapes(lambda problem: {"y": broadcast_inputs(problem, FLOATS, {})})
 total.reference(lambda problem, inputs: {"y": reduce(np.add, widened(inputs))})
 total.peer("torch")(lambda torch, problem: lambda *terms: reduce(torch.add, terms) if terms[1:] else terms[0].clone())
 
@@ -64,8 +67,7 @@ def _of_each_addition(problem: ops.Problem, inputs: ops.Arrays) -> ops.Tolerance
 
 @total.variant
 def vectors(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
-    assert total.hooks.shapes
-    return plan_sum(problem, gpu, tunables, total.hooks.shapes(problem)["y"])
+    return plan_sum(problem, gpu, tunables, broadcast_inputs(problem, FLOATS, {}))
 
 
 def _power(problem: ops.Problem) -> Formula:
@@ -75,7 +77,7 @@ def _power(problem: ops.Problem) -> Formula:
         whole = "integer_power(x, vec4i(y))"
         return Formula(f"select(vec4i(float_power(vec4f(x), y)), {whole}, floor(y) == y)" if y in FLOATS else whole)
     if problem.attrs["constantY"] is not None and 1 <= problem.integer("constantY") <= _MOST_MULTIPLIED:
-        return Formula(" * ".join("x" * problem.integer("constantY")))
+        return Formula(" * ".join(["x"] * problem.integer("constantY")))
     return Formula("float_power(x, vec4f(y))")
 
 

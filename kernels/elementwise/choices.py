@@ -9,8 +9,8 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import stored
-from .._lib.builtin.layout import ANY, FLOATS, NUMBERS
 from .._lib.builtin.probes import random_bits
+from .._lib.builtin.validation import ANY, FLOATS, NUMBERS
 from .mapping import Formula, elementwise, widened, wrapped
 from .revealing import convertible, near_misses, plant_matches
 
@@ -25,7 +25,8 @@ def comparison(name: str, sign: str, compare: Callable[[Any, Any], Any], dtypes:
         if problem["a"].dtype not in FLOATS:
             return Formula(f"Result(a {sign} b)")
         bit, infinity = _FLOAT_BITS[problem["a"].dtype]
-        return Formula(f"Result(are_numbers(a, b, {bit}, {infinity}) & (order(a, {bit}) {sign} order(b, {bit})))", "ab")
+        holds = f"are_numbers(a, b, {bit}, {infinity}) & (order(a, {bit}) {sign} order(b, {bit}))"
+        return Formula(f"Result({holds})", bits=["a", "b"])
 
     op = elementwise(name, ["a", "b"], "c", dtypes, formula, result=lambda problem: "bool")
     op.reference(lambda problem, inputs: {"c": compare(inputs["a"], inputs["b"])})
@@ -48,17 +49,15 @@ where = elementwise(
     unlike={"condition": ("bool", "uint32")},
 )
 where.reference(lambda problem, inputs: {"output": np.where(*inputs.values())})
-where.probes(lambda problem, inputs, rng: random_bits({name: inputs[name] for name in "xy"}, rng))
+where.probes(lambda problem, inputs, rng: random_bits({name: inputs[name] for name in ("x", "y")}, rng))
 where.peer("torch")(lambda torch, problem: torch.where)
 
 
 def _clipping(problem: ops.Problem) -> Formula:
-    low, high = ("low" if "min" in problem else "input"), "high" if "max" in problem else None
-    if problem["input"].dtype in FLOATS and high:
-        return Formula(f"clipped(input, {low}, high)")
-    if problem["input"].dtype in FLOATS:
-        return Formula(f"select(input, {low}, input < {low})")
-    return Formula(f"min(max(input, {low}), high)" if high else f"max(input, {low})")
+    floats, low = problem["input"].dtype in FLOATS, "low" if "min" in problem else "input"
+    if "max" in problem:
+        return Formula(f"clipped(input, {low}, high)" if floats else f"min(max(input, {low}), high)")
+    return Formula(f"select(input, {low}, input < {low})" if floats else f"max(input, {low})")
 
 
 clip = elementwise("Clip", ["input", "min?", "max?"], "output", NUMBERS, _clipping)
@@ -95,10 +94,10 @@ def _target(problem: ops.Problem) -> str:
 def _conversion(problem: ops.Problem) -> Formula:
     source, target = problem["x"].dtype, _target(problem)
     if target == "bool" and source in FLOATS:
-        return Formula(f"Result(order(x, {_FLOAT_BITS[source][0]}) != vec4(0))", bits="x")
+        return Formula(f"Result(order(x, {_FLOAT_BITS[source][0]}) != vec4(0))", bits=["x"])
     if target == "bool":
         return Formula("Result(vec4<bool>(x))")
-    return Formula("x", "xy") if source == target else Formula(wrapped("Result(x)", target))
+    return Formula("x", bits=["x", "y"]) if source == target else Formula(wrapped("Result(x)", target))
 
 
 cast = elementwise("Cast", ["x"], "y", ANY, _conversion, result=_target, attrs={"to": None, "saturate": 1})

@@ -9,9 +9,10 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, EXP, INVERSE_SQRT, ULP, stored
-from .._lib.builtin.layout import FLOATS, NUMBERS
+from .._lib.builtin.probes import make_positive
+from .._lib.builtin.validation import FLOATS, NUMBERS
 from .mapping import Formula, elementwise, widened, wrapped
-from .revealing import MAX_PROBED, make_positive
+from .revealing import MAX_PROBED
 
 Function = Callable[[ops.Array], ops.Array]
 
@@ -38,6 +39,10 @@ def _over_magnitudes(x: ops.Array, reach: float, rng: np.random.Generator) -> It
     if x.dtype.kind == "f" and x.size <= MAX_PROBED:
         values = rng.choice([-reach, reach], x.shape) * np.exp(-12 * rng.random(x.shape) ** 3)
         yield ops.Probe("small and large values", {"x": values})
+
+
+def _positive(probe: ops.Probe) -> ops.Probe:
+    return ops.Probe(probe.name, {"x": np.abs(probe.inputs["x"])})
 
 
 def _erf(x: ops.Array) -> ops.Array:
@@ -79,7 +84,7 @@ function("Erf", "erf(x)", _erf, lambda x: np.full_like(x, 16))
 sqrt = function("Sqrt", "sqrt(x)", np.sqrt, lambda x: (INVERSE_SQRT + DIVISION) * np.sqrt(np.abs(x)))
 # WGSL does not define the root of a negative number.
 sqrt.plant(lambda problem, inputs, rng: make_positive(inputs["x"]))
-sqrt.probes(lambda problem, inputs, rng: (_positive(each) for each in _over_magnitudes(inputs["x"], 6e4, rng)))
+sqrt.probes(lambda problem, inputs, rng: map(_positive, _over_magnitudes(inputs["x"], 6e4, rng)))
 
 gelu = elementwise(
     "Gelu",
@@ -93,7 +98,3 @@ gelu.reference(lambda problem, inputs: {"y": _gelu(widened(inputs)[0], _by_tanh(
 gelu.tolerance(lambda problem, inputs: _tolerance(inputs, lambda x: 12 * np.abs(x)))
 gelu.probes(lambda problem, inputs, rng: _over_magnitudes(inputs["x"], 30, rng))
 gelu.peer("torch")(_torch_gelu)
-
-
-def _positive(probe: ops.Probe) -> ops.Probe:
-    return ops.Probe(probe.name, {"x": np.abs(probe.inputs["x"])})

@@ -8,9 +8,13 @@ import numpy as np
 
 from farm import ops
 
-from .._lib.builtin.layout import broadcast_axes, broadcast_shape, typed
-from .._lib.builtin.tensors import Access, run, views, writes
+from .._lib.builtin.layout import broadcast_axes, broadcast_shape
+from .._lib.builtin.sizing import bindings_for
+from .._lib.builtin.tensors import Access, dispatch, views, writes
+from .._lib.builtin.validation import require_one_dtype, typed
 
+# 0 leaves the choice to the planner.
+TUNABLES = {"WORKGROUP_SIZE": [256, 128, 64], "VECTORS_PER_THREAD": [0, 1, 2, 4]}
 # From this many results on, a thread takes more of them.
 _LARGE = 1 << 20
 
@@ -36,22 +40,14 @@ def elementwise(
     attrs: Mapping[str, Any] | None = None,
 ) -> ops.Operator:
     """The inputs share one of `dtypes`, but for those that are `unlike` the rest. So does the `result`, by default."""
-    tunables = {"WORKGROUP_SIZE": [256, 128, 64], "VECTORS_PER_THREAD": [0, 1, 2, 4]}
-    op = ops.Operator(name, inputs=inputs, outputs=[output], attrs=attrs, tunables=tunables)
+    op = ops.Operator(name, inputs=inputs, outputs=[output], attrs=attrs, tunables=TUNABLES)
 
     @op.shapes
     def shapes(problem: ops.Problem) -> dict[str, ops.Tensor]:
-        first, *others = (each for each in problem.inputs if each not in (unlike or {}))
-        dtype = typed(problem, first, dtypes).dtype
-        for each in others:
-            if problem[each].dtype != dtype:
-                raise ops.Invalid(f"inputs.{each}.dtype", f"is {problem[each].dtype}, but {first} is {dtype}")
-        for each, allowed in (unlike or {}).items():
-            typed(problem, each, allowed)
+        whole = broadcast_inputs(problem, dtypes, unlike or {})
         # It refuses wrong attributes.
         formula(problem)
-        shape = broadcast_shape({each: tensor.shape for each, tensor in problem.inputs.items()})
-        return {output: ops.Tensor(result(problem) if result else dtype, shape)}
+        return {output: ops.Tensor(result(problem), whole.shape) if result else whole}
 
     @op.variant
     def vectors(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
@@ -65,11 +61,20 @@ def elementwise(
     return op
 
 
+def broadcast_inputs(problem: ops.Problem, dtypes: Sequence[str], unlike: Mapping[str, Sequence[str]]) -> ops.Tensor:
+    """The dtype that the inputs share, with the shape that they broadcast to."""
+    alike = [name for name in problem.inputs if name not in unlike]
+    dtype = typed(problem, alike[0], dtypes).dtype
+    require_one_dtype(problem, alike)
+    for name, allowed in unlike.items():
+        typed(problem, name, allowed)
+    return ops.Tensor(dtype, broadcast_shape({name: tensor.shape for name, tensor in problem.inputs.items()}))
+
+
 def plan_sum(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables, output: ops.Tensor) -> ops.Plan:
     """Terms that one dispatch cannot bind are added in further ones, with the sum so far kept in float32."""
     terms, steps, scratch = dict(problem.inputs), list[ops.Dispatch](), dict[str, ops.Tensor]()
-    windows = ops.ceil_div(4 * output.size, gpu.max_binding_bytes // 256 * 256)
-    most = max(2, gpu.max_bindings // windows - 1)
+    most = max(2, gpu.max_bindings // bindings_for(4 * output.size, gpu) - 1)
     while terms:
         taken = {name: terms.pop(name) for name in list(terms)[:most]}
         name, tensor = (f"sum{len(steps)}", ops.Tensor("float32", output.shape)) if terms else ("y", output)
@@ -106,7 +111,7 @@ def _mapped(
     # A GPU is busiest with sixteen bytes in flight for each thread.
     read = sum(each.tensor.nbytes for each in operands.values())
     steps = tunables["VECTORS_PER_THREAD"] or (2 if count >= _LARGE and read < 4 * count else 1)
-    return run(
+    return dispatch(
         "map.wgsl",
         gpu,
         {**operands, "result": sink},

@@ -40,11 +40,6 @@ def near_misses(a: ops.Array, b: ops.Array, rng: np.random.Generator) -> Iterato
     yield ops.Probe("special values", drawn)
 
 
-def make_positive(values: ops.Array) -> None:
-    if values.flags.writeable:
-        np.abs(values, out=values)
-
-
 def convertible(x: ops.Array, target: str, rng: np.random.Generator) -> Iterator[ops.Probe]:
     """Floats over all that both types hold. Between -1 and 1, every one becomes the integer 0."""
     if x.dtype.kind == "f":

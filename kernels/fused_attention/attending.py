@@ -9,7 +9,7 @@ import numpy as np
 
 from farm import ops
 
-from .._lib.builtin.layout import FLOATS, typed
+from .._lib.builtin.validation import FLOATS, real, typed
 
 
 class Heads(NamedTuple):
@@ -101,8 +101,9 @@ class Attending:
         """For each query of a sequence with so many keys: the first that it sees, and the one after the last."""
         # A sequence that is shorter than the queries is a prompt with padding after it.
         places = np.arange(self.queries.tokens) + (max(0, total - self.queries.tokens) if self.lengths else self.offset)
-        first = places * 0 if self.before is None else np.maximum(0, places - self.before)
-        return first, np.minimum(total, total + places * 0 if self.after is None else places + self.after + 1)
+        first = np.zeros_like(places) if self.before is None else np.maximum(0, places - self.before)
+        end = np.full_like(places, total) if self.after is None else np.minimum(total, places + self.after + 1)
+        return first, end
 
     @property
     def flops(self) -> int:
@@ -152,22 +153,21 @@ def mask_of(problem: ops.Problem, name: str, queries: Heads) -> tuple[str, ops.T
     if name not in problem:
         return None
     mask, whole = typed(problem, name, ("bool", *FLOATS)), queries.shape[:3]
-    if not 0 < len(mask.shape) <= 4 or any(
-        n not in (1, m) for n, m in zip(mask.shape[-2::-1], whole[::-1], strict=False)
-    ):
+    broadcasts = all(own in (1, wanted) for own, wanted in zip(mask.shape[-2::-1], whole[::-1], strict=False))
+    if not (0 < len(mask.shape) <= 4 and broadcasts):
         raise ops.Invalid(
             f"inputs.{name}.shape", f"{list(mask.shape)} does not broadcast over {list(whole)} and the keys"
         )
     return name, mask
 
 
-def number(problem: ops.Problem, attr: str) -> float:
+def magnitude(problem: ops.Problem, attr: str) -> float:
     """0 if it was not given."""
-    value = problem.attrs[attr] or 0
-    if not isinstance(value, int | float) or not 0 <= value < 1e38:
-        raise ops.Invalid(problem.place(attr), f"must be a number from 0 up, not {value!r}")
-    return float(np.float32(value))
+    value = real(problem, attr) if problem.attrs[attr] else 0.0
+    if value < 0:
+        raise ops.Invalid(problem.place(attr), f"must be a number from 0 up, not {problem.attrs[attr]!r}")
+    return value
 
 
 def scale_of(problem: ops.Problem, queries: Heads) -> float:
-    return number(problem, "scale") or max(1, queries.size) ** -0.5
+    return magnitude(problem, "scale") or max(1, queries.size) ** -0.5

@@ -2,8 +2,8 @@
 
 from farm import ops
 
-from .._lib.builtin.layout import FLOATS, typed
-from .attending import Attending, Cache, Heads, heads_of, mask_of, number, require_fitting, scale_of
+from .._lib.builtin.validation import FLOATS, typed
+from .attending import Attending, Cache, Heads, heads_of, magnitude, mask_of, require_fitting, scale_of
 from .hooks import add_hooks
 from .planning import TUNABLES
 
@@ -38,10 +38,8 @@ def _new_heads(problem: ops.Problem) -> tuple[Heads, Heads, Heads]:
         keys, values = (heads_of(problem, name, "kv_num_heads", [3]) for name in ("keyT", "valueT"))
         return heads_of(problem, "queryT", "num_heads", [3]), keys, values
     # All three lie side by side in queryT. Only their shapes are worked out.
-    counts, packed = (
-        [problem.integer("num_heads"), *[problem.integer("kv_num_heads")] * 2],
-        typed(problem, "queryT", FLOATS),
-    )
+    counts = [problem.integer(name) for name in ("num_heads", "kv_num_heads", "kv_num_heads")]
+    packed = typed(problem, "queryT", FLOATS)
     if len(packed.shape) != 3 or min(counts) < 1 or packed.shape[2] % sum(counts):
         raise ops.Invalid(
             "inputs.queryT.shape", f"without keyT and valueT it must hold {sum(counts)} heads for each token"
@@ -58,11 +56,14 @@ def _cache(problem: ops.Problem, new: Heads, word: str, total: int) -> Cache:
     past, name = problem.inputs.get(f"past{word}T"), f"present{word}T"
     if past and len(past.shape) != 4:
         raise ops.Invalid(f"inputs.past{word}T.shape", f"must have 4 axes, not {len(past.shape)}")
-    declared = problem.outputs.get(name)
-    dtype = past.dtype if past else declared.dtype if declared and declared.dtype in FLOATS else new.tensor.dtype
-    shape = (*new.shape[:2], max(total, past.shape[2] if past else 0), past.shape[3] if past else new.size)
-    held = Heads(f"past{word}T", past, past.shape[1]) if past else None
-    return Cache(new, held, Heads(name, ops.Tensor(dtype, shape), new.heads), name in problem)
+    if past:
+        held = Heads(f"past{word}T", past, past.shape[1])
+        present = ops.Tensor(past.dtype, (*new.shape[:2], max(total, held.tokens), held.size))
+    else:
+        held, declared = None, problem.outputs.get(name)
+        dtype = declared.dtype if declared and declared.dtype in FLOATS else new.tensor.dtype
+        present = ops.Tensor(dtype, (*new.shape[:2], total, new.size))
+    return Cache(new, held, Heads(name, present, new.heads), name in problem)
 
 
 def _attending(problem: ops.Problem) -> Attending:
@@ -77,7 +78,8 @@ def _attending(problem: ops.Problem) -> Attending:
     # smooth_softmax is -1 where ONNX Runtime's exporters leave it off.
     rarities = [name for name, usual in _RARE_ATTRS.items() if problem.attrs[name] not in (usual, -1)]
     rarities += [name for name in _RARE_INPUTS if name in problem]
-    rarities += ["keys and values packed into queryT"] * (new_keys.name == "queryT")
+    if new_keys.name == "queryT":
+        rarities.append("keys and values packed into queryT")
     if not rarities:
         require_fitting(queries, keys, values)
         for past in filter(None, (keys.past, values.past)):
@@ -94,7 +96,7 @@ def _attending(problem: ops.Problem) -> Attending:
         before=window - 1 if window > 0 else None,
         after=0 if problem.flag("causal") else None,
         scale=scale_of(problem, queries),
-        softcap=number(problem, "softcap"),
+        softcap=magnitude(problem, "softcap"),
         mask=mask_of(problem, "attentionBiasT", queries),
         lengths="seqlensKT",
         rarities=rarities,

@@ -1,7 +1,6 @@
 """What both operators are held to."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from farm import ops
 from .._lib.builtin.accuracy import DIVISION, EXP, ULP, stored
 from .._lib.builtin.dot_products import error_of_sums, multiplied, norms, signs
 from .attending import Attending, Cache
+from .peer import in_torch
 from .planning import add_variants
 
 # WGSL's tanh comes from four exponentials and a quotient, and is this far out at most, near zero too.
@@ -24,7 +24,7 @@ def add_hooks(op: ops.Operator, attending_of: Callable[[ops.Problem], Attending]
     op.reference(lambda problem, inputs: _reference(attending_of(problem), inputs))
     op.tolerance(lambda problem, inputs: _tolerances(attending_of(problem), inputs))
     op.probes(lambda problem, inputs, rng: _probes(attending_of(problem), inputs, rng))
-    op.peer("torch")(lambda torch, problem: _in_torch(torch, attending_of(problem), list(problem.inputs)))
+    op.peer("torch")(lambda torch, problem: in_torch(torch, attending_of(problem), list(problem.inputs)))
     add_variants(op, attending_of)
 
 
@@ -76,9 +76,8 @@ def _reference(attending: Attending, inputs: ops.Arrays) -> ops.Arrays:
             # A query that sees no key gives zeros.
             weights -= weights.max(-1, keepdims=True, initial=np.finfo(np.float64).min)
             np.exp(weights, out=weights)
-            y[batch, own] = multiplied(weights, values[batch, head, :total]) / np.maximum(
-                1, weights.sum(-1, keepdims=True)
-            )
+            sums = multiplied(weights, values[batch, head, :total])
+            y[batch, own] = sums / np.maximum(1, weights.sum(-1, keepdims=True))
     names = attending.y.name, attending.keys.present.name, attending.values.present.name
     return dict(zip(names, (attending.y.stored(y), keys, values), strict=True))
 
@@ -106,8 +105,9 @@ def _tolerances(attending: Attending, inputs: ops.Arrays, *, exact_weights: bool
 
 
 def _probes(attending: Attending, inputs: ops.Arrays, rng: np.random.Generator) -> Iterator[ops.Probe]:
-    keys, values = ([each.name for each in cache[:2] if each] for cache in (attending.keys, attending.values))
-    queries, terms = attending.queries.name, {name: signs(inputs[name], rng) for name in (*keys, *values)}
+    given = (attending.keys.new, attending.keys.past, attending.values.new, attending.values.past)
+    terms = {each.name: signs(inputs[each.name], rng) for each in given if each}
+    queries = attending.queries.name
     if attending.mask:
         mask = inputs[attending.mask[0]]
         shown = rng.random(mask.shape) < 0.75
@@ -122,41 +122,3 @@ def _probes(attending: Attending, inputs: ops.Arrays, rng: np.random.Generator) 
     if attending.lengths and attending.total > 1:
         lengths = rng.integers(attending.total, size=inputs[attending.lengths].shape)
         yield ops.Probe("sequences of other lengths", {**peaked, attending.lengths: lengths})
-
-
-def _in_torch(torch: Any, attending: Attending, names: list[str]) -> Callable[..., Any]:
-    attending.require_usual()
-    ops.require(not attending.softcap, "PyTorch's attention has no softcap")
-    ops.require(not attending.mask or attending.mask_shape[3] >= attending.total, "PyTorch takes no short mask")
-    total, queries = attending.total, attending.queries
-    first, end = (torch.from_numpy(each).cuda()[:, None] for each in attending.spans(total))
-    seen = (first <= torch.arange(total, device="cuda")) & (torch.arange(total, device="cuda") < end)
-    causal, everything = bool(seen.equal(torch.ones_like(seen).tril())) and not attending.mask, bool(seen.all())
-
-    def present(cache: Cache, inputs: dict[str, Any]) -> Any:
-        new = cache.new.of(inputs[cache.new.name])
-        if not cache.past:
-            return new.contiguous() if cache.kept else new
-        past = inputs[cache.past.name]
-        return torch.cat([past[:, :, : total - cache.new.tokens], new, past[:, :, total:]], 2)
-
-    def attend(*given: Any) -> list[Any]:
-        inputs = dict(zip(names, given, strict=True))
-        keys, values = present(attending.keys, inputs), present(attending.values, inputs)
-        mask = inputs[attending.mask[0]][..., :total] if attending.mask else None
-        if not (causal or everything):
-            mask = (
-                seen if mask is None else mask & seen if mask.dtype == torch.bool else mask.masked_fill(~seen, -np.inf)
-            )
-        y = torch.nn.functional.scaled_dot_product_attention(
-            queries.of(inputs[queries.name]),
-            keys[:, :, :total],
-            values[:, :, :total],
-            mask,
-            is_causal=causal,
-            scale=attending.scale,
-            enable_gqa=queries.heads > attending.keys.new.heads,
-        )
-        return [attending.y.stored(y), *[keys] * attending.keys.kept, *[values] * attending.values.kept]
-
-    return attend

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_above, power_of_two_below, strides_of
-from .._lib.builtin.tensors import Access, reads, run, writes
+from .._lib.builtin.layout import strides_of
+from .._lib.builtin.sizing import power_of_two_above, power_of_two_below, tuned
+from .._lib.builtin.tensors import Access, dispatch, reads, writes
 from .attending import Attending, Cache, Heads
 
 # 0 leaves the choice to the planner.
@@ -47,9 +48,15 @@ def add_variants(op: ops.Operator, attending_of: Callable[[ops.Problem], Attendi
         attending = attending_of(problem)
         attending.require_usual()
         rows = math.prod(attending.queries.shape[:3])
-        wish = Layout(128, 16, 4, 4) if rows >= 32 * _BUSY else Layout(128, 8, 4, 2)
-        wish = Layout(128, 4, 4, 1) if rows < 8 * _BUSY else wish
-        return _plan(attending, gpu, Layout(16, 16, 8, 4) if gpu.software else wish, tunables)
+        if gpu.software:
+            wish = Layout(16, 16, 8, 4)
+        elif rows < 8 * _BUSY:
+            wish = Layout(128, 4, 4, 1)
+        elif rows < 32 * _BUSY:
+            wish = Layout(128, 8, 4, 2)
+        else:
+            wish = Layout(128, 16, 4, 4)
+        return _plan(attending, gpu, wish, tunables)
 
 
 def _rows(attending: Attending) -> int:
@@ -62,11 +69,13 @@ def _plan(attending: Attending, gpu: ops.Capabilities, wish: Layout, tunables: o
     copied = [cache for cache in caches if cache.past or cache.kept]
     scratch = {cache.present.name: cache.present.tensor for cache in copied if not cache.kept}
     keys, values = (cache.present if cache in copied else cache.new for cache in caches)
-    # Each takes three bindings, and the lengths take one.
-    together = gpu.max_bindings >= 7 and keys.shape == values.shape and keys.tensor.nbytes < gpu.max_binding_bytes
-    passes = [_join(attending, some, gpu) for some in ([copied] if together else [[each] for each in copied]) if some]
+    # Each cache takes three bindings, and the lengths take one.
+    if copied and gpu.max_bindings >= 7 and keys.shape == values.shape and keys.tensor.nbytes < gpu.max_binding_bytes:
+        passes = [_join(attending, copied, gpu)]
+    else:
+        passes = [_join(attending, [cache], gpu) for cache in copied]
 
-    sizes = _fitted(attending, gpu, Layout(*(tunables[name.upper()] or n for name, n in wish._asdict().items())))
+    sizes = _fitted(attending, gpu, tuned(wish, tunables))
     tiles = queries.shape[0] * keys.heads * ops.ceil_div(_rows(attending), sizes["TILE_ROWS"])
     turns = max(1, ops.ceil_div(attending.total, sizes["TILE_KEYS"]))
     parts = tunables["PARTS"] or (
@@ -84,14 +93,14 @@ def _plan(attending: Attending, gpu: ops.Capabilities, wish: Layout, tunables: o
     constants = sizes | shared | _constants(attending, keys, values) | {"PART_KEYS": part_turns * sizes["TILE_KEYS"]}
     result = {"y": writes(y.name, y.tensor, aligned=y.size % 4 == 0)}
     if parts == 1:
-        return ops.Plan([*passes, run("attend.wgsl", gpu, tensors | result, groups=tiles, **constants)], scratch)
+        return ops.Plan([*passes, dispatch("attend.wgsl", gpu, tensors | result, groups=tiles, **constants)], scratch)
     # A query's sums are followed by its greatest score and the sum of its weights.
-    shape = (parts, math.prod(y.shape[:3]), ops.ceil_div(y.size, 4) + 1, 4)
-    partial = scratch["partial"] = ops.Tensor("float32", shape)
+    rows, fours = math.prod(y.shape[:3]), ops.ceil_div(y.size, 4)
+    partial = scratch["partial"] = ops.Tensor("float32", (parts, rows, fours + 1, 4))
     tensors["partial"] = writes("partial", partial, aligned=True)
-    passes.append(run("attend.wgsl", gpu, tensors, groups=tiles * parts, **constants))
-    tensors, groups = {"partial": reads("partial", partial, aligned=True), **result}, shape[1] * (shape[2] - 1)
-    passes.append(run("merge.wgsl", gpu, tensors, groups=ops.ceil_div(groups, 64), threads=64, **shared))
+    passes.append(dispatch("attend.wgsl", gpu, tensors, groups=tiles * parts, **constants))
+    tensors = {"partial": reads("partial", partial, aligned=True), **result}
+    passes.append(dispatch("merge.wgsl", gpu, tensors, groups=ops.ceil_div(rows * fours, 64), threads=64, **shared))
     return ops.Plan(passes, scratch)
 
 
@@ -161,13 +170,7 @@ def _join(attending: Attending, caches: Sequence[Cache], gpu: ops.Capabilities) 
             tensors[f"past{n}"] = _reads(cache.past)
     fours = math.prod(present.shape[:3]) * ops.ceil_div(new.size, 4)
     threads = min(256, gpu.max_workgroup_size)
-    sizes: dict[str, Any] = {
-        "HEADS": new.heads,
-        "SIZE": new.size,
-        "NEW": new.tokens,
-        "PAST": past.tokens if past else 0,
-    }
-    return run(
+    return dispatch(
         "join.wgsl",
         gpu,
         tensors,
@@ -177,7 +180,10 @@ def _join(attending: Attending, caches: Sequence[Cache], gpu: ops.Capabilities) 
         FOURS=fours,
         PRESENT=present.tokens,
         TOTAL=attending.total,
-        **sizes,
+        HEADS=new.heads,
+        SIZE=new.size,
+        NEW=new.tokens,
+        PAST=past.tokens if past else 0,
     )
 
 

@@ -2,7 +2,7 @@
 
 from farm import ops
 
-from .attending import Attending, Cache, Heads, heads_of, mask_of, number, require_fitting, scale_of
+from .attending import Attending, Cache, Heads, heads_of, magnitude, mask_of, require_fitting, scale_of
 from .hooks import add_hooks
 from .planning import TUNABLES
 
@@ -16,6 +16,7 @@ op = ops.Operator(
     },
     tunables=TUNABLES,
 )
+# ONNX's number for the type.
 _DOUBLE = 11
 
 
@@ -28,14 +29,13 @@ def _cache(problem: ops.Problem, name: str, word: str) -> Cache:
 
 
 def _attending(problem: ops.Problem) -> Attending:
-    queries, keys, values = (
-        heads_of(problem, "q", "q_num_heads"),
-        _cache(problem, "k", "key"),
-        _cache(problem, "v", "value"),
-    )
+    queries = heads_of(problem, "q", "q_num_heads")
+    keys, values = _cache(problem, "k", "key"), _cache(problem, "v", "value")
     require_fitting(queries, keys, values)
     before, after = (n if n >= 0 else None for n in map(problem.integer, ("left_window_size", "right_window_size")))
     rarities = [name for name in ("nonpad_kv_seqlen", "qk_matmul_output") if name in problem]
+    if problem.attrs["softmax_precision"] == _DOUBLE:
+        rarities.append("softmax_precision of double")
     return Attending(
         queries,
         keys,
@@ -46,9 +46,9 @@ def _attending(problem: ops.Problem) -> Attending:
         before=before,
         after=0 if problem.flag("is_causal") else after,
         scale=scale_of(problem, queries),
-        softcap=number(problem, "softcap"),
+        softcap=magnitude(problem, "softcap"),
         mask=mask_of(problem, "attn_mask", queries),
-        rarities=rarities + ["softmax_precision of double"] * (problem.attrs["softmax_precision"] == _DOUBLE),
+        rarities=rarities,
     )
 
 

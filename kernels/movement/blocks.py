@@ -2,10 +2,12 @@
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_above
+from .._lib.builtin.sizing import power_of_two_above
 from .runs import move_runs, widest
 
+# By the lanes of a store.
 _MOST_LOADS = {1: 4, 2: 3, 4: 1}
+# In threads.
 _FILLS_A_GPU = 1 << 17
 _WIDEST_BLOCK = 7
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from farm import ops
 
-from .moving import around, moving, resized
+from .._lib.builtin.layout import around
+from .._lib.builtin.validation import require_one_dtype
+from .moving import moving, resized
 from .parts import plan_concat
 
 op = moving("Concat", ["parts*"], "c", attrs={"axis": None})
@@ -21,9 +23,8 @@ def axis_of(problem: ops.Problem) -> int:
 @op.shapes
 def shapes(problem: ops.Problem) -> dict[str, ops.Tensor]:
     (name, first), axis = next(iter(problem.inputs.items())), axis_of(problem)
+    require_one_dtype(problem, list(problem.inputs))
     for other, tensor in problem.inputs.items():
-        if tensor.dtype != first.dtype:
-            raise ops.Invalid(f"inputs.{other}.dtype", f"is {tensor.dtype}, but {name} is {first.dtype}")
         if len(tensor.shape) != len(first.shape) or resized(tensor, axis) != resized(first, axis):
             cause = f"{list(tensor.shape)} may differ from {name}'s {list(first.shape)} only on axis {axis}"
             raise ops.Invalid(f"inputs.{other}.shape", cause)

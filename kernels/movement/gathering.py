@@ -7,10 +7,11 @@ import numpy as np
 
 from farm import ops
 
-from .._lib.builtin.layout import typed
+from .._lib.builtin.layout import around
 from .._lib.builtin.probes import random_bits
 from .._lib.builtin.tensors import reads
-from .moving import around, moving, resized, write_vectors
+from .._lib.builtin.validation import typed
+from .moving import moving, resized, write_vectors
 from .units import unit_for
 
 gather = moving("Gather", ["data", "indices"], "output", attrs={"axis": 0})

@@ -1,13 +1,12 @@
 """What all of the family's operators share."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from farm import ops
 
 from .._lib.builtin.probes import random_bits
-from .._lib.builtin.tensors import Access, run, writes
+from .._lib.builtin.tensors import Access, dispatch, writes
 
 # 0 leaves the choice to the planner.
 TUNABLES = {"WORKGROUP_SIZE": [256, 128, 64], "VECTORS_PER_THREAD": [0, 1, 2, 4]}
@@ -21,11 +20,6 @@ def moving(
     op = ops.Operator(name, inputs=inputs, outputs=[output], tunables=tunables, **options)
     op.probes(lambda problem, inputs, rng: random_bits(inputs, rng))
     return op
-
-
-def around(shape: Sequence[int], axis: int) -> tuple[int, int, int]:
-    """The shape as three axes: all those before this one, itself, and all those after it."""
-    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
 
 
 def resized(tensor: ops.Tensor, axis: int, *lengths: int) -> ops.Tensor:
@@ -46,7 +40,7 @@ def write_vectors(
     threads = tunables["WORKGROUP_SIZE"] or 256
     # A GPU is busiest with sixteen bytes in flight for each thread.
     steps = tunables["VECTORS_PER_THREAD"] or (2 if tensor.itemsize == 2 and tensor.size >= _LARGE else 1)
-    return run(
+    return dispatch(
         shader,
         gpu,
         {**sources, "sink": writes(output, tensor, aligned=True, bits=True)},

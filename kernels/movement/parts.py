@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.tensors import reads, run, writes
+from .._lib.builtin.sizing import bindings_for
+from .._lib.builtin.tensors import dispatch, reads, writes
 from .moving import write_vectors
 from .units import Unit, multiples, unit_for
 
@@ -27,7 +28,9 @@ def plan_concat(tensors: Tensors, output: str, rows: int, gpu: ops.Capabilities,
     waiting = [(name, tensor) for name, tensor in tensors.items() if tensor.size]
     steps, scratch, place = list[ops.Dispatch](), dict[str, ops.Tensor](), 0
     while len(waiting) > 2 and (excess := _excess(waiting, gpu)) > 0:
-        place, count = place if place + 2 <= len(waiting) else 0, 2
+        if place + 2 > len(waiting):
+            place = 0
+        count = 2
         # No more parts are copied twice than must be.
         while count <= min(excess, len(waiting) - place - 1) and _excess(waiting[place : place + count + 1], gpu) <= 0:
             count += 1
@@ -57,7 +60,7 @@ def plan_split(source: str, tensors: Tensors, rows: int, gpu: ops.Capabilities, 
         shares = [(part, min(threads, 2 * ops.ceil_div(part.tensor.size, 8 * groups))) for part in batch]
         bound = {"source": reads(source, whole, aligned=aligned, bits=True), **sinks}
         steps.append(
-            run("split.wgsl", gpu, bound, groups=groups, threads=threads, shares=shares, ROWS=rows, WIDTH=width)
+            dispatch("split.wgsl", gpu, bound, groups=groups, threads=threads, shares=shares, ROWS=rows, WIDTH=width)
         )
     return ops.Plan(steps)
 
@@ -98,4 +101,4 @@ def _excess(parts: Sequence[tuple[str, ops.Tensor]], gpu: ops.Capabilities) -> i
 
 
 def _bindings(tensors: Sequence[ops.Tensor], gpu: ops.Capabilities) -> int:
-    return sum(ops.ceil_div(tensor.nbytes, gpu.max_binding_bytes // 256 * 256) for tensor in tensors)
+    return sum(bindings_for(tensor.nbytes, gpu) for tensor in tensors)

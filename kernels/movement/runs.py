@@ -4,10 +4,12 @@ from typing import Any
 
 from farm import ops
 
+from .units import multiples
+
 
 def widest(*spans: int, limit: int = 4) -> int:
     """The most lanes of a vector that divide all of these."""
-    return next(lanes for lanes in (4, 2, 1) if lanes <= limit and all(span % lanes == 0 for span in spans))
+    return next(lanes for lanes in (4, 2, 1) if lanes <= limit and multiples(lanes, spans))
 
 
 def move_runs(shader: str, source: str, sink: str, itemsize: int, load: int, store: int, **constants: Any) -> ops.Plan:

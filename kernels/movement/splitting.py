@@ -7,7 +7,8 @@ import numpy as np
 
 from farm import ops
 
-from .moving import TUNABLES, around, moving, resized
+from .._lib.builtin.layout import around
+from .moving import TUNABLES, moving, resized
 from .parts import plan_split
 
 op = moving(

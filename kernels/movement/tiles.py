@@ -2,18 +2,31 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import Axis, merged, power_of_two_below, strides_of
+from .._lib.builtin.layout import Axis, merged, strides_of
+from .._lib.builtin.sizing import power_of_two_below
 from .copying import View
 from .runs import move_runs, widest
 
+# In elements.
 _SMALLEST_TILE, _LARGEST_TILE = 1024, 4096
+# In workgroups.
 _FILLS_A_GPU = 512
 # A plain copy does well on runs of so many bytes, and on interleaving so many planes.
 _LONG_RUN, _FEW_PLANES = 64, 8
 _SECTOR_BYTES = 32
+
+
+class _Run(NamedTuple):
+    """The elements of a box that follow one another in memory."""
+
+    length: int
+    # The axis on which the box ends it, and its length if the box were whole there.
+    axis: int | None
+    whole_length: int
 
 
 def plan_tiles(view: View, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
@@ -28,7 +41,8 @@ def plan_tiles(view: View, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops
     most = min(tunables["TILE_ELEMENTS"] or wanted, gpu.max_workgroup_bytes * 3 // 4 // itemsize)
     box = _box(lengths, [in_source, in_sink], most, _SECTOR_BYTES // itemsize)
     counts = [ops.ceil_div(length, side) for length, side in zip(lengths, box, strict=True)]
-    load, store = (widest(*_run(lengths, box, order)[:2]) for order in (in_source, in_sink))
+    runs = (_run(lengths, box, order) for order in (in_source, in_sink))
+    load, store = (widest(run.length, run.whole_length) for run in runs)
     in_tile = dict(zip(in_source, strides_of([box[axis] for axis in in_source]), strict=True))
 
     def across_tiles(steps: Iterable[int]) -> list[Axis]:
@@ -80,21 +94,19 @@ def _suits_a_copy(view: View) -> bool:
     return run.length <= _FEW_PLANES and outer[-1].stride == 1 and outer[-1].length * view.unit.nbytes >= _SECTOR_BYTES
 
 
-def _run(lengths: Sequence[int], box: Sequence[int], order: Sequence[int]) -> tuple[int, int, int | None]:
-    """How many of a box's elements follow one another, how many would if it were whole on the axis that ends them,
-    and that axis."""
+def _run(lengths: Sequence[int], box: Sequence[int], order: Sequence[int]) -> _Run:
     inner = 1
     for axis in reversed(order):
         if box[axis] < lengths[axis]:
-            return inner * box[axis], inner * lengths[axis], axis
+            return _Run(inner * box[axis], axis, inner * lengths[axis])
         inner *= lengths[axis]
-    return inner, inner, None
+    return _Run(inner, None, inner)
 
 
 def _box(lengths: Sequence[int], orders: Sequence[Sequence[int]], most: int, sector: int) -> list[int]:
     """Doubles the shorter of its two runs for as long as it has at most `most` elements."""
     box = [1] * len(lengths)
-    while (axis := min((_run(lengths, box, order) for order in orders), key=lambda run: run[0])[2]) is not None:
+    while (axis := min((_run(lengths, box, order) for order in orders), key=lambda run: run.length).axis) is not None:
         side = min(2 * box[axis], lengths[axis])
         if math.prod(box) // box[axis] * side > most:
             break

@@ -9,9 +9,9 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import INVERSE_SQRT, ULP, stored
-from .._lib.builtin.layout import FLOATS, typed
-from .._lib.builtin.tensors import reads, run, writes
-from .epsilon import DEFAULT_EPSILON, epsilon_of
+from .._lib.builtin.probes import make_positive
+from .._lib.builtin.tensors import dispatch, reads, writes
+from .._lib.builtin.validation import FLOATS, real, typed
 from .revealing import MAX_PROBED
 
 _PER_CHANNEL = ("scale", "b", "inputMean", "inputVar")
@@ -22,7 +22,7 @@ op = ops.Operator(
     "BatchNormalization",
     inputs=["x", *_PER_CHANNEL],
     outputs=["y", "runningMean?", "runningVar?"],
-    attrs={"epsilon": DEFAULT_EPSILON, "momentum": 0.9, "training_mode": 0},
+    attrs={"epsilon": 1e-5, "momentum": 0.9, "training_mode": 0},
     tunables={"WORKGROUP_SIZE": [256, 128, 64], "VECTORS_PER_THREAD": [0, 1, 2, 4]},
 )
 
@@ -30,7 +30,7 @@ op = ops.Operator(
 @op.shapes
 def _shapes(problem: ops.Problem) -> dict[str, ops.Tensor]:
     x = typed(problem, "x", FLOATS)
-    epsilon_of(problem)
+    real(problem, "epsilon")
     if not x.shape:
         raise ops.Invalid("inputs.x.shape", "needs at least one axis")
     channels = x.shape[1:2] or (1,)
@@ -51,7 +51,7 @@ def _terms(problem: ops.Problem, inputs: ops.Arrays) -> tuple[ops.Array, ops.Arr
     _require_inference(problem)
     shape = (-1, *[1] * len(problem["x"].shape[2:]))
     scale, bias, mean, variance = (inputs[name].astype(np.float64).reshape(shape) for name in _PER_CHANNEL)
-    return mean, scale / np.sqrt(variance + epsilon_of(problem)), bias
+    return mean, scale / np.sqrt(variance + real(problem, "epsilon")), bias
 
 
 @op.reference
@@ -68,15 +68,12 @@ def _of_a_root_and_four_roundings(problem: ops.Problem, inputs: ops.Arrays) -> o
     return stored(problem["x"].dtype, absolute=error)
 
 
-@op.plant
-def _a_positive_variance(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator) -> None:
-    if (variance := inputs["inputVar"]).flags.writeable:
-        np.abs(variance, out=variance)
+op.plant(lambda problem, inputs, rng: make_positive(inputs["inputVar"]))
 
 
 @op.probes
 def _small_variances(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator) -> Iterator[ops.Probe]:
-    if problem["x"].size <= MAX_PROBED and (epsilon := epsilon_of(problem)) > 0:
+    if problem["x"].size <= MAX_PROBED and (epsilon := real(problem, "epsilon")) > 0:
         shape = problem["scale"].shape
         drawn = {"inputVar": rng.uniform(0, 2 * epsilon, shape), "scale": rng.uniform(1, 2, shape) * math.sqrt(epsilon)}
         yield ops.Probe("a variance near epsilon", drawn)
@@ -87,7 +84,7 @@ def _torch(torch: Any, problem: ops.Problem) -> Callable[..., Any]:
     _require_inference(problem)
     alike = len({each.dtype for each in problem.inputs.values()}) == 1
     ops.require(alike and problem["x"].shape[1:], "only tensors of one type, with a channel axis, are compared")
-    function, epsilon = torch.nn.functional.batch_norm, epsilon_of(problem)
+    function, epsilon = torch.nn.functional.batch_norm, real(problem, "epsilon")
     return lambda x, scale, bias, mean, variance: function(x, mean, variance, scale, bias, eps=epsilon)
 
 
@@ -98,7 +95,7 @@ def vectors(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables)
     channels, inner = problem["scale"].size, math.prod(x.shape[2:])
     steps = tunables["VECTORS_PER_THREAD"] or (2 if x.size >= _LARGE else 1)
     tensors = {name: reads(name, problem[name], aligned=inner == 1 and channels % 4 == 0) for name in _PER_CHANNEL}
-    only = run(
+    only = dispatch(
         "batch.wgsl",
         gpu,
         {"x": reads("x", x, aligned=True), **tensors, "y": writes("y", x, aligned=True)},
@@ -106,7 +103,7 @@ def vectors(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables)
         threads=threads,
         CHANNELS=channels,
         INNER=inner,
-        EPSILON=epsilon_of(problem),
+        EPSILON=real(problem, "epsilon"),
         STEPS=steps,
         LAST=(x.size - 1) // 4 * 4,
     )

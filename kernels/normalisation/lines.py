@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import broadcast_axes, power_of_two_above, power_of_two_below
+from .._lib.builtin.layout import broadcast_axes
 from .._lib.builtin.mailbox import Mailbox, patience_on
-from .._lib.builtin.tensors import Access, reads, run, views, writes
+from .._lib.builtin.sizing import power_of_two_above, power_of_two_below
+from .._lib.builtin.tensors import Access, dispatch, reads, views, writes
 
 TUNABLES = {
     "WORKGROUP_SIZE": [256, 128, 64],
@@ -111,9 +112,8 @@ def _posting_teams(lines: Lines, tunables: ops.Tunables) -> Teams:
     threads = max(1, tunables["WORKGROUP_SIZE"] // (1 if size < _MEDIUM else 2))
     # Each thread collects one part at most.
     least = ops.ceil_div(lines.vectors, threads * threads)
-    steps = tunables["VECTORS_PER_THREAD"] or min(
-        8, max(least, 1 if size < _MEDIUM else 4 if size < _LARGE // 2 else 8)
-    )
+    wanted = 1 if size < _MEDIUM else 4 if size < _LARGE // 2 else 8
+    steps = tunables["VECTORS_PER_THREAD"] or min(8, max(least, wanted))
     return _teams(lines, {**tunables, "WORKGROUP_SIZE": threads, "VECTORS_PER_THREAD": steps}, threads, steps)
 
 
@@ -151,7 +151,7 @@ def _pass(
     **options: Any,
 ) -> ops.Dispatch:
     lines_per_group = teams.threads // teams.size * (4 if lines.columns else 1)
-    return run(
+    return dispatch(
         shader,
         gpu,
         {"x": reads("x", problem["x"], aligned=lines.aligned), **tensors},

@@ -10,8 +10,8 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, INVERSE_SQRT, SUM, ULP, stored
-from .._lib.builtin.layout import FLOATS, broadcast_shape, typed
-from .epsilon import DEFAULT_EPSILON, epsilon_of
+from .._lib.builtin.layout import broadcast_shape
+from .._lib.builtin.validation import FLOATS, real, typed
 from .lines import TUNABLES, Lines, add_variants
 from .revealing import MAX_PROBED, add_peaks
 
@@ -21,7 +21,7 @@ _OF_FACTOR = (3 + SUM + DIVISION + 1) / 2 + INVERSE_SQRT
 
 def _outputs(problem: ops.Problem, centred: bool) -> dict[str, ops.Tensor]:
     x, axis = typed(problem, "x", FLOATS), problem.axis("axis", "x")
-    epsilon_of(problem)
+    real(problem, "epsilon")
     for name in problem.inputs:
         shape = typed(problem, name, [x.dtype] if centred else FLOATS).shape
         if broadcast_shape({"x": x.shape, name: shape}) != x.shape:
@@ -39,7 +39,7 @@ def _row_shape(problem: ops.Problem) -> tuple[int, ...]:
 
 def _lines(problem: ops.Problem, centred: bool) -> Lines:
     ops.require(problem.integer("stash_type") == 1, "takes only stash_type 1, which is float32")
-    constants = {"rule": "moments.wgsl", "CENTRED": centred, "EPSILON": epsilon_of(problem)}
+    constants = {"rule": "moments.wgsl", "CENTRED": centred, "EPSILON": real(problem, "epsilon")}
     return Lines(math.prod(_row_shape(problem)), 1, _outputs(problem, centred), constants)
 
 
@@ -52,7 +52,7 @@ def _standardised(problem: ops.Problem, x: ops.Array, centred: bool) -> dict[str
     y = x.astype(np.float64)
     mean = _row_means(problem, y) if centred else np.zeros(())
     y -= mean
-    factor = 1 / np.sqrt(_row_means(problem, y * y) + epsilon_of(problem))
+    factor = 1 / np.sqrt(_row_means(problem, y * y) + real(problem, "epsilon"))
     y *= factor
     return {"y": y, "mean": mean, "invStdDev": factor}
 
@@ -95,12 +95,12 @@ def _probes(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator, 
         noise = rng.uniform(-2, 2, x.shape)
         if centred:
             yield ops.Probe("a large mean", {"x": noise + 1000})
-        if epsilon_of(problem) > 0:
-            yield ops.Probe("a variance near epsilon", {"x": noise * math.sqrt(epsilon_of(problem))})
+        if real(problem, "epsilon") > 0:
+            yield ops.Probe("a variance near epsilon", {"x": noise * math.sqrt(real(problem, "epsilon"))})
 
 
 def _torch(torch: Any, problem: ops.Problem, centred: bool) -> Callable[..., Any]:
-    row, epsilon = _row_shape(problem), epsilon_of(problem)
+    row, epsilon = _row_shape(problem), real(problem, "epsilon")
     weights = [each for name, each in problem.inputs.items() if name != "x"]
     alike = all((each.dtype, each.shape) == (problem["x"].dtype, row) for each in weights)
     ops.require(alike, "PyTorch takes only weights of a row's type and shape")
@@ -110,7 +110,7 @@ def _torch(torch: Any, problem: ops.Problem, centred: bool) -> Callable[..., Any
 
 
 def by_moments(name: str, inputs: Sequence[str], outputs: Sequence[str], *, centred: bool) -> None:
-    attrs = {"axis": -1, "epsilon": DEFAULT_EPSILON, "stash_type": 1}
+    attrs = {"axis": -1, "epsilon": 1e-5, "stash_type": 1}
     op = ops.Operator(name, inputs=inputs, outputs=outputs, attrs=attrs, tunables=TUNABLES)
     op.shapes(lambda problem: _outputs(problem, centred))
     op.reference(lambda problem, arrays: _reference(problem, arrays, centred))

@@ -9,8 +9,8 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import ULP, stored
-from .._lib.builtin.layout import FLOATS, typed
-from .._lib.builtin.tensors import reads, run, writes
+from .._lib.builtin.tensors import dispatch, reads, writes
+from .._lib.builtin.validation import FLOATS, typed
 
 # From this many float16 elements on, a thread takes more of them.
 _LARGE = 1 << 21
@@ -146,7 +146,7 @@ def pairs(problem: ops.Problem, gpu: ops.Capabilities, tunables: ops.Tunables) -
     if "positionIds" in problem:
         # Of an int64, the low word is enough.
         tensors["positionIds"] = reads("positionIds", ops.Tensor("uint32", (by_token.nbytes // 4,)), aligned=False)
-    only = run(
+    only = dispatch(
         "rotary.wgsl",
         gpu,
         {**tensors, "y": writes("y", x, aligned=aligned)},

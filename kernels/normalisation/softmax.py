@@ -8,7 +8,8 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, EXP, SUM, stored
-from .._lib.builtin.layout import FLOATS, typed
+from .._lib.builtin.layout import around
+from .._lib.builtin.validation import FLOATS, typed
 from .lines import TUNABLES, Lines, add_variants
 from .revealing import MAX_PROBED, add_peaks
 
@@ -25,8 +26,7 @@ op = ops.Operator(
 
 
 def _sides(problem: ops.Problem) -> tuple[int, int, int]:
-    shape, axis = typed(problem, "x", FLOATS).shape, problem.axis("axis", "x")
-    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+    return around(typed(problem, "x", FLOATS).shape, problem.axis("axis", "x"))
 
 
 def _lines(problem: ops.Problem) -> Lines:

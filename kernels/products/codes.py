@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_below
+from .._lib.builtin.sizing import power_of_two_below
 from .._lib.builtin.tensors import reads
 from .product import Dense, Reading
 

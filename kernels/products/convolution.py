@@ -11,9 +11,10 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.dot_products import exact, multiplied, norms, signs, summed
-from .._lib.builtin.layout import FLOATS, Axis, typed
+from .._lib.builtin.layout import Axis
 from .._lib.builtin.slides import ATTRS, Slide, slides_of
 from .._lib.builtin.tensors import reads
+from .._lib.builtin.validation import FLOATS, typed
 from .product import Bias, Dense, Product, Reading
 from .variants import TUNABLES, add_variants
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_above, power_of_two_below
+from .._lib.builtin.sizing import power_of_two_above, power_of_two_below, tuned
 from .codes import Codes
 from .product import Product
 from .tiling import MOST_TURNS
@@ -53,7 +53,7 @@ def plan_vector(product: Product, gpu: ops.Capabilities, tunables: ops.Tunables)
         threads = min(1024, gpu.max_workgroup_size)
         wish = Teams(threads, min(threads // min(8, power_of_two_above(blocks)), max(wanted, min(32, runs // 16))), 2)
     wish = wish._replace(parts=min(32, wanted // wish.team) if wanted > 2 * wish.team else 1)
-    return _plan(product, gpu, _tuned(wish, tunables))
+    return _plan(product, gpu, tuned(wish, tunables))
 
 
 def plan_general(product: Product, gpu: ops.Capabilities, tunables: ops.Tunables) -> ops.Plan:
@@ -62,32 +62,28 @@ def plan_general(product: Product, gpu: ops.Capabilities, tunables: ops.Tunables
     # A software adapter loads lane by lane, so it gains most from using each term many times.
     rows, columns = (8, 16) if gpu.software and product.rows > NARROW and product.flops > 1 << 24 else (4, 4)
     loads = _SHORT // 4 if product.depth <= _SHORT and product.rows == 1 and not coded else 1
-    return _plan(product, gpu, _tuned(Teams(64, 1, loads, 8, rows, columns), tunables)._replace(team=1))
-
-
-def _tuned(wish: Teams, tunables: ops.Tunables) -> Teams:
-    return Teams(*(tunables[name.upper()] or value for name, value in wish._asdict().items()))
+    return _plan(product, gpu, tuned(Teams(64, 1, loads, 8, rows, columns), tunables)._replace(team=1))
 
 
 def _plan(product: Product, gpu: ops.Capabilities, wish: Teams) -> ops.Plan:
     right, along = product.right, product.right.by_depth
     codes = right if isinstance(right, Codes) else None
     run = codes.run_near(wish.run) if codes else 4
-    runs, threads = (
-        ops.ceil_div(max(1, product.depth), run),
-        power_of_two_below(min(wish.workgroup_size, gpu.max_workgroup_size)),
-    )
+    runs = ops.ceil_div(max(1, product.depth), run)
+    threads = power_of_two_below(min(wish.workgroup_size, gpu.max_workgroup_size))
     team = min(threads, power_of_two_below(wish.team), power_of_two_above(runs))
     loads = min(wish.loads, ops.ceil_div(runs, team * wish.parts))
     rows = ops.ceil_div(product.rows, ops.ceil_div(product.rows, wish.thread_rows))
     columns = 4 * ops.ceil_div(min(product.columns, wish.thread_columns), 4)
     blocks = product.batches * ops.ceil_div(product.rows, rows) * ops.ceil_div(product.columns, columns)
+    if codes:
+        readings = codes.in_runs(run, product.left)
+    else:
+        readings = [product.left.reading("left", True), right.reading("right", along)]
     return product.plan(
         "direct.wgsl",
         gpu,
-        codes.in_runs(run, product.left)
-        if codes
-        else [product.left.reading("left", True), right.reading("right", along)],
+        readings,
         step=team * run * loads,
         parts=max(wish.parts, ops.ceil_div(runs, team * loads * MOST_TURNS)),
         groups=ops.ceil_div(blocks, threads // team),

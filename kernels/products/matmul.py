@@ -9,7 +9,8 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.dot_products import exact, multiplied, norms, signs, summed
-from .._lib.builtin.layout import WORDS, Axis, broadcast_axes, broadcast_shape, typed
+from .._lib.builtin.layout import Axis, broadcast_axes, broadcast_shape
+from .._lib.builtin.validation import WORDS, real, typed
 from .product import Bias, Dense, Product
 from .variants import TUNABLES, add_variants
 
@@ -25,8 +26,9 @@ gemm = ops.Operator(
 
 
 def _operands(problem: ops.Problem) -> tuple[ops.Tensor, ops.Tensor]:
+    dtype = typed(problem, "a", WORDS).dtype
     for name in problem.inputs:
-        if not typed(problem, name, [typed(problem, "a", WORDS).dtype]).shape and name != "bias":
+        if not typed(problem, name, [dtype]).shape and name != "bias":
             raise ops.Invalid(f"inputs.{name}.shape", "must have an axis at least")
     return problem["a"], problem["b"]
 
@@ -82,13 +84,10 @@ def _gemm(problem: ops.Problem) -> Product:
 
 
 def _factor(problem: ops.Problem, name: str) -> float:
-    """ONNX's attributes are float32."""
-    value, dtype = problem.attrs[name], problem["a"].dtype
-    if not isinstance(value, int | float) or not abs(value) < 1e38:
-        raise ops.Invalid(problem.place(name), f"must be a number, not {value!r}")
+    value, dtype = real(problem, name), problem["a"].dtype
     if "int" in dtype and (value % 1 or not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max):
-        raise ops.Invalid(problem.place(name), f"must be an {dtype} like the tensors, not {value}")
-    return float(np.float32(value))
+        raise ops.Invalid(problem.place(name), f"must be an {dtype} like the tensors, but as a float32 it is {value}")
+    return value
 
 
 def _turned(problem: ops.Problem, inputs: Any) -> tuple[Any, Any]:

@@ -2,7 +2,7 @@
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_below
+from .._lib.builtin.sizing import power_of_two_below
 from .codes import Codes
 from .product import Product
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from farm import ops
 
 from .._lib.builtin.layout import Axis
-from .._lib.builtin.tensors import Access, reads, run, writes
+from .._lib.builtin.tensors import Access, dispatch, reads, writes
 
 # The threads of a workgroup that adds up parts.
 _ADDERS = 64
@@ -115,15 +115,15 @@ class Product:
         final = self._final()
         if parts == 1:
             return ops.Plan(
-                [run(shader, gpu, {**tensors, **final.tensors}, groups=groups, **constants, **final.constants)]
+                [dispatch(shader, gpu, {**tensors, **final.tensors}, groups=groups, **constants, **final.constants)]
             )
         shape = (parts, self.batches, self.rows, ops.ceil_div(self.columns, 4), 4)
         partial = ops.Tensor("float32" if self.term == "f32" else self.y.dtype, shape)
         tensors["partial"] = writes("partial", partial, aligned=True)
-        first = run(shader, gpu, tensors, groups=groups * parts, **constants)
+        first = dispatch(shader, gpu, tensors, groups=groups * parts, **constants)
         tensors = {"partial": reads("partial", partial, aligned=True), **final.tensors}
         groups = ops.ceil_div(math.prod(shape[1:4]), _ADDERS)
-        second = run("add_parts.wgsl", gpu, tensors, groups=groups, threads=_ADDERS, **sizes, **final.constants)
+        second = dispatch("add_parts.wgsl", gpu, tensors, groups=groups, threads=_ADDERS, **sizes, **final.constants)
         return ops.Plan([first, second], scratch={"partial": partial})
 
     def _final(self) -> Reading:

@@ -9,7 +9,9 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.dot_products import exact, multiplied, norms, signs, summed
-from .._lib.builtin.layout import FLOATS, Axis, power_of_two_above, typed
+from .._lib.builtin.layout import Axis
+from .._lib.builtin.sizing import power_of_two_above
+from .._lib.builtin.validation import FLOATS, typed
 from .codes import Codes
 from .one_row import plan_one_row
 from .product import Bias, Dense, Product
@@ -42,13 +44,13 @@ def _product(problem: ops.Problem) -> Product:
     a, codes, depth, columns = typed(problem, "aT", FLOATS), _codes(problem), problem.integer("K"), problem.integer("N")
     if a.shape[-1:] != (depth,):
         raise ops.Invalid("inputs.aT.shape", f"must end with K, which is {depth}, not be {list(a.shape)}")
-    packed = "zeroPointsT" in problem and problem["zeroPointsT"].dtype == "uint8"
+    by_block = (a.dtype, (columns, codes.blocks))
+    packed_zeros = ("uint8", (columns, ops.ceil_div(codes.blocks * codes.bits, 8)))
+    is_packed = "zeroPointsT" in problem and problem["zeroPointsT"].dtype == "uint8"
     wanted = {
         "bT": ("uint8", (columns, codes.blocks, codes.block * codes.bits // 8)),
-        "scalesT": (a.dtype, (columns, codes.blocks)),
-        "zeroPointsT": ("uint8", (columns, ops.ceil_div(codes.blocks * codes.bits, 8)))
-        if packed
-        else (a.dtype, (columns, codes.blocks)),
+        "scalesT": by_block,
+        "zeroPointsT": packed_zeros if is_packed else by_block,
         "biasT": (a.dtype, (columns,)),
     }
     # Older models keep these flat.
@@ -89,8 +91,9 @@ def _in_chunks(problem: ops.Problem, inputs: ops.Arrays) -> Iterator[tuple[ops.A
     if zeros.dtype == np.uint8:
         zeros = _unpacked(zeros.reshape(columns, zeros.size // max(1, columns)), codes.bits)[:, : codes.blocks]
     zeros, count = zeros.reshape(scales.shape).astype(np.float64), max(1, packed.size // _CHUNK)
-    for some, *rest in zip(*(np.array_split(each, count) for each in (packed, zeros, scales)), strict=True):
-        yield _unpacked(some, codes.bits), rest[0], rest[1]
+    chunks = (np.array_split(each, count) for each in (packed, zeros, scales))
+    for some_codes, some_zeros, some_scales in zip(*chunks, strict=True):
+        yield _unpacked(some_codes, codes.bits), some_zeros, some_scales
 
 
 def _lines(blocks: ops.Array, depth: int) -> ops.Array:
@@ -121,9 +124,11 @@ def _of_a_sum_of_rounded_weights(problem: ops.Problem, inputs: ops.Arrays) -> op
 def _signs(problem: ops.Problem, inputs: ops.Arrays, rng: np.random.Generator) -> Iterator[ops.Probe]:
     bits, a = problem.integer("bits"), inputs["aT"]
     # Times a code, this gives a byte that repeats it.
-    every, middle = 255 // ((1 << bits) - 1), 1 << bits - 1
-    pairs = np.array([sum(middle + (n >> s & 1) * 2 - 1 << s for s in range(0, 8, bits)) for n in range(256)], np.uint8)
-    terms = {"aT": signs(a, rng), "bT": pairs[rng.integers(256, size=inputs["bT"].shape, dtype=np.uint8)]}
+    every, middle = 255 // ((1 << bits) - 1), 1 << (bits - 1)
+    terms = {"aT": signs(a, rng)}
+    # Each code is one below the middle, or by a random bit one above it.
+    raised = rng.integers(256, size=inputs["bT"].shape, dtype=np.uint8) & every
+    terms["bT"] = (middle - 1) * every + 2 * raised
     terms["scalesT"] = signs(inputs["scalesT"], rng)
     if (zeros := inputs.get("zeroPointsT")) is not None:
         terms["zeroPointsT"] = np.full_like(zeros, middle * every if zeros.dtype == np.uint8 else middle)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_above
+from .._lib.builtin.sizing import power_of_two_above, tuned
 from .product import Product, Reading
 
 # 0 leaves the choice to the planner.
@@ -38,9 +38,6 @@ class Tiling(NamedTuple):
     slices: int = 1
     parts: int = 0
 
-    def tuned(self, tunables: ops.Tunables) -> "Tiling":
-        return Tiling(*(tunables[name.upper()] or value for name, value in self._asdict().items()))
-
     def tiles(self, product: Product) -> int:
         down, across = ops.ceil_div(product.rows, self.tile_rows), ops.ceil_div(product.columns, self.tile_columns)
         return product.batches * down * across
@@ -71,16 +68,16 @@ def plan_small(product: Product, gpu: ops.Capabilities, tunables: ops.Tunables) 
 
 def _plan_tiles(product: Product, gpu: ops.Capabilities, wish: Tiling, tunables: ops.Tunables) -> ops.Plan:
     ops.require(not gpu.software, "a software adapter gains nothing from workgroup memory")
-    tiling = wish.tuned(tunables)
+    tiling = tuned(wish, tunables)
     ops.require(tiling.step % (4 * tiling.slices) == 0, "each of SLICES needs a multiple of four terms of STEP")
     _require_dividing(tiling, tiling.thread_rows, tiling.thread_columns, 4)
     threads = tiling.tile_rows * tiling.tile_columns // (tiling.thread_rows * tiling.thread_columns) * tiling.slices
     # Dense lines are fetched across, so that a thread needs one vector for each term of four lines.
     readings, constants = _slabs(product, tiling, (False, product.right.only_along), gap=1, skew=1)
     if tiling.slices > 1:
-        constants["SLABS_SIZE"] = max(
-            constants["SLABS_SIZE"], threads * tiling.thread_rows * tiling.thread_columns // 4
-        )
+        # At the end the slabs carry every thread's sums.
+        sums = threads * tiling.thread_rows * tiling.thread_columns // 4
+        constants["SLABS_SIZE"] = max(constants["SLABS_SIZE"], sums)
     sizes = {"THREAD_ROWS": tiling.thread_rows, "THREAD_COLUMNS": tiling.thread_columns, "SLICES": tiling.slices}
     return product.plan("tiles.wgsl", gpu, readings, threads=threads, **sizes, **constants)
 
@@ -93,7 +90,7 @@ def plan_matrices(product: Product, gpu: ops.Capabilities, tunables: ops.Tunable
     wishes = [Tiling(128, 128, 8, 16, 32), Tiling(64, 64, 4, 8, 32), Tiling(32, 64, 2, 4, 64)]
     fitting = (each for each in wishes if each.tile_rows < 2 * product.rows and each.tiles(product) >= 3 * _BUSY // 2)
     wish = next(fitting, wishes[-1])
-    tiling = (Tiling(32, 32, 4, 4, 16) if gpu.software else wish).tuned(tunables)
+    tiling = tuned(Tiling(32, 32, 4, 4, 16) if gpu.software else wish, tunables)
     # A subgroup is taken to have 32 threads, or 8 on a processor. The shader is right for any other size too.
     width, rows, columns = (8, 4, 4) if gpu.software else (32, 8, 4)
     rows, columns = rows * tiling.thread_rows, columns * tiling.thread_columns
@@ -129,9 +126,8 @@ def _slabs(
         readings.append(operand.reading(side, is_along))
         size += own["SIZE"]
     tiles, turns = tiling.tiles(product), ops.ceil_div(product.depth, tiling.step)
-    parts = tiling.parts or max(
-        1, min(ops.ceil_div(5 * _BUSY // 2, tiles) if tiles < _BUSY else 1, turns // _LEAST_TURNS, _MOST_PARTS)
-    )
+    filling = ops.ceil_div(5 * _BUSY // 2, tiles) if tiles < _BUSY else 1
+    parts = tiling.parts or max(1, min(filling, turns // _LEAST_TURNS, _MOST_PARTS))
     return readings, constants | {
         "groups": tiles,
         "step": tiling.step,

@@ -1,6 +1,5 @@
 """CumSum."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -10,11 +9,12 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import SUM, ULP, stored
-from .._lib.builtin.layout import WORDS, typed
+from .._lib.builtin.layout import around
 from .._lib.builtin.mailbox import patience_on
+from .._lib.builtin.validation import WORDS, typed
 from .revealing import odd_steps
+from .scan_tiling import cooperative_tile, narrow_tile, serial_tile
 from .scanning import Scan, plan_lookback, plan_passes
-from .tiling import cooperative_tile, narrow_tile, serial_tile
 
 op = ops.Operator(
     "CumSum",
@@ -29,7 +29,7 @@ op = ops.Operator(
 
 def _scan(problem: ops.Problem) -> Scan:
     x, axis = typed(problem, "x", WORDS), problem.axis("axis", "x")
-    sides = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+    sides = around(x.shape, axis)
     return Scan("x", "y", ops.Tensor(x.dtype, sides), problem.flag("exclusive"), problem.flag("reverse"))
 
 

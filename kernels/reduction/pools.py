@@ -11,10 +11,11 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, SUM, ULP, stored
-from .._lib.builtin.layout import FLOATS, strides_of, typed
+from .._lib.builtin.layout import strides_of
 from .._lib.builtin.slides import ATTRS, Slide, slides_of
+from .._lib.builtin.validation import FLOATS, typed
 from .pool import Pool
-from .pooling import TUNABLES, add_variants
+from .pool_variants import TUNABLES, add_variants
 from .revealing import MAX_PROBED, UNIT, ties, within_a_unit
 from .rules import extreme, of_nothing, summing
 

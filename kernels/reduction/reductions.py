@@ -9,8 +9,8 @@ import numpy as np
 from farm import ops
 
 from .._lib.builtin.accuracy import DIVISION, SUM, ULP, stored
-from .._lib.builtin.layout import ANY, FLOATS, NUMBERS, WORDS, typed
-from .reducing import TUNABLES, Reduction, add_variants
+from .._lib.builtin.validation import ANY, FLOATS, NUMBERS, WORDS, typed
+from .reduction_variants import TUNABLES, Reduction, add_variants
 from .revealing import exact_sums, planted_extremes, ties
 from .rules import Rule, extreme, of_nothing, summing
 from .sets import sets_of
@@ -84,6 +84,12 @@ def _extreme(name: str, greatest: bool) -> None:
         return {"y": choose(inputs["x"], _listed(problem), keepdims=_keeps(problem), initial=initial)}
 
 
+def _summable(count: int) -> tuple[int, int]:
+    """The range within which so many terms cannot overflow an int32."""
+    most = (2**31 - 1) // count
+    return -most, most
+
+
 def _sum(name: str, dtypes: Sequence[str], axes_of: Axes, options: Mapping[str, Any], mean: bool) -> None:
     op = _reducing(name, dtypes, axes_of, lambda problem: summing(problem["x"], mean=mean), options)
     _with_peers(op, "mean" if mean else "sum", axes_of)
@@ -106,7 +112,7 @@ def _sum(name: str, dtypes: Sequence[str], axes_of: Axes, options: Mapping[str, 
 
     if mean:
         # ONNX does not say what the mean of a sum that overflows is.
-        op.ranges(lambda problem: {"x": (-(most := (2**31 - 1) // divisor(problem)), most)})
+        op.ranges(lambda problem: {"x": _summable(divisor(problem))})
 
 
 _extreme("ReduceMin", greatest=False)

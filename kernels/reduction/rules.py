@@ -8,7 +8,7 @@ import numpy as np
 
 from farm import ops
 
-from .._lib.builtin.layout import FLOATS
+from .._lib.builtin.validation import FLOATS
 
 
 @dataclass(frozen=True)

@@ -62,11 +62,9 @@ def plan_passes(scan: Scan, choose: Callable[[Scan], Tile], gpu: ops.Capabilitie
         return ops.Plan([_scanning(scan, tile, gpu, {}, carry=None)])
     names = f"{scan.source}_totals", f"{scan.source}_scanned"
     totals = ops.Tensor(summing(scan.tensor).term.dtype, (scan.tensor.shape[0], tile.seating.parts, scan.inner))
-    columns, middle = (
-        tile.seating.columns,
-        plan_passes(Scan(*names, totals, exclusive=True, reverse=False), choose, gpu),
-    )
+    columns = tile.seating.columns
     first = _pass("total_tiles.wgsl", scan, tile, gpu, {"totals": writes(names[0], totals, aligned=columns)})
+    middle = plan_passes(Scan(*names, totals, exclusive=True, reverse=False), choose, gpu)
     last = _scanning(scan, tile, gpu, {"totals": reads(names[1], totals, aligned=columns)}, carry="scanned")
     return ops.Plan([first, *middle.dispatches, last], dict.fromkeys(names, totals) | dict(middle.scratch))
 
@@ -93,7 +91,7 @@ def _scanning(scan: Scan, tile: Tile, gpu: ops.Capabilities, totals: dict[str, A
 def _pass(
     shader: str, scan: Scan, tile: Tile, gpu: ops.Capabilities, tensors: dict[str, Access], **more: Any
 ) -> ops.Dispatch:
-    return tile.seating.run(
+    return tile.seating.dispatch(
         shader,
         gpu,
         {"x": reads(scan.source, scan.tensor, aligned=tile.seating.aligned), **tensors},

@@ -7,7 +7,7 @@ from typing import Any
 from farm import ops
 
 from .._lib.builtin.mailbox import Mailbox
-from .._lib.builtin.tensors import Access, run
+from .._lib.builtin.tensors import Access, dispatch
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Seating:
         lanes = min(4, self.bundle_lines) if self.columns else 1
         return Mailbox(senders, self.groups_per_part * self.threads // self.team, lanes, patience, self.stride)
 
-    def run(
+    def dispatch(
         self,
         shader: str,
         gpu: ops.Capabilities,
@@ -42,7 +42,7 @@ class Seating:
         **constants: Any,
     ) -> ops.Dispatch:
         regular = self.threads.bit_count() == self.stride.bit_count() == 1
-        return run(
+        return dispatch(
             shader,
             gpu,
             tensors,

@@ -5,7 +5,7 @@ from typing import Any
 from farm import ops
 
 from .._lib.builtin.slides import Slide
-from .._lib.builtin.tensors import reads, run, writes
+from .._lib.builtin.tensors import dispatch, reads, writes
 from .pool import Pool
 
 # A thread's loads are unrolled, and kept in registers.
@@ -21,7 +21,8 @@ def plan_planes(pool: Pool, gpu: ops.Capabilities, tunables: ops.Tunables) -> op
     # Its code grows with a plane, and a cold launch has to fetch it.
     least = 6 if _takes_vectors(across) else 2 if longest <= 16 and pool.y.size >= 8 * _ENOUGH_THREADS else 4
     ops.require(across.taps - across.stride >= least, "the windows overlap too little")
-    busy, room = max(down.length, across.outputs), gpu.max_workgroup_bytes // (4 * down.length * (across.outputs | 1))
+    busy = max(down.length, across.outputs)
+    room = gpu.max_workgroup_bytes // (4 * down.length * (across.outputs | 1))
     count = max(1, min(tunables["WORKGROUP_SIZE"] // 2 // busy, room))
     return _pass(
         "planes.wgsl",
@@ -65,4 +66,4 @@ def _pass(shader: str, pool: Pool, gpu: ops.Capabilities, loads: int, stores: in
         options |= {f"{name}_{axis}": value for name, value in numbers.items()}
     x = reads("x", pool.x, aligned=loads == 4, bits=pool.rule.bits)
     y = writes("y", pool.y, aligned=stores == 4, bits=pool.rule.bits, exact=False)
-    return run(shader, gpu, {"x": x, "y": y}, PLANES=pool.planes, WIDE=loads, **options, **pool.rule.constants)
+    return dispatch(shader, gpu, {"x": x, "y": y}, PLANES=pool.planes, WIDE=loads, **options, **pool.rule.constants)

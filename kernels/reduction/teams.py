@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_above, power_of_two_below
+from .._lib.builtin.sizing import power_of_two_above, power_of_two_below
 from .seating import Seating
 from .sets import Sets
 
@@ -25,10 +25,8 @@ class Shares(NamedTuple):
 
 
 def cooperating(sets: Sets, tunables: ops.Tunables) -> Shares:
-    threads, wanted = (
-        power_of_two_below(tunables["WORKGROUP_SIZE"]),
-        tunables["LOADS_PER_THREAD"] or _wanted_loads(sets),
-    )
+    threads = power_of_two_below(tunables["WORKGROUP_SIZE"])
+    wanted = tunables["LOADS_PER_THREAD"] or _wanted_loads(sets)
     choices = [_whole_lines(sets, threads, wanted, stride) for stride in _strides(sets, tunables)]
     for seating, loads in choices:
         # Strips that waste most of each sector pay only while the loads are few.
@@ -40,9 +38,8 @@ def cooperating(sets: Sets, tunables: ops.Tunables) -> Shares:
     # Tall parts are fewer to gather, and the parts of a small tensor should have few loads, to fill the GPU.
     stride = min(_strides(sets, tunables)[0], tunables["LINES_PER_GROUP"] or (4 if sets.inner <= 256 else 8))
     seating, loads = _whole_lines(sets, threads, wanted, stride)
-    wanted = tunables["LOADS_PER_THREAD"] or (
-        2 if sets.x.size < 2 * _MEDIUM and (sets.run or sets.x.itemsize == 2) else wanted
-    )
+    if not tunables["LOADS_PER_THREAD"] and sets.x.size < 2 * _MEDIUM and (sets.run or sets.x.itemsize == 2):
+        wanted = 2
     # Parts grow rather than outnumber the threads that will gather them.
     return _in_parts(seating, sets.steps, max(wanted, min(32, ops.ceil_div(loads, 2 * seating.team))))
 
@@ -82,7 +79,8 @@ def widest(sets: Sets, gpu: ops.Capabilities) -> Shares:
     seating, loads = shares = _whole_lines(sets, threads, 1, 1 if sets.run else 2)
     groups = seating.groups_per_part
     ops.require(groups < 256, "there are enough lines for small teams")
-    most = (32 if sets.run else 16) if groups >= threads // 16 else 4 if sets.run else 0
+    most_in_rows, most_in_columns = (32, 16) if groups >= threads // 16 else (4, 0)
+    most = most_in_rows if sets.run else most_in_columns
     ops.require(3 <= loads <= most, "the lines are too short or too long for one team each")
     return shares
 
@@ -91,9 +89,8 @@ def alone(sets: Sets, threads: int) -> Shares:
     """One thread for each part of a line."""
     stride = min(threads, ops.ceil_div(sets.lines, 1 if sets.run else 4))
     bundle_lines = stride if sets.run else 4 * stride
-    return _in_parts(
-        Seating(sets.lines, not sets.run, sets.lanes_adjoin, stride, 1, stride, bundle_lines, 1), sets.steps, 64
-    )
+    whole = Seating(sets.lines, not sets.run, sets.lanes_adjoin, stride, 1, stride, bundle_lines, 1)
+    return _in_parts(whole, sets.steps, 64)
 
 
 def gathering(first: Seating, most_threads: int) -> Seating:

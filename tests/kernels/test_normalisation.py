@@ -98,6 +98,7 @@ def test_unused_rows_of_the_rotary_tables_do_not_count_as_traffic():
         ("scale.shape", lambda: make_case("RMSNormalization", {"x": ("float32", [4]), "scale": ("float32", [2, 4])})),
         ("x.shape", lambda: rows("LayerNormalization", "float32", [2, 0], outputs=["y", "mean"])),
         ("epsilon", lambda: channels("float32", [2, 3], epsilon="small")),
+        ("epsilon", lambda: rows("RMSNormalization", "float32", [2, 3], epsilon=1e300)),
         ("num_heads", lambda: rotary([1, 3, 8], [9, 4], ("uint32", [1, 3]))),
         ("cos.shape", lambda: rotary([1, 2, 3, 8], [9, 8], ("uint32", [1, 3]))),
     ],

@@ -153,6 +153,7 @@ def test_flops_count_only_what_must_be_done(op, make, flops):
     [
         ("b.shape", lambda: make_case("MatMul", {"a": (HALF, [2, 3]), "b": (HALF, [4, 2])})),
         ("b.dtype", lambda: make_case("Gemm", {"a": (HALF, [2, 3]), "b": ("float32", [3, 2])})),
+        ("alpha", lambda: make_case("Gemm", dict.fromkeys("ab", ("int32", [2, 2])), alpha=2**31 - 1)),
         ("bits", lambda: quantised(HALF, 1, 32, 1, bits=3)),
         ("bT.shape", lambda: quantised(HALF, 1, 32, 1, bits=8)),
         ("group", lambda: make_case("Conv", {"x": (HALF, [1, 4, 3]), "w": (HALF, [2, 3, 1])})),

@@ -1,14 +1,10 @@
 """Index arithmetic that the planners share."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from farm.ops import Invalid, Problem, Tensor
-
-FLOATS = ("float32", "float16")
-WORDS = (*FLOATS, "int32", "uint32")
-NUMBERS = (*WORDS, "int8", "uint8", "int16")
-ANY = (*NUMBERS, "bool")
+from farm.ops import Invalid
 
 
 class Axis(NamedTuple):
@@ -18,11 +14,9 @@ class Axis(NamedTuple):
     stride: int
 
 
-def typed(problem: Problem, name: str, dtypes: Sequence[str]) -> Tensor:
-    """An input, if it has one of these types."""
-    if (tensor := problem[name]).dtype not in dtypes:
-        raise Invalid(f"inputs.{name}.dtype", f"must be one of {', '.join(dtypes)}, not {tensor.dtype}")
-    return tensor
+def around(shape: Sequence[int], axis: int) -> tuple[int, int, int]:
+    """The shape as three axes: all those before this one, itself, and all those after it."""
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
 
 
 def strides_of(shape: Sequence[int]) -> list[int]:
@@ -60,13 +54,3 @@ def broadcast_axes(shape: Sequence[int], whole: Sequence[int]) -> list[Axis]:
     """A tensor of this shape, seen as one of the `whole` shape."""
     own = [*[1] * (len(whole) - len(shape)), *shape]
     return merged(Axis(n, stride * (length > 1)) for n, length, stride in zip(whole, own, strides_of(own), strict=True))
-
-
-def power_of_two_above(count: int) -> int:
-    """The least power of two that is at least `count`."""
-    return 1 << max(0, count - 1).bit_length()
-
-
-def power_of_two_below(count: int) -> int:
-    """The greatest power of two that is at most `count`, and at least 1."""
-    return 1 << max(1, count).bit_length() - 1

@@ -30,7 +30,7 @@ class Mailbox(NamedTuple):
 
     @property
     def options(self) -> dict[str, Any]:
-        """For `run`."""
+        """For `dispatch`."""
         return {
             "others": [ops.write("mailbox", "atomic<u32>")],
             "PITCH": self.pitch,

@@ -25,3 +25,9 @@ def random_bits(inputs: ops.Arrays, rng: np.random.Generator) -> Iterator[ops.Pr
         # WGSL does not promise to keep a NaN's payload.
         drawn[name] = np.where(np.isnan(noise), np.inf, noise) if values.dtype.kind == "f" else noise
     yield ops.Probe("random bits", drawn)
+
+
+def make_positive(values: ops.Array) -> None:
+    """Values that the case gives are read-only, and stay as they are."""
+    if values.flags.writeable:
+        np.abs(values, out=values)

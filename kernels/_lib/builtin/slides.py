@@ -65,13 +65,15 @@ def slides_of(problem: ops.Problem, window: Sequence[int] = (), *, ceil: bool = 
     rank, auto_pad = len(lengths), problem.attrs["auto_pad"]
     if auto_pad not in _AUTO_PADS:
         raise ops.Invalid(problem.place("auto_pad"), f"must be one of {', '.join(_AUTO_PADS)}, not {auto_pad!r}")
-    sizes = [_numbers(problem, name, rank, least=1) for name in ("kernel_shape", "strides", "dilations")]
-    sizes[0] = window or sizes[0]
+    kernel_shape, strides, dilations = (
+        _numbers(problem, name, rank, least=1) for name in ("kernel_shape", "strides", "dilations")
+    )
     pads = _numbers(problem, "pads", 2 * rank, least=0)
     if auto_pad != "NOTSET" and any(pads):
         raise ops.Invalid(problem.place("pads"), f"cannot be given with auto_pad {auto_pad}")
     slides = []
-    for length, taps, stride, dilation, before, after in zip(lengths, *sizes, pads[:rank], pads[rank:], strict=True):
+    axes = zip(lengths, window or kernel_shape, strides, dilations, pads[:rank], pads[rank:], strict=True)
+    for length, taps, stride, dilation, before, after in axes:
         reach = (taps - 1) * dilation + 1
         if auto_pad.startswith("SAME"):
             outputs = ops.ceil_div(length, stride)
@@ -82,7 +84,8 @@ def slides_of(problem: ops.Problem, window: Sequence[int] = (), *, ceil: bool = 
             spare, rounds_up = length + before + after - reach, ceil and auto_pad == "NOTSET"
             outputs = (ops.ceil_div(spare, stride) if rounds_up else spare // stride) + 1
             # Rounding up adds no window that would start in the padding.
-            outputs -= rounds_up and (outputs - 1) * stride >= length + before
+            if rounds_up and (outputs - 1) * stride >= length + before:
+                outputs -= 1
             if outputs < 0:
                 raise ops.Invalid(
                     problem.place("kernel_shape"), f"a window of {reach} does not fit an axis of {length}"

@@ -39,7 +39,9 @@ class Access:
             return f"vec4<{self.scalar}>" if self.aligned else self.scalar
         if self.aligned:
             return "vec2<u32>"
-        return "f16" if gpu.f16 and not (self.bits and self.exact) else "atomic<u32>" if self.writes else "u32"
+        if gpu.f16 and not (self.bits and self.exact):
+            return "f16"
+        return "atomic<u32>" if self.writes else "u32"
 
 
 def reads(buffer: str, tensor: ops.Tensor, *, aligned: bool, bits: bool = False) -> Access:
@@ -56,7 +58,7 @@ def views(buffer: str, tensor: ops.Tensor, axes: Iterable[Axis], offset: int = 0
     return Access(buffer, tensor, False, run.stride == 1 and whole_runs and offset % 4 == 0, bits, view, offset)
 
 
-def run(
+def dispatch(
     shader: str,
     gpu: ops.Capabilities,
     tensors: Mapping[str, Access],

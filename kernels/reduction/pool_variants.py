@@ -1,13 +1,12 @@
 """The variants of both pools."""
 
 from collections.abc import Callable
-from typing import Any
 
 from farm import ops
 
-from .._lib.builtin.tensors import reads, run, writes
+from .._lib.builtin.tensors import dispatch, reads, writes
 from .pool import Pool
-from .reducing import Reduction, plan_passes
+from .reduction_variants import Reduction, plan_passes
 from .separable import plan_planes, plan_strips
 from .sets import sets_of
 from .teams import cooperating
@@ -51,12 +50,16 @@ def add_variants(op: ops.Operator, pool_of: Callable[[ops.Problem], Pool]) -> No
         if "indices" in problem:
             tensors["indices"] = writes("indices", ops.Tensor("uint32", y.shape), aligned=False)
         threads = tunables["WORKGROUP_SIZE"]
-        numbers = [slide.numbers(counts_padding) for slide in slides]
-        constants: dict[str, Any] = {
-            "slides": numbers,
-            "OUTPUTS": y.size,
-            "TAPS": pool.taps,
-            "COLUMN_MAJOR": column_major,
-        }
-        groups = ops.ceil_div(y.size, threads)
-        return ops.Plan([run("taps.wgsl", gpu, tensors, groups=groups, threads=threads, **constants, **rule.constants)])
+        only = dispatch(
+            "taps.wgsl",
+            gpu,
+            tensors,
+            groups=ops.ceil_div(y.size, threads),
+            threads=threads,
+            slides=[slide.numbers(counts_padding) for slide in slides],
+            OUTPUTS=y.size,
+            TAPS=pool.taps,
+            COLUMN_MAJOR=column_major,
+            **rule.constants,
+        )
+        return ops.Plan([only])

@@ -77,7 +77,7 @@ def plan_passes(reduction: Reduction, shares: Shares, gpu: ops.Capabilities, *, 
     constants = {"GATHERED": seating.parts, "COUNT": sets.count, **rule.constants}
     passes = [
         _first_pass("reduce_lines.wgsl", reduction, shares, gpu, sink, shuffles=shuffles),
-        second.run("gather_parts.wgsl", gpu, tensors, shuffles=shuffles, **constants),
+        second.dispatch("gather_parts.wgsl", gpu, tensors, shuffles=shuffles, **constants),
     ]
     return ops.Plan(passes, {"parts": parts})
 
@@ -92,7 +92,7 @@ def _first_pass(
     sets, rule, _ = reduction
     # A ranked turn keeps its elements in registers until it knows their winner.
     turns = ops.ceil_div(shares.loads, _MOST_IN_FLIGHT // (rule.planes if sets.aligned else 4))
-    return shares.seating.run(
+    return shares.seating.dispatch(
         shader,
         gpu,
         {"x": reads("x", sets.x, aligned=sets.aligned, bits=rule.bits), **sink},

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from farm import ops
 
-from .._lib.builtin.layout import power_of_two_above, power_of_two_below
+from .._lib.builtin.sizing import power_of_two_above, power_of_two_below
 from .scanning import Scan, Tile
 from .seating import Seating
 
@@ -53,10 +53,8 @@ def narrow_tile(scan: Scan, gpu: ops.Capabilities, tunables: ops.Tunables) -> Ti
     """For scan_narrow.wgsl, whose cells are four whole rows."""
     ops.require(scan.inner in (2, 3), "it is for two or three columns")
     ops.require(scan.lines == scan.inner or scan.length * scan.inner % 4 == 0, "a line starts inside a vector")
-    cells, items = (
-        ops.ceil_div(scan.length, 4),
-        min(4, tunables["ITEMS_PER_THREAD"] or (1 if scan.length <= _TALL else 4)),
-    )
+    cells = ops.ceil_div(scan.length, 4)
+    items = min(4, tunables["ITEMS_PER_THREAD"] or (1 if scan.length <= _TALL else 4))
     # A thread takes a vector of workgroup memory for each item and each column, and one for its team's scan.
     room = gpu.max_workgroup_bytes // (16 * (items + scan.inner + 2))
     threads = power_of_two_below(tunables["WORKGROUP_SIZE"] or min(256, gpu.max_workgroup_size, room))
