@@ -52,6 +52,17 @@ tests:
             exp_annotations: {summary: "Op c has a wrong output on a (GPU, 2)"}
       - {eval_time: 25h, alertname: FarmWrongOutput}
 
+  - name: an alert names a runtime other than wgpu
+    input_series:
+      - {series: 'farm_case_wrong_since_timestamp_seconds{op="Op", case="c", host="a", device="GPU", driver="2", runtime="dawn"}', values: 0x5}
+      - {series: 'farm_adapter_current{host="a", device="GPU", driver="2", runtime="dawn"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: FarmWrongOutput
+        exp_alerts:
+          - exp_labels: {severity: critical, op: Op, case: c, host: a, device: GPU, driver: "2", runtime: dawn}
+            exp_annotations: {summary: "Op c has a wrong output on a (GPU, 2, dawn)"}
+
   - name: a sweep is missed after an hour, or after twelve if it is still running
     interval: 5m
     input_series:
