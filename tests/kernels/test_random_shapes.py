@@ -17,8 +17,17 @@ TRIES = 300 + 100 * ROUNDS
 LOWERED = {"max_binding_bytes": 8448, "max_groups_per_dimension": 24, "max_workgroup_size": 64}
 
 
-@pytest.mark.parametrize("limits", [{}, LOWERED], ids=["own limits", "lowered limits"])
-@pytest.mark.parametrize(("op", "variant"), VARIANTS)
+def trials():
+    """On a further driver the variants take the two kinds of limits in turn, since the first driver has tried both."""
+    in_turn = "FARM_TEST_SHARE" in os.environ and not THOROUGH
+    for number, (op, variant) in enumerate(VARIANTS):
+        for turn, (name, limits) in enumerate([("own", {}), ("lowered", LOWERED)]):
+            # The first driver has no matrices.
+            if not in_turn or number % 2 == turn or variant == "matrices":
+                yield pytest.param(op, variant, limits, id=f"{op}-{variant}-{name} limits")
+
+
+@pytest.mark.parametrize(("op", "variant", "limits"), list(trials()))
 def test_variant_is_right_wherever_it_runs(op, variant, limits):
     rng = random.Random(f"{op} {variant} {limits} {os.environ.get('FARM_TEST_SEED')}")
     space = load_operator(built_in()[op]).tunables
