@@ -13,6 +13,7 @@ import typer
 
 from farm.store.database import Store
 from farm.store.runs import list_runs
+from tests.support.browser import opened
 
 CASES = (
     "axis0_small_inner_large_dim",
@@ -44,17 +45,8 @@ def main(icds: list[Path], output: Path = Path("report.html"), picture: Path | N
         farm("compare", *runs, "--by", "driver")
         farm("report", *runs, "-o", str(output))
     if picture:
-        photograph(output, picture)
-
-
-def photograph(page: Path, picture: Path) -> None:
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--hide-scrollbars"]
-    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    # Chromium refuses to start as root with its sandbox.
-    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    with tempfile.TemporaryDirectory() as profile:
-        flags += [f"--user-data-dir={profile}", "--window-size=1400,1090", f"--screenshot={picture.resolve()}"]
-        subprocess.run(["chromium", *flags, page.resolve().as_uri()], check=True, capture_output=True)
+        with opened(output, 1280, 900) as page:
+            page.screenshot(path=picture)
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ class RunFilter(Model):
     limit: int | None = Field(default=None, ge=0)
     # Each is KEY=VALUE, or a KEY alone for any value.
     tag: list[str] = []
-    # A part of the title, in any letter case.
+    # A part of the title, or a glob for all of it, in any letter case.
     title: str | None = None
     user: str | None = None
     # The start of the kernels' commit.
@@ -91,9 +91,10 @@ class RunFilter(Model):
     def wants(self, run: Run) -> bool:
         """Whether the run meets all but `limit` and `adapter`."""
         tags = (tag.partition("=") for tag in self.tag)
+        wanted, title = (self.title or "").casefold(), run.title.casefold()
         return (
             all(run.tags.get(key) == value if equals else key in run.tags for key, equals, value in tags)
-            and (self.title or "").casefold() in run.title.casefold()
+            and (wanted in title or fnmatchcase(title, wanted))
             and (run.commit or "").startswith((self.commit or "").lower())
             and self.user in (None, run.user)
             and self.kind in (None, run.kind)

@@ -1,4 +1,4 @@
-"""Ranks vendors, drivers, back ends, runtimes or adapters over the cases that they all ran, and finds the cliffs."""
+"""Ranks vendors, drivers, back ends, runtimes or adapters over the cases that they all ran."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -12,24 +12,12 @@ from farm.model.names import short_names
 from farm.model.result import FAILED, Result, headlines
 from farm.store.database import Store
 from farm.store.results import settled_results
+from farm.verdicts.cliffs import Cliff, find_cliffs, setup_of
 from farm.verdicts.pairing import by_case
 from farm.verdicts.totals import ModelRank, rank_models
 
 By = Literal["vendor", "driver", "backend", "runtime", "adapter"]
 _Case = tuple[str, str, str]
-# Below a third of the roof is far below it, and a third of the others' share is a cliff.
-_FAR = 3
-
-
-class Cliff(Model):
-    """A case far below the roof on one adapter but not on the others."""
-
-    op: str
-    case: str
-    adapter: str
-    roof_share: float
-    # The median over the adapters that it is held against.
-    others_share: float
 
 
 class Rank(Model):
@@ -76,11 +64,12 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
         raise InputError("an `ab` run cannot be ranked; `farm compare RUN` gives its verdicts")
     names = short_names(result.adapter for result in results)
     timed = [result for result in headlines(results) if result.median_us]
-    cliffs, unlike = _cliffs(each for each in timed if not each.is_of_model), list[str]()
+    cliffs = find_cliffs([each for each in timed if not each.is_of_model])
+    unlike: list[str] = []
     if by == "runtime":
-        left_out, unlike = _unlike_adapters([result.adapter for result in timed])
+        left_out, unlike = _unlike_adapters(_adapters_of(timed))
         results, timed = ([each for each in some if each.adapter.id not in left_out] for some in (results, timed))
-    side_of = _side_names([result.adapter for result in results], by)
+    side_of = _side_names(_adapters_of(results), by)
     models = rank_models(timed, side_of)
     results, timed = ([each for each in some if not each.is_of_model] for some in (results, timed))
     sides: dict[str, dict[_Case, list[Result]]] = {side_of[result.adapter.id]: {} for result in results}
@@ -125,6 +114,11 @@ def rank(results: Sequence[Result], by: By) -> Ranking:
     )
 
 
+def _adapters_of(results: Iterable[Result]) -> list[Adapter]:
+    """One id may have several descriptions, from different releases."""
+    return list({(each.adapter.id, each.adapter.build): each.adapter for each in results}.values())
+
+
 def _side_names(adapters: Sequence[Adapter], by: By) -> dict[str, str]:
     """By adapter id. No side has two runtimes, or its time would depend on which runtimes its machines offer."""
     if by in ("adapter", "runtime"):
@@ -137,17 +131,13 @@ def _unlike_adapters(adapters: Sequence[Adapter]) -> tuple[set[str], list[str]]:
     """The ids to leave out so that all runtimes are ranked on the same cards and drivers, and a warning."""
     setups: dict[str, set[tuple[str, ...]]] = {}
     for adapter in adapters:
-        setups.setdefault(adapter.runtime, set()).add(_setup(adapter))
+        setups.setdefault(adapter.runtime, set()).add(setup_of(adapter))
     if len(setups) < 2:
         return set(), []
     if not (common := set.intersection(*setups.values())):
         return set(), ["No card and driver ran under every runtime, so this ranks cards and drivers too."]
-    ids = {adapter.id for adapter in adapters if _setup(adapter) not in common}
+    ids = {adapter.id for adapter in adapters if setup_of(adapter) not in common}
     return ids, [f"Left out, since not every runtime ran on its card and driver: {name}." for name in sorted(ids)]
-
-
-def _setup(adapter: Adapter) -> tuple[str, ...]:
-    return adapter.card, adapter.backend, adapter.lasting_driver
 
 
 def latest_results(runs: Iterable[Sequence[Result]]) -> list[Result]:
@@ -195,29 +185,3 @@ def _warnings(timed: Sequence[Result], any_shared: bool) -> list[str]:
         if extra := len(versions) - len({version[:2] for version in versions}):
             warnings.append(f"Up to {extra} case(s) were measured with different {what}.")
     return warnings
-
-
-def _cliffs(timed: Iterable[Result]) -> list[Cliff]:
-    """Steepest first."""
-    shares: dict[_Case, list[tuple[Adapter, float]]] = {}
-    for result in timed:
-        if result.roof_share:
-            shares.setdefault((result.op, result.case, result.case_hash), []).append(
-                (result.adapter, result.roof_share)
-            )
-    cliffs = []
-    for (op, case, _), of_case in shares.items():
-        for adapter, share in of_case:
-            if share < 1 / _FAR and len(of_case) > 1:
-                others = _others_share(adapter, [each for each in of_case if each[0].id != adapter.id])
-                if others >= max(1 / _FAR, _FAR * share):
-                    cliffs.append(Cliff(op=op, case=case, adapter=adapter.id, roof_share=share, others_share=others))
-    return sorted(cliffs, key=lambda cliff: cliff.roof_share / cliff.others_share)
-
-
-def _others_share(adapter: Adapter, others: Sequence[tuple[Adapter, float]]) -> float:
-    """A driver's slow path shows among the adapters of one runtime, and a runtime's among those of one driver."""
-    same_runtime = [share for other, share in others if other.runtime == adapter.runtime]
-    same_driver = [share for other, share in others if _setup(other) == _setup(adapter)]
-    groups = list(filter(None, [same_runtime, same_driver])) or [[share for _, share in others]]
-    return max(map(statistics.median, groups))

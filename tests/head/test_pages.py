@@ -92,7 +92,7 @@ def test_the_front_page_shows_the_farm_and_leads_to_a_report(head, page):
     follow(page, page.get_by_role("link", name="pr=7&8"))
     assert listed(page) == ["after"]
     page.get_by_label("Tag").fill("pr")
-    page.get_by_label("Title").fill(" main ")
+    page.get_by_label("Title").fill(" main*ch ")
     follow(page, page.get_by_role("button", name="Filter"))
     assert listed(page) == ["before"]
     page.go_back()

@@ -4,6 +4,7 @@ Links are relative, so the pages also work under a proxy's path. A visitor who h
 address that they asked for, and it posts to that address: there is no "next" parameter that could lead elsewhere.
 """
 
+import gzip
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -110,7 +111,10 @@ def _report(farm: LocalFarm, request: Request) -> Response:
         return _redirect(request, run_page(run.run))
     links = {"All runs": _root(request) + "/", "Verdicts": _root(request) + comparison_page(run.run)}
     with farm.store.snapshot() as store:
-        return HTMLResponse(render_report(store, [run.run], links), headers=_PRIVATE)
+        report = render_report(store, [run.run], links).encode()
+    if "gzip" not in request.headers.get("Accept-Encoding", ""):
+        return HTMLResponse(report, headers=_PRIVATE)
+    return HTMLResponse(gzip.compress(report, compresslevel=1), headers={**_PRIVATE, "Content-Encoding": "gzip"})
 
 
 def _comparison(farm: LocalFarm, request: Request) -> Response:

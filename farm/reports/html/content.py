@@ -1,9 +1,12 @@
 """What a report shows, as JSON data. js/data.js declares the same shapes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import Any, get_args
+
+import numpy as np
 
 from farm.model.adapter import Adapter
 from farm.model.names import short_names
@@ -23,7 +26,7 @@ Json = dict[str, Any]
 # Enough to draw a distribution, and it keeps a large farm's report small.
 _MAX_SAMPLES = 200
 _COPIED = (
-    *("op", "case", "variant", "status", "reason", "warnings", "cache", "timer"),
+    *("op", "case", "variant", "status", "reason", "cache", "timer"),
     *("median_us", "selection_us", "roof_us", "roof_share", "bound", "traffic_bytes", "flops", "gbps", "gflops"),
 )
 
@@ -42,7 +45,9 @@ def gather(store: Store, references: Iterable[str]) -> Json:
         "runs": [{**run.model_dump(mode="json"), "caveats": run.caveats} for run in runs],
         "labels": labels,
         "adapters": [adapter.model_dump() for adapter in sorted(adapters.values(), key=lambda each: labels[each.id])],
-        "rankings": {by: ranking.model_dump(exclude={"cliffs", "models"}) for by, ranking in rankings.items()},
+        "rankings": {
+            by: ranking.model_dump(exclude={"cliffs", "models", "adapter_names"}) for by, ranking in rankings.items()
+        },
         "cliffs": [cliff.model_dump() for cliff in rankings["adapter"].cliffs],
         "results": list(_rows(results)),
         "headline_slack": SELECTION_SLACK**2,
@@ -84,6 +89,7 @@ def _rows(results: Sequence[Result]) -> Iterator[Json]:
             **{name: getattr(result, name) for name in _COPIED},
             "adapter": result.adapter.id,
             "configuration": configuration(result),
+            "warnings": "\n".join(result.warnings),
             "headline": id(result) in standing,
             "speed_share": speed_shares.get(id(result)),
             "of_model": result.is_of_model,
@@ -143,7 +149,11 @@ def _peaks(results: Iterable[Result]) -> Json:
 def _samples(result: Result) -> list[float]:
     # A thinned store still has each round's median.
     times = [time for own in result.samples.rounds for time in own] if result.samples else result.round_us
-    return [_rounded(time, 4) for time in times[:: 1 + len(times) // _MAX_SAMPLES]]
+    if not times:
+        return []
+    # Four significant digits at least.
+    decimals = 3 - math.floor(math.log10(min(times)))
+    return list(np.round(times[:: 1 + len(times) // _MAX_SAMPLES], decimals).tolist())
 
 
 def _histories(histories: Sequence[History], adapters: Mapping[str, Adapter]) -> list[Json]:

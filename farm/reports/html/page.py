@@ -4,13 +4,13 @@ import base64
 import gzip
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from farm.reports.html.content import gather
+from farm.reports.html.content import Json, gather
 from farm.store.database import Store
 
 _FOLDER = Path(__file__).parent
@@ -31,12 +31,22 @@ def render_report(store: Store, references: Iterable[str], links: Mapping[str, s
     # Samples and histories are most of the data, and are needed only once a case is opened.
     details = gzip.compress(json.dumps(data.pop("details"), separators=(",", ":")).encode(), compresslevel=6)
     return _TEMPLATES.get_template("page.html").render(
-        data=data,
+        data={**data, **{name: _by_column(data[name]) for name in ("results", "sensitivities", "cliffs")}},
         details=base64.b64encode(details).decode(),
         links=links or {},
         script=_script(),
         plotly=get_plotlyjs(),
     )
+
+
+def _by_column(rows: Sequence[Json]) -> Json:
+    """A third of the size of the rows: each field's distinct values, and which of them each row has."""
+    columns = {}
+    for field in dict.fromkeys(field for row in rows for field in row):
+        places: dict[object, int] = {}
+        picks = [places.setdefault(row.get(field), len(places)) for row in rows]
+        columns[field] = {"values": list(places), "picks": picks}
+    return {"count": len(rows), "columns": columns}
 
 
 def _script() -> str:

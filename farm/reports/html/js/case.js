@@ -77,7 +77,7 @@ function showConfigurations(rows, whenEmpty) {
 }
 
 /** @param {Result} row */
-const remarks = (row) => [row.reason, ...(row.warnings ?? [])].filter(Boolean).join("\n");
+const remarks = (row) => [row.reason, row.warnings].filter(Boolean).join("\n");
 
 /** @type {(rows: Result[], adapters: string[], samples: number[][], whenEmpty: string) => void} */
 function showSamples(rows, adapters, samples, whenEmpty) {

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{op: string, case: string, adapter: string}} Subject A case on an adapter.
- * @typedef {Subject & {status: string, configuration: string, variant?: string, reason?: string, warnings?: string[],
+ * @typedef {Subject & {status: string, configuration: string, variant?: string, reason?: string, warnings?: string,
  *   headline?: true, cache?: string, timer?: string, median_us?: number, selection_us?: number, roof_us?: number,
  *   roof_share?: number, speed_share?: number, roof_drifted?: true, bound?: string, traffic_bytes?: number,
  *   flops?: number, gbps?: number, gflops?: number, of_model?: true, partial?: string}} Result
@@ -33,6 +33,17 @@ export const embedded = (id) => document.getElementById(id)?.textContent ?? "";
  *   cliffs: Cliff[], results: Result[], sensitivities: Sensitivity[], models: Total[], peaks: Record<string, Peaks>}}
  */
 export const data = JSON.parse(embedded("data"));
+for (const name of ["results", "sensitivities", "cliffs"]) Reflect.set(data, name, asRows(Reflect.get(data, name)));
+
+/** @param {{count: number, columns: Record<string, {values: unknown[], picks: number[]}>}} packed By page.py. */
+function asRows({ count, columns }) {
+  /** @type {Record<string, unknown>[]} */
+  const rows = Array.from({ length: count }, () => ({}));
+  for (const [field, { values, picks }] of Object.entries(columns)) {
+    for (let index = 0; index < count; index++) rows[index][field] = values[picks[index]] ?? undefined;
+  }
+  return rows;
+}
 
 /** @typedef {{samples: number[][], histories: CaseHistory[]}} Details `samples` is in the order of `data.results`. */
 /** @type {Promise<Details> | undefined} */

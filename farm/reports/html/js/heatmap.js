@@ -22,6 +22,7 @@ export function showHeatmap(filter) {
   const rows = [...cases.values()].map((cells) => ({ op: cells[0].op, case: cells[0].case, cells }));
   const columns = filter.adapters.map((adapter) => heatColumn(adapter, colouring === "roof" ? "roof_share" : "speed_share"));
   byId("heatmap").classList.toggle("crowded", columns.length > ROOMY_ADAPTERS);
+  byId("heatmap").style.setProperty("--adapters", String(columns.length));
   table("heatmap", [CASE_COLUMN, ...columns], rows, filter.whyEmpty([], ""));
 }
 

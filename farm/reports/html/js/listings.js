@@ -59,7 +59,7 @@ export function showRanking(filter) {
     { title: "Time, µs", key: "time", value: (side) => side.time_us, format: figure },
     { title: "Over the fastest", value: (side) => side.relative_time, format: (ratio) => `${ratio < 10 ? ratio.toFixed(2) : figure(ratio)}×` },
     ROOF_SHARE,
-    { title: "Cases timed", value: (side) => side.timed, format: (count) => `${count} of ${ranking.cases}` },
+    { title: "Cases timed", value: (side) => side.timed, format: (count) => `${count.toLocaleString("en")} of ${ranking.cases.toLocaleString("en")}` },
     { title: "Failed", value: (side) => side.failed, format: String },
   ], ranking.standings, data.models.length ? "There are only models' totals." : "There is nothing to rank.");
 }

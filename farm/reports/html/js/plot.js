@@ -50,7 +50,7 @@ export function draw(id, traces, layout, whenEmpty) {
     margin: { l: 10, r: 10, t: 26, b: 10 },
     font: { family: "system-ui, sans-serif", size: 12, color: "#1c2430" },
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal", itemsizing: "constant" },
     hovermode: "closest",
     // A finger that crosses a chart means to scroll the page.
     dragmode: matchMedia("(any-pointer: coarse)").matches ? false : "zoom",
