@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farm.model.tensor import Tensor
+from farm.ops.plan import ceil_div
 from farm.ops.program import ENTRY_POINT, GUARD, Program, Step, View, bound_bytes, storage_slot
 from farm.runtimes.runtime import Buffer, ComputePass, Device, Fill
 
@@ -78,7 +79,7 @@ def fill_with_guards(of: ComputePass, name: str, word: int | None) -> Fill:
 
 def fill_between_guards(of: ComputePass, name: str, word: int) -> Fill:
     """Leaves the guards as they are, with any stray write still in them."""
-    words = -(-of.program.buffers[name].nbytes // 4)
+    words = ceil_div(of.program.buffers[name].nbytes, 4)
     return Fill(of.buffers[name], word, range(GUARD, GUARD + 4 * words))
 
 

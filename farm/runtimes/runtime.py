@@ -27,6 +27,10 @@ class OutOfMemory(FarmError):
     """The adapter has no room for a buffer."""
 
 
+def adapter_gone(offer: Offer) -> FarmError:
+    return FarmError(f"adapter {offer.adapter.id} is no longer there; has its driver changed?")
+
+
 @dataclass(frozen=True, eq=False)
 class Buffer:
     size: int

@@ -10,10 +10,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from farm.model.errors import FarmError
+from farm.runtimes.web.dawn import DawnRuntime
 from farm.workers.discovery import discover
+from tests.support.bench import offer
 from tests.support.case_files import select
 from tests.support.command import farm_json
-from tests.support.drivers import ROOT, mesa22, mesa26
+from tests.support.drivers import ROOT, mesa22, mesa26, swiftshader
 from tests.support.effort import thorough
 from tests.support.farms import is_running, wait_for
 from tests.support.namespaces import network
@@ -85,6 +88,20 @@ def test_runtimes_on_one_card_share_its_lock_and_have_ids_of_their_own():
     assert len({each.adapter.id for each in offers}) == len(offers)
     [dawn] = [each for each in offers if each.adapter.runtime == "dawn" and each.icd]
     assert (8, 8, 8) in {(each.m, each.n, each.k) for each in dawn.capabilities.subgroup_matrices}
+
+
+def test_a_driver_that_dawn_refuses_is_unusable_beside_one_that_it_takes():
+    env = {"VK_DRIVER_FILES": os.pathsep.join([str(mesa22()), str(swiftshader())])}
+    listed = {each["vendor"]: each for each in farm_json("adapters", "--runtime", "dawn", env=env)}
+    assert (listed["Google"]["state"], listed["Mesa"]["state"]) == ("up", "unusable")
+    assert listed["Mesa"]["reason"].startswith("Dawn refuses this driver")
+
+
+def test_an_adapter_that_dawn_cannot_open_leaves_no_process():
+    before = {*psutil.Process().children()}
+    with pytest.raises(FarmError, match="no longer there"):
+        DawnRuntime(str(mesa22()), native=None).open(offer())
+    assert {*psutil.Process().children()} <= before
 
 
 def test_chromium_is_never_named_after_a_driver_that_it_does_not_use():

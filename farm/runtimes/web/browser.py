@@ -1,14 +1,13 @@
 """Chromium and Firefox as runtimes, and which of the machine's adapters each really takes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 
 from farm.model.adapter import Adapter, Offer, driver_slug
 from farm.model.base import content_hash
 from farm.model.errors import FarmError
 from farm.runtimes.runtime import Device, Runtime
 from farm.runtimes.web.browser_channel import BrowserChannel, Drivers
-from farm.runtimes.web.channel import Calls, Refused
+from farm.runtimes.web.channel import Calls
 from farm.runtimes.web.description import DESCRIPTION, Description, under_runtime
 from farm.runtimes.web.device import WebDevice
 from farm.runtimes.web.installation import find_browser, program_version
@@ -42,12 +41,7 @@ class BrowserRuntime:
         return offers + (self._own_swiftshader(host, labels) if all(offer.unusable for offer in offers) else [])
 
     def open(self, offer: Offer) -> Device:
-        with ExitStack() as on_failure:
-            channel = self._browser(_drivers(offer))
-            on_failure.callback(channel.close)
-            device = WebDevice(channel, offer, {self._name: self._version})
-            on_failure.pop_all()
-        return device
+        return WebDevice(self._browser(_drivers(offer)), offer, {self._name: self._version})
 
     def _through(self, natives: Sequence[Offer]) -> list[Offer]:
         offers = []
@@ -56,7 +50,7 @@ class BrowserRuntime:
             in_reach = [each for each in natives if drivers in (_drivers(each), Drivers(self._icd))]
             described = self._describe(drivers)
             offers += [
-                under_runtime(each, self._name, identified(self._name, described, each, in_reach))
+                under_runtime(each, self._name, _identified(self._name, described, each, in_reach))
                 for each in natives
                 if _drivers(each) == drivers
             ]
@@ -73,7 +67,7 @@ class BrowserRuntime:
         try:
             self._waiting[drivers] = channel = self._browser(drivers)
             described = Calls(channel).ask(DESCRIPTION, "describe")
-        except (FarmError, Refused) as error:
+        except FarmError as error:
             return str(error)
         return described or f"{self._name.title()} {self._version} finds no WebGPU adapter on this driver; {_REMEDY}"
 
@@ -97,11 +91,11 @@ class BrowserRuntime:
             build=content_hash(driver.encode()),
         )
         capabilities = described.capabilities(software=True)
-        offer = Offer(adapter=adapter, capabilities=capabilities, signature=described.signature, lock="cpu")
-        return [offer.model_copy(update={"icd": self._icd})]
+        signature = described.signature
+        return [Offer(adapter=adapter, capabilities=capabilities, icd=self._icd, signature=signature, lock="cpu")]
 
 
-def identified(
+def _identified(
     runtime: str, described: Description | str, native: Offer, in_reach: Sequence[Offer]
 ) -> Description | str:
     """The description if it can only be of this adapter, of all that the browser could reach. Otherwise, why not."""

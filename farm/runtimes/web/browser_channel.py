@@ -19,10 +19,11 @@ from typing import NamedTuple
 from websockets import ConnectionClosed, Request, Response
 from websockets.sync.server import ServerConnection, serve
 
+from farm.runtimes.icd import driver_environment
 from farm.runtimes.runtime import DeviceLost
 from farm.runtimes.web.browser_settings import chromium_arguments, firefox_arguments
 from farm.runtimes.web.channel import MAX_FRAME_BYTES
-from farm.runtimes.web.installation import SCRIPTS, driver_environment, find_browser
+from farm.runtimes.web.installation import SCRIPTS, find_browser
 
 _START_S = 100
 _PAGE = '<!doctype html><title>farm</title><script type="module" src="tab.js"></script>'
@@ -54,7 +55,9 @@ class BrowserChannel:
         self._secret = secrets.token_urlsafe(16)
         self._arrivals: queue.SimpleQueue[ServerConnection] = queue.SimpleQueue()
         self._closed = threading.Event()
-        with ExitStack() as self._held:
+        # All that `close` ends. It is ended here too, unless the start succeeds.
+        self._held = ExitStack()
+        with self._held:
             self._start(runtime, drivers, self._serve())
             self._tab = self._await_tab()
             self._held = self._held.pop_all()

@@ -37,8 +37,10 @@ def chromium_arguments(profile: Path, port: int, *, own_swiftshader: bool) -> li
         arguments += ["--enable-gpu", "--use-angle=vulkan", "--enable-features=Vulkan", "--disable-vulkan-surface"]
     else:
         arguments += ["--enable-gpu"]
-    # Its sandbox refuses to run as root.
-    return arguments + ["--no-sandbox"] * (os.geteuid() == 0)
+    if os.geteuid() == 0:
+        # Its sandbox refuses to run as root.
+        arguments += ["--no-sandbox"]
+    return arguments
 
 
 def firefox_arguments(profile: Path, port: int) -> list[str]:

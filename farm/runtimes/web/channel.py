@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 from farm.model.base import Model
+from farm.model.errors import FarmError
 from farm.runtimes.runtime import DeviceLost
 
 T = TypeVar("T")
@@ -34,22 +35,26 @@ class Channel(Protocol):
         """Also ends whatever was started for it."""
 
 
-class Refusal(Model):
+class _Failure(Model):
+    """As `Failure` in js/device.js."""
+
     kind: Literal["error", "lost", "memory", "shader"]
     message: str
     line: int | None = Field(default=None, ge=0)
 
 
-class Refused(Exception):
-    def __init__(self, refusal: Refusal) -> None:
-        super().__init__(" ".join(refusal.message.split()))
-        self.kind, self.line = refusal.kind, refusal.line
+class ExecutorError(FarmError):
+    """A call failed at the other end."""
+
+    def __init__(self, failure: _Failure) -> None:
+        super().__init__(" ".join(failure.message.split()))
+        self.kind, self.line = failure.kind, failure.line
 
 
 class _Answer(Model):
     id: str
     value: JsonValue = None
-    error: Refusal | None = None
+    error: _Failure | None = None
 
 
 class Calls:
@@ -89,7 +94,7 @@ class Calls:
                 raise malformed(error.errors()[0]["msg"]) from None
             if answer.id == wanted:
                 if answer.error:
-                    raise Refused(answer.error)
+                    raise ExecutorError(answer.error)
                 return answer.value, frame[end:]
         raise malformed("it answers calls that were not made")
 

@@ -12,11 +12,12 @@ from contextlib import closing, suppress
 
 from farm.model.adapter import Adapter, Offer
 from farm.model.errors import FarmError
+from farm.runtimes.icd import driver_environment
 from farm.runtimes.runtime import Device, DeviceLost, Runtime
-from farm.runtimes.web.channel import Calls, SocketChannel
+from farm.runtimes.web.channel import Calls, ExecutorError, SocketChannel
 from farm.runtimes.web.description import DESCRIPTION, Description, under_runtime
 from farm.runtimes.web.device import WebDevice
-from farm.runtimes.web.installation import DAWN_VERSION, SCRIPTS, driver_environment, find_dawn
+from farm.runtimes.web.installation import DAWN_VERSION, SCRIPTS, find_dawn
 
 _START_S = 60
 _BACKENDS = {"Vulkan": "vulkan", "Metal": "metal", "D3D12": "d3d12"}
@@ -52,9 +53,11 @@ class DawnRuntime:
         """Or why Dawn cannot use it."""
         try:
             with closing(_NodeChannel(adapter, self._icd)) as channel:
-                described = Calls(channel).ask(DESCRIPTION, "describe")
-                if described and described.is_of(adapter):
-                    return described
+                # Dawn gives no adapter if it takes none at all, and an error if it takes only others.
+                with suppress(ExecutorError):
+                    described = Calls(channel).ask(DESCRIPTION, "describe")
+                    if described and described.is_of(adapter):
+                        return described
                 cause = channel.output() or "it does not list it"
         except FarmError as error:
             return str(error)

@@ -4,7 +4,7 @@ import math
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from typing import Annotated, Any
@@ -29,9 +29,10 @@ from farm.runtimes.runtime import (
     OutOfMemory,
     Repeat,
     Timestamps,
+    adapter_gone,
     in_parts,
 )
-from farm.runtimes.web.channel import PIECE_BYTES, Calls, Channel, Refused, malformed
+from farm.runtimes.web.channel import PIECE_BYTES, Calls, Channel, ExecutorError, malformed
 from farm.runtimes.web.description import DESCRIPTION
 
 _MAX_PIPELINES = 256
@@ -47,7 +48,7 @@ _DURATIONS: TypeAdapter[list[float]] = TypeAdapter(list[_Duration])
 
 
 @dataclass(frozen=True, eq=False)
-class _Bound:
+class _PassHandle:
     """The executor lets go of the pass when this is collected."""
 
     id: int
@@ -69,10 +70,12 @@ class WebDevice:
         # The size of each piece that the executor keeps, by its name.
         self._uploads: dict[str, int] = {}
         self._upload_room = (offer.capabilities.memory_bytes or math.inf) / 4
-        with self._explained():
-            self.description = opened = self._calls.ask(DESCRIPTION, "open")
-        if opened is None or opened.signature != offer.signature:
-            raise FarmError(f"adapter {offer.adapter.id} is no longer there; has its driver changed?")
+        with ExitStack() as on_failure, self._explained():
+            on_failure.callback(channel.close)
+            opened = self._calls.ask(DESCRIPTION, "open")
+            if opened is None or opened.signature != offer.signature:
+                raise adapter_gone(offer)
+            on_failure.pop_all()
 
     def allocate(self, size: int) -> Buffer:
         buffer = Buffer(size, next(self._ids))
@@ -97,12 +100,12 @@ class WebDevice:
             }
             for step in program.steps
         ]
-        bound = _Bound(next(self._ids))
-        self._calls.tell("bind", **{"pass": bound.id}, steps=steps)
+        handle = _PassHandle(next(self._ids))
+        self._calls.tell("bind", **{"pass": handle.id}, steps=steps)
         while self._unused:
             self._calls.tell("release", handle=self._unused.popleft())
-        weakref.finalize(bound, self._unused.append, bound.id)
-        return ComputePass(program, dict(buffers), bound)
+        weakref.finalize(handle, self._unused.append, handle.id)
+        return ComputePass(program, dict(buffers), handle)
 
     def write(self, buffer: Buffer, offset: int, content: NDArray[np.uint8]) -> None:
         for start in range(0, content.size, PIECE_BYTES):
@@ -187,14 +190,14 @@ class WebDevice:
     def _explained(self, step: Step | None = None) -> Iterator[None]:
         try:
             yield
-        except Refused as refusal:
-            if refusal.kind == "shader" and step:
-                raise KernelError(step.located(refusal.line, str(refusal))) from None
-            if refusal.kind == "memory":
-                raise OutOfMemory(f"the adapter has no memory left: {refusal}") from None
-            if refusal.kind == "lost":
-                raise DeviceLost(f"the device was lost: {refusal}") from None
-            raise FarmError(f"{self._name}: {refusal}") from None
+        except ExecutorError as failure:
+            if failure.kind == "shader" and step:
+                raise KernelError(step.located(failure.line, str(failure))) from None
+            if failure.kind == "memory":
+                raise OutOfMemory(f"the adapter has no memory left: {failure}") from None
+            if failure.kind == "lost":
+                raise DeviceLost(f"the device was lost: {failure}") from None
+            raise FarmError(f"{self._name}: {failure}") from None
 
 
 def _encoded(commands: Iterable[Command]) -> Any:
@@ -203,8 +206,8 @@ def _encoded(commands: Iterable[Command]) -> Any:
 
 def _encode(command: Command) -> Any:
     match command:
-        case ComputePass(handle=_Bound(id=bound)):
-            return bound
+        case ComputePass(handle=_PassHandle(id=handle)):
+            return handle
         case Copy(source, sink, size):
             return {"copy": source.handle, "to": sink.handle, "size": size}
         case Fill(buffer, word, span):

@@ -69,12 +69,13 @@ def startable(names: Sequence[str]) -> list[str]:
 
 def require_runtimes(names: Sequence[str]) -> list[str]:
     """As `startable`, but raises Missing for one that is not installed."""
-    for name in startable(names):
+    runtimes = startable(names)
+    for name in runtimes:
         if name == "dawn":
             find_dawn()
         elif name in _BROWSERS:
             find_browser(name)
-    return startable(names)
+    return runtimes
 
 
 def dawn_folder() -> Path:
@@ -137,12 +138,6 @@ def program_version(program: str) -> str:
         said = " ".join(done.stderr.decode(errors="replace").split())[-300:] or f"exit code {done.returncode}"
         raise Missing(f"`{program} --version` gives no version ({said})", "install it again")
     return version[0].decode()
-
-
-def driver_environment(icd: str | None) -> dict[str, str]:
-    """Leaves a process only the Vulkan driver of this ICD file."""
-    # The second name is for loaders older than 1.3.207.
-    return dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), icd) if icd else {}
 
 
 def _find_node() -> str:

@@ -12,11 +12,11 @@ from wgpu.backends.wgpu_native._ffi import ffi
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from farm.model.adapter import Adapter, Capabilities, Offer
-from farm.model.errors import FarmError
-from farm.runtimes.runtime import Device
+from farm.runtimes.icd import driver_environment
+from farm.runtimes.runtime import Device, adapter_gone
 from farm.runtimes.wgpu.device import FEATURES, WgpuDevice
 from farm.runtimes.wgpu.identity import identify, is_software, name_cards, with_library, with_system_version
-from farm.runtimes.wgpu.libraries import DRIVER_VARIABLES, build_of, driver_libraries
+from farm.runtimes.wgpu.libraries import build_of, driver_libraries
 from farm.runtimes.wgpu.vulkan import VulkanDevice, vulkan_devices
 
 
@@ -44,7 +44,7 @@ class WgpuRuntime:
                 found = identify(adapter.info, card, wanted.host, {})
                 if (card, found.backend, found.driver) == (offer.lock, wanted.backend, wanted.plain_driver):
                     return WgpuDevice(adapter)
-        raise FarmError(f"adapter {wanted.id} is no longer there; has its driver changed?")
+        raise adapter_gone(offer)
 
     @cached_property
     def _libraries(self) -> list[tuple[VulkanDevice, Path]]:
@@ -72,8 +72,7 @@ class WgpuRuntime:
 
 
 def _choose_drivers(icd: str | None, opengl: bool) -> None:
-    if icd:
-        os.environ.update(dict.fromkeys(DRIVER_VARIABLES, icd))
+    os.environ.update(driver_environment(icd))
     # Starting OpenGL takes about a second, so it is left out unless wanted.
     set_instance_extras(backends=["Vulkan"] if icd else ["Primary", "GL"] if opengl else ["Primary"])
 

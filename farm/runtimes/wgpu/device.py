@@ -312,6 +312,7 @@ class WgpuDevice:
 
 
 def _held(owner: Buffer | ComputePass) -> Any:
+    """Its handle, which the interface leaves without a type."""
     return owner.handle
 
 

@@ -12,10 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
+from farm.runtimes.icd import DRIVER_VARIABLES, driver_environment
 from farm.runtimes.wgpu.vulkan import VulkanDevice, vulkan_devices
-
-# The second name is for loaders older than 1.3.207.
-DRIVER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
 
 
 def driver_libraries() -> list[tuple[VulkanDevice, Path]]:
@@ -52,7 +50,7 @@ def _icd_files() -> list[Path]:
 @contextmanager
 def _only(icd: Path) -> Iterator[None]:
     before = {name: os.environ[name] for name in DRIVER_VARIABLES if name in os.environ}
-    os.environ.update(dict.fromkeys(DRIVER_VARIABLES, str(icd)))
+    os.environ.update(driver_environment(str(icd)))
     try:
         yield
     finally:

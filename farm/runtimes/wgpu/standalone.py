@@ -20,7 +20,7 @@ FEATURES = ("shader-f16", "subgroup")
 USAGE = "STORAGE|UNIFORM|COPY_SRC|COPY_DST"
 
 
-class Replay:
+class LoadedPlan:
     """The plan's buffers and shaders on a device."""
 
     def __init__(self, adapter: Any, plan: dict[str, Any]) -> None:
@@ -155,17 +155,17 @@ def main() -> int:
     print(f"Running on:  {describe(adapter)}", flush=True)
 
     try:
-        replay = Replay(adapter, plan)
+        loaded = LoadedPlan(adapter, plan)
     except wgpu.GPUValidationError as error:
         print(f"REFUSED by wgpu: {error}")
         return 1
     for check in plan["checks"]:
         for poison in POISONS:
-            if fault := replay.fault(check, poison):
+            if fault := loaded.fault(check, poison):
                 print(f"WRONG with {check['name']}: {fault}")
                 return 1
-    batch = max(1, min(1000, int(0.2 / replay.launch())))
-    print(f"OK; {replay.launch(batch) / batch * 1e6:.1f} us per launch (wall clock, hot cache, batch of {batch})")
+    batch = max(1, min(1000, int(0.2 / loaded.launch())))
+    print(f"OK; {loaded.launch(batch) / batch * 1e6:.1f} us per launch (wall clock, hot cache, batch of {batch})")
     return 0
 
 
