@@ -53,8 +53,11 @@ class Contender(ABC):
         return bool(self._fields["status"] != "ok")
 
     def __enter__(self) -> Self:
-        with self._failure_kept():
-            self._load_and_verify()
+        with ExitStack() as on_error:
+            on_error.push(self)
+            with self._failure_kept():
+                self._load_and_verify()
+            on_error.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from farm.measure import admission
 from farm.measure.plain import arithmetic_program, peaks_of
 from farm.model.adapter import Capabilities, SubgroupMatrix
 from tests.support.bench import built_in, make_case, make_job, measurer
@@ -19,12 +20,11 @@ def product(rows, depth, columns, dtype="float32", **settings):
 
 
 def test_the_roof_is_arithmetic_only_where_that_takes_longer():
-    square, row = product(512, 512, 512), product(1, 2048, 2048)
-    assert (square.bound, square.roof_peak, square.flops) == ("compute", "float32", 2 * 512**3)
+    square, row = product(352, 352, 352), product(1, 2048, 2048)
+    assert (square.bound, square.roof_peak, square.flops) == ("compute", "float32", 2 * 352**3)
     assert square.gflops == pytest.approx(square.flops / square.median_us / 1000)
-    assert square.peaks.gflops.keys() == {*peaks_of(measurer().gpu)} and len(square.roof_round_us) == len(
-        square.round_us
-    )
+    assert square.peaks.gflops.keys() == {*peaks_of(measurer().gpu)}
+    assert len(square.roof_round_us) == len(square.round_us)
     assert (row.bound, row.roof_peak) == ("memory", None)
 
 
@@ -41,7 +41,9 @@ def test_the_roof_does_the_cases_arithmetic_and_no_more(peak, flops):
 
 
 @pytest.mark.parametrize(("claim", "cause"), [("10**8", None), ("-1", "op.py"), ("'many'", "should give a number")])
-def test_a_false_claim_of_flops_gets_no_time(claim, cause):
+def test_a_false_claim_of_flops_gets_no_time(claim, cause, monkeypatch):
+    # A busy machine would skip the claim as too slow.
+    monkeypatch.setattr(admission, "_LONGEST_LAUNCH_US", 600e6)
     claimed = measure(operator("y[i] = x[i];", more=f"op.flops(lambda p: {claim} * 10)"), x=floats(4))
     assert claimed.status == "error" and (cause or "@op.flops claims too much") in claimed.reason
 

@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from farm.measure import stopwatch, timers
+from farm.measure import timers
 from farm.measure.expectations import first_difference
 from farm.measure.interleaving import _interleave
 from farm.measure.measurer import Measurer
@@ -36,8 +36,7 @@ def test_a_result_carries_its_samples_and_identity():
     assert result.kernel_hash and set(result.versions) >= {"farm", "wgpu"}
 
 
-def test_cold_sampling_and_pacing_run_on_a_real_driver(monkeypatch):
-    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
+def test_cold_sampling_and_pacing_run_on_a_real_driver(small_eviction):
     as_hardware = offer().capabilities.model_copy(update={"software": False})
     [result] = Measurer(offer().model_copy(update={"capabilities": as_hardware}), BLOBS.__getitem__).run(scan_job())
     assert (result.status, result.cache, result.variant) == ("ok", "cold", "lookback")

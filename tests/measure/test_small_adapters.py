@@ -3,6 +3,7 @@
 import pytest
 
 from farm.measure import admission, stopwatch
+from farm.measure.verifier import Verifier
 from farm.model.case import Case
 from farm.model.job import Candidate
 from tests.support.bench import BLOBS, make_job
@@ -48,6 +49,13 @@ def test_a_phone_is_kept_within_its_allowance_and_a_case_beyond_it_is_skipped_un
     assert phone.run(job_of(COPY, check_only=True, x=floats(MIB)))[0].status == "ok"
 
 
+def test_an_unforeseen_error_in_verifying_leaves_no_buffer_behind(monkeypatch):
+    monkeypatch.setattr(Verifier, "before_timing", lambda _: 1 / 0)
+    device = Watched()
+    [result] = measurer_on(device).run(job_of(COPY, check_only=True))
+    assert result.reason.startswith("ZeroDivisionError") and device.peak > device.held == 0
+
+
 def test_declared_flops_skip_a_case_before_it_runs_but_not_under_wgpu():
     metrics = {"metrics": [{"type": "flops", "value": "1000000000000000"}]}
     case = Case.model_validate({"name": "case", "inputs": {"x": floats()}, "outputs": {}, "bench": metrics})
@@ -72,8 +80,7 @@ def test_a_first_launch_that_is_too_slow_is_the_last():
 
 
 @pytest.mark.parametrize(("limit_us", "most"), [(1e9, 9), (1, 1)])
-def test_rounds_are_split_to_keep_submissions_short_and_lose_no_sample(monkeypatch, limit_us, most):
-    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
+def test_rounds_are_split_to_keep_submissions_short_and_lose_no_sample(small_eviction, monkeypatch, limit_us, most):
     monkeypatch.setattr(stopwatch, "SUBMISSION_US", limit_us)
     device = Watched()
     [result] = measurer_on(device, software=False).run(job_of(COPY))

@@ -23,9 +23,8 @@ AS_HARDWARE = {"software": False}
 
 
 @pytest.fixture
-def passes(monkeypatch):
+def passes(small_eviction, monkeypatch):
     """Each compute pass as it is recorded: its program's variant, its buffers, and whether it is timed."""
-    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
     measure(COPY, AS_HARDWARE)
     seen, record = [], WgpuDevice._record_pass
 
@@ -54,9 +53,8 @@ def test_each_cold_launch_follows_an_eviction_that_it_depends_on(passes):
     assert evicted > sum(map(len, [*samples.rounds, *samples.roof]))
 
 
-def test_poison_comes_before_the_eviction_and_a_burst_before_that(monkeypatch):
+def test_poison_comes_before_the_eviction_and_a_burst_before_that(small_eviction, monkeypatch):
     """Poison written after the eviction would leave the output in the cache."""
-    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
     letters, record, record_pass = [], WgpuDevice._record, WgpuDevice._record_pass
     initials = {"only": "K", "read": "E", "sentry": "C", "spin": "s", "copy": "r"}
 
@@ -125,9 +123,8 @@ class Overlaps(Reclocked):
 
 
 @pytest.mark.parametrize(("kind", "candidates"), [("measure", 1), ("ab", 2), ("tune", 1)])
-def test_no_buffer_is_allocated_while_a_round_runs(monkeypatch, kind, candidates):
+def test_no_buffer_is_allocated_while_a_round_runs(small_eviction, monkeypatch, kind, candidates):
     """That slows the round, and a slow roof flatters its kernel."""
-    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
     # The layouts of a large copy race in several placements.
     monkeypatch.setattr(copies, "_LARGE_BYTES", 0)
     device, job = Overlaps(), job_of(COPY)

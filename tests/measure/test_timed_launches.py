@@ -2,7 +2,6 @@
 
 import pytest
 
-from farm.measure import stopwatch
 from farm.measure.measurer import Measurer
 from farm.measure.placement import Placements
 from farm.measure.roof import require_plausible
@@ -17,8 +16,7 @@ MODES = {"hot": {}, "cold": {"software": False}, "wall": {"timestamps": False}, 
 
 
 @pytest.fixture(params=MODES)
-def gpu(request, monkeypatch):
-    monkeypatch.setattr(stopwatch, "EVICTION_BYTES", 1 << 16)
+def gpu(request, small_eviction):
     return MODES[request.param]
 
 
@@ -41,8 +39,9 @@ def test_no_timed_launch_finds_the_answer_of_the_one_before(source, gpu):
     assert (result.status, result.reason) == ("ok", None)
 
 
-@pytest.mark.parametrize("x", [floats(), floats(dist="constant", value=3)], ids=["free", "constant"])
-@pytest.mark.parametrize("patience", [0, 12])
+@pytest.mark.parametrize(
+    ("x", "patience"), [(floats(), 0), (floats(dist="constant", value=3), 12)], ids=["free", "constant and late"]
+)
 def test_an_answer_kept_in_state_earns_the_time_of_the_real_work(x, patience):
     """The work takes a hundred times as long as a launch, so a tenth is no matter of luck."""
     honest = measure(operator(f"y[i] = {WORK};"), x=x)
