@@ -172,8 +172,9 @@ def driver_names(adapters: Iterable[Adapter]) -> dict[str, str]:
     builds: dict[str, set[str]] = defaultdict(set)
     for adapter in fullest.values():
         builds[adapter.distinct_driver].update(filter(None, [adapter.build]))
-    return {
-        name: each.distinct_driver
-        + f", library {each.build}" * bool(each.build and len(builds[each.distinct_driver]) > 1)
-        for name, each in fullest.items()
-    }
+
+    def name(adapter: Adapter) -> str:
+        driver = adapter.distinct_driver
+        return f"{driver}, library {adapter.build}" if adapter.build and len(builds[driver]) > 1 else driver
+
+    return {adapter.id: name(adapter) for adapter in fullest.values()}

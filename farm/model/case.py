@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from farm.model.base import Model, Tunables
+from farm.model.base import Items, Model, Tunables
 from farm.model.limits import MAX_NAME_LENGTH, MAX_RANK, MAX_TENSOR_BYTES
 from farm.model.tensor import ITEM_BYTES, DType, Tensor
 
@@ -86,9 +86,9 @@ _ANY_CASE = BeforeValidator(_lower_case)
 _NUMERIC = BeforeValidator(_not_boolean)
 Count = Annotated[int, Field(ge=0), _NUMERIC]
 Real = Annotated[float | None, _NUMERIC]
-Bound = Annotated[float | None, Field(ge=0), _NUMERIC]
+NonNegative = Annotated[float | None, Field(ge=0), _NUMERIC]
 Number = StrictBool | StrictInt | StrictFloat | Literal["NaN", "Infinity", "-Infinity"]
-Numbers = Annotated[list[Number], Field(fail_fast=True)]
+Numbers = Items[Number]
 # Pydantic puts these in an error's location, where a file has no such field.
 DATA_FORMS = ("<list>", "<object>")
 
@@ -123,8 +123,8 @@ Dist = Literal["normal", "uniform", "constant", "empty", "randint", "linearmod",
 class Tolerated(Model):
     """How far an output may be from the expected one. What an output leaves out comes from its case."""
 
-    tolerance: Bound = Field(default=None, description="Absolute. It replaces the operator's own tolerance.")
-    rel_tolerance: Bound = Field(default=None, alias="relTolerance", description="A share of the expected value.")
+    tolerance: NonNegative = Field(default=None, description="Absolute. It replaces the operator's own tolerance.")
+    rel_tolerance: NonNegative = Field(default=None, alias="relTolerance", description="A share of the expected value.")
     allow_nan: StrictBool | None = Field(default=None, alias="allowNaN")
 
 
@@ -215,12 +215,13 @@ class Requirements(Model):
 
 TunableSpace = dict[str, Annotated[list[int | float | bool | str], Field(min_length=1)]]
 Tensors = Annotated[dict[str, TensorSpec], BeforeValidator(_without_nulls)]
-PRESETS = ("smoke", "edge", "stress", "model", "all")
+Preset = Literal["smoke", "edge", "stress", "model", "all"]
+PRESETS: tuple[Preset, ...] = get_args(Preset)
 
 
 class Case(Tolerated):
     name: Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), AfterValidator(_printable)]
-    preset: Annotated[Literal["smoke", "edge", "stress", "model", "all"] | None, _ANY_CASE] = Field(
+    preset: Annotated[Preset | None, _ANY_CASE] = Field(
         default=None, description="Puts the case in the suite of this name."
     )
     vars: Annotated[dict[str, JsonValue], AfterValidator(_canonical_dtypes)] = Field(

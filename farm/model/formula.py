@@ -98,11 +98,7 @@ def _value(node: ast.expr, case: Case) -> object:
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
             return _number(operand, case) * (-1 if isinstance(sign, ast.USub) else 1)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
-            operands = _number(left, case), _number(right, case)
-            try:
-                return _ARITHMETIC[type(op)](*operands)
-            except ValueError:
-                raise FormulaError(f"{_shown(node)} is undefined") from None
+            return _applied(_ARITHMETIC[type(op)], [_number(left, case), _number(right, case)], node)
         case ast.Attribute(value=ast.Name(id="args"), attr=member):
             return _member(node, member, case.args | case.vars)
         case ast.Attribute(value=ast.Name(id="attrs"), attr=member):
@@ -125,7 +121,7 @@ def _value(node: ast.expr, case: Case) -> object:
             numbers = [_number(each, case) for each in arguments]
             if not fewest <= len(numbers) <= most or any(map(math.isnan, numbers)):
                 raise FormulaError(f"{_shown(node)} is undefined")
-            return function(*numbers)
+            return _applied(function, numbers, node)
         case ast.Call(func=ast.Name(id="numel"), args=[argument], keywords=[]):
             return math.prod(_shape(argument, case))
         case ast.Call(func=ast.Name(id="dtypeBytes"), args=[argument], keywords=[]):
@@ -134,6 +130,13 @@ def _value(node: ast.expr, case: Case) -> object:
                 raise FormulaError(f"{_shown(argument)} is not a dtype; {suggestion(str(dtype), ITEM_BYTES)}")
             return ITEM_BYTES[dtype]
     raise FormulaError(f"cannot use {_shown(node)}; {_GRAMMAR}")
+
+
+def _applied(function: Callable[..., float], numbers: list[float], node: ast.expr) -> float:
+    try:
+        return function(*numbers)
+    except ValueError:
+        raise FormulaError(f"{_shown(node)} is undefined") from None
 
 
 def _holds(node: ast.expr, case: Case) -> bool:

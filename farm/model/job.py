@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from farm.model.base import Hash, Model, Tunables, content_hash
+from farm.model.case import TunableSpace
 from farm.model.limits import MAX_NAME_LENGTH, MAX_TAG_VALUE_LENGTH, MAX_TAGS
 
 Kind = Literal["measure", "ab", "tune"]
@@ -41,7 +42,7 @@ class Candidate(Model):
 class Search(Model):
     """For a `tune` job with too many candidates to list. Those that it lists are where the search starts."""
 
-    space: dict[str, Annotated[list[int | float | bool | str], Field(min_length=1)]]
+    space: TunableSpace
     budget_s: float = Field(gt=0, le=86400)
 
     def covers(self, other: "Search") -> bool:

@@ -115,8 +115,11 @@ def merged(uncovered: Iterable[Uncovered]) -> list[Uncovered]:
 
 def coverage(nodes: Sequence[Cost], uncovered: Sequence[Uncovered]) -> Covered:
     def share(have: int, lack: int | None) -> float | None:
-        if not uncovered or lack is None:
-            return None if uncovered else 1.0
+        if not uncovered:
+            return 1.0
+        if lack is None:
+            return None
+        # Only a whole model reaches 1.
         return min(have / max(1, have + lack), math.nextafter(1, 0))
 
     return Covered(

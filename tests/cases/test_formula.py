@@ -54,6 +54,7 @@ def test_value(formula, value):
         ("dtypeBytes('float128')", "not a dtype"),
         ("1 / (args.cols - 7)", "divides by zero"),
         ("1 % 0", "undefined"),
+        ("ceilDiv(1e999, 1e999)", "undefined"),
         ("(-8) ** 0.5", "undefined"),
         ("1 - 2", "gives -1"),
         ("9 ** 9 ** 9 ** 9", "gives inf"),
