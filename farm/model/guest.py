@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field
 
 from farm.model.base import Model
 
-MAX_NAME_LENGTH = 40
+MAX_GUEST_NAME_LENGTH = 40
 
 
 class NewInvitation(Model):

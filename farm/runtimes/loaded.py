@@ -7,17 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from farm.model.tensor import Tensor
 from farm.ops.plan import ceil_div
-from farm.ops.program import ENTRY_POINT, GUARD, Program, Step, View, bound_bytes, storage_slot
+from farm.ops.program import GUARD, Program, bound_bytes
 from farm.runtimes.runtime import Buffer, ComputePass, Device, Fill
-
-_SUBGROUP_PROBE = f"""enable subgroups;
-@group(0) @binding(0) var<storage, read_write> size: u32;
-@compute @workgroup_size(128) fn {ENTRY_POINT}(@builtin(local_invocation_index) thread: u32) {{
-    let lanes = subgroupAdd(1u);
-    if thread == 0u {{ size = lanes; }}
-}}"""
 
 
 class Loaded:
@@ -81,13 +73,3 @@ def fill_between_guards(of: ComputePass, name: str, word: int) -> Fill:
     """Leaves the guards as they are, with any stray write still in them."""
     words = ceil_div(of.program.buffers[name].nbytes, 4)
     return Fill(of.buffers[name], word, range(GUARD, GUARD + 4 * words))
-
-
-def subgroup_size(device: Device) -> int:
-    """Measured in a shader, because adapters report a range or nothing."""
-    step = Step(
-        "probe", _SUBGROUP_PROBE, ["the subgroup probe"], [View("size", 0, 4, storage_slot(0, True))], (1, 1, 1)
-    )
-    with Loaded(device, Program("probe", {}, {"size": Tensor("uint32", (1,))}, {}, {}, [step])) as loaded:
-        loaded.launch()
-        return int(loaded.read("size")[GUARD:].view(np.uint32)[0])

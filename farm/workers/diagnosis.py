@@ -9,11 +9,11 @@ from pathlib import Path
 from farm.model.adapter import Offer
 from farm.model.base import Model
 from farm.model.errors import FarmError, InputError
+from farm.runtimes.icd import DRIVER_VARIABLES
 from farm.runtimes.web.installation import Missing, installed_version, startable
 from farm.workers.discovery import discover
 
 _LOADER = "libvulkan.so.1"
-_DRIVER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
 _PCI_VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
 _PCI_DISPLAY_CLASS = "0x03"
 _INSTALL_MESA = "install Mesa's Vulkan drivers (Debian: `apt install mesa-vulkan-drivers`)"
@@ -133,7 +133,7 @@ def _loader() -> Iterator[Trouble]:
 
 
 def _named_drivers(has_hardware: bool) -> Iterator[Trouble]:
-    for variable in _DRIVER_VARIABLES:
+    for variable in DRIVER_VARIABLES:
         paths = [path for path in os.environ.get(variable, "").split(os.pathsep) if path]
         if missing := [path for path in paths if not Path(path).exists()]:
             yield Trouble(problem=f"{variable} names {missing[0]}, which does not exist", remedy="correct or unset it")

@@ -88,7 +88,7 @@ def _offers(host: str, labels: dict[str, str], icd: str | None, opengl: bool, ru
 def _subgroup_size(offer: Offer) -> int | None:
     """Opens a device even where there are no subgroups, to learn that it can."""
     from farm.runtimes.choice import start_runtime
-    from farm.runtimes.loaded import subgroup_size
+    from farm.runtimes.subgroups import subgroup_size
 
     with closing(start_runtime(offer.icd, True, offer.adapter.runtime).open(offer)) as device:
         return subgroup_size(device) if offer.capabilities.subgroups else None

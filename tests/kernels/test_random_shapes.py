@@ -6,7 +6,7 @@ import random
 import pytest
 
 from farm.ops.loader import load_operator
-from farm.runtimes.loaded import subgroup_size
+from farm.runtimes.subgroups import subgroup_size
 from tests.support.bench import built_in, check, measurer, offer
 from tests.support.effort import THOROUGH
 from tests.support.variants import VARIANTS, random_case, random_tunables, variants_of

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from farm.model.base import Model
-from farm.model.guest import MAX_NAME_LENGTH
+from farm.model.guest import MAX_GUEST_NAME_LENGTH
 from farm.model.result import Result, Status
 from farm.runtimes.web.description import Description
 from farm.runtimes.web.guest import plain_text
@@ -49,7 +49,7 @@ class Terms(Model):
 
 
 class Hello(Credentials):
-    name: Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_readable)]
+    name: Annotated[str, Field(max_length=MAX_GUEST_NAME_LENGTH), AfterValidator(_readable)]
     # Of the page's scripts, which a tab that outlasts an upgrade of the head has to load again.
     scripts: str = Field(max_length=32)
     adapter: Description

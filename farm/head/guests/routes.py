@@ -9,7 +9,7 @@ from farm.head.http.bodies import read_body
 from farm.head.pages.site import render_page
 from farm.model.base import content_hash
 from farm.model.errors import FarmError, InputError
-from farm.model.guest import MAX_NAME_LENGTH
+from farm.model.guest import MAX_GUEST_NAME_LENGTH
 from farm.model.parsing import parse_json
 from farm.runtimes.web.installation import SCRIPTS
 
@@ -28,7 +28,7 @@ def add_guest_routes(app: FastAPI, reception: Reception) -> None:
 
     @app.get(GUEST_PAGE)
     async def page(request: Request) -> Response:
-        response = render_page(request, "guest.html", scripts=version, max_name_length=MAX_NAME_LENGTH)
+        response = render_page(request, "guest.html", scripts=version, max_name_length=MAX_GUEST_NAME_LENGTH)
         response.headers.update(_HEADERS)
         return response
 
