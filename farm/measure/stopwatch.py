@@ -46,11 +46,11 @@ class Stopwatch:
 
     @property
     def cache(self) -> Literal["cold", "hot"]:
-        """The headline's cache mode. A batch cannot leave an eviction out of its span."""
+        """The cache mode of `median_us`. A batch cannot leave an eviction out of its span."""
         return "cold" if self.timer == "timestamps" and not self._gpu.software else "hot"
 
     def sample(self, rounds: Sequence[PlannedRound], *, hot: bool = False) -> list[list[float]]:
-        """Each round's microseconds, in the headline's cache mode unless `hot`. Raises BadTimestamps."""
+        """Each round's microseconds, in the mode of `cache` unless `hot`. Raises BadTimestamps."""
         _, timer, pacer = self._method
         if pacer:
             rounds = [each._replace(prepare=partial(self._on_hardware, each.prepare, pacer, hot)) for each in rounds]
