@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from farm.client.farm import Farm
+from farm.client.token import token_path
 from farm.model.errors import FarmError, InputError, UnknownRun, Unreachable
 from farm.model.paths import store_path
 
@@ -69,6 +70,9 @@ def _are_local(runs: Sequence[str]) -> bool:
 
 
 def _are_on_head(runs: Sequence[str], address: str, token_file: Path | None) -> bool:
+    """No, too, if there is no token to ask with or nobody to answer."""
+    if token_file is None and not token_path(None).exists():
+        return False
     try:
         _look_up(runs, address, token_file)
     except (UnknownRun, Unreachable):

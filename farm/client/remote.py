@@ -248,9 +248,9 @@ class RemoteFarm:
         self._head.download("/metrics/history", output, params={"since": since})
 
     def backup(self, destination: Path) -> None:
-        # SQLite keeps a log beside a store that is open.
-        if destination.resolve() == store_path().resolve() or Path(f"{destination.resolve()}-wal").exists():
-            raise InputError(f"{destination} is a farm's own store; name another file")
+        from farm.store.backups import refuse_to_replace_a_store
+
+        refuse_to_replace_a_store(destination, store_path())
         with whole_file(destination) as file:
             self._head.download("/backup", file)
 

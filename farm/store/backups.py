@@ -1,5 +1,6 @@
 """Copies of the whole store: making one while it is in use, and putting one back."""
 
+import os
 import secrets
 import sqlite3
 from collections.abc import Iterator
@@ -18,13 +19,10 @@ _ENDINGS = ("", "-wal", "-shm", "-journal")
 def back_up(store: Store, path: Path) -> None:
     """Write one file with everything committed so far. An earlier file of that name survives a failure."""
     try:
+        refuse_to_replace_a_store(path, store.path)
         target = path.resolve()
-        if target in _files(store.path.resolve()) or (target.exists() and target.samefile(store.path)):
-            raise InputError(f"{path} is the store itself; name another file")
         if target.exists() and not target.is_file():
             raise InputError(f"{path} is not a regular file; name a file to write")
-        if _files(target)[1].exists():
-            raise InputError(f"{path} is a store that is in use, or was not closed; name another file")
         with _draft(target) as draft:
             store.copy_to(draft)
             draft.replace(target)
@@ -34,13 +32,21 @@ def back_up(store: Store, path: Path) -> None:
         raise StoreError(f"cannot copy the store {store.path} to {path}: {error}") from error
 
 
+def refuse_to_replace_a_store(path: Path, own_store: Path) -> None:
+    """Where a backup is about to be written."""
+    if path.resolve() in _files(own_store.resolve()) or _same_file(path, own_store):
+        raise InputError(f"{path} is this farm's own store, or a part of it; name another file")
+    if os.path.exists(f"{path.resolve()}-wal"):  # noqa: PTH110 (Path's raises on a long name)
+        raise InputError(f"{path} is some farm's own store, in use or not closed; name another file")
+
+
 def restore(backup_path: Path, store_path: Path) -> Path | None:
     """Make the backup the store. Returns where the replaced store is kept, if there was one."""
     store_path = store_path.resolve()
     try:
         if not backup_path.is_file():
             raise InputError(f"{backup_path}: there is no such file")
-        if store_path.exists() and backup_path.samefile(store_path):
+        if _same_file(backup_path, store_path):
             raise InputError(f"{backup_path} is the store itself; name a file from `farm backup`")
         with _draft(store_path) as draft:
             _copy_checked(backup_path, draft)
@@ -118,6 +124,12 @@ def _draft(target: Path) -> Iterator[Path]:
     finally:
         for file in _files(draft):
             file.unlink(missing_ok=True)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return one.samefile(other)
+    return False
 
 
 def _files(path: Path) -> list[Path]:

@@ -168,6 +168,13 @@ def test_files(farm, made_up, card, tmp_path):
         assert find_run(copy, run).run == run
 
 
+def test_a_backup_never_replaces_a_store_or_its_log(farm, store):
+    own = getattr(farm, "store", store).path
+    for path in (own, own.with_name(f"{own.name}-wal")):
+        with pytest.raises(InputError, match="own store"):
+            farm.backup(path)
+
+
 def test_schedules(farm):
     new = NewSchedule(name="leap.day", cron="0 2 29 2 *", request=Request(suite="smoke", tags={"a": "b"}))
     assert (farm.add_schedule(new).state, farm.schedule("leap.day").request) == ("waiting", new.request)
