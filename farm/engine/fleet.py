@@ -78,8 +78,8 @@ class Fleet:
             if online and online.machine.node == machine.node:
                 self._drop(machine.name, reason)
 
-    def has_quarantine(self, name: str) -> bool:
-        """Whether the machine should look for its adapters again. A card that none of them can open counts."""
+    def should_rediscover(self, name: str) -> bool:
+        """Whether the machine has an adapter in quarantine, or a card that none of its adapters can open."""
         online = self._online.get(name)
         fleet = _health(online) if online else []
         cards = {health.offer.adapter.card for health in fleet if health.state == "up"}

@@ -100,7 +100,7 @@ def serve(options: HeadOptions, say: Callable[[str], None]) -> None:
             say("Only this machine can reach it; --listen ADDRESS lets others join.")
         while node.alive():
             time.sleep(0.5)
-            if machine and coordinator.fleet.has_quarantine(machine.name):
+            if machine and coordinator.fleet.should_rediscover(machine.name):
                 machine.suspect_driver_change()
                 coordinator.fleet.admit(machine.on(node.info.id), local=True)
 

@@ -317,7 +317,7 @@ def _machines(api: Api, farm: LocalFarm, fleet: Fleet, info: HeadInfo) -> None:
         if session != info.session:
             raise MustRejoin("the head was restarted")
         fleet.admit(body)
-        return HeartbeatAnswer(quarantined=fleet.has_quarantine(body.name))
+        return HeartbeatAnswer(quarantined=fleet.should_rediscover(body.name))
 
     @api.route("POST", "/sessions/{session}/leave", pool=quick)
     def leave(session: str, body: Machine) -> None:
