@@ -1,13 +1,18 @@
 """Findings as plain text and rows of it, which the terminal and Markdown both show."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from farm.model.names import short_names
 from farm.verdicts.comparison import VERDICTS, Comparison, Verdicts
-from farm.verdicts.ranking import Ranking
+
+if TYPE_CHECKING:
+    # It brings in SciPy, which showing a run has no use for.
+    from farm.verdicts.ranking import Ranking
 
 # These differ case by case, so they are noted beside the case. The others are said once.
 _OF_THE_CASE = {"case": "case changed", "kernel": "kernel changed", "variant": None, "tunables": None}
