@@ -114,7 +114,7 @@ def test_the_node_that_hid_a_shape_is_named(tmp_path):
 
 
 def test_a_random_draw_is_not_taken_for_a_constant(tmp_path):
-    text = """(float[2,3] x) => (float[] y) <float half = {0.5}> {
+    text = """(float[2,3] x) => (float[] y) <float[1] half = {0.5}> {
         axis = Bernoulli <dtype = 6> (half)
         y = CumSum(x, axis)
     }"""
