@@ -10,9 +10,9 @@ def _under(side: Side) -> str:
 
 def _select(side: Side, metric: str, matchers: str) -> str:
     series = f'{metric}{{op=~"$op", device=~"$device", {matchers}}}'
-    own = f"{series} {INSTALLED} {_under(side)}"
+    # A card that lacks the new runtime would fill the tables with half rows.
     cards_with_new = f"farm_adapter_current == 1 {_under('new')}"
-    return f"({own} and on (card, backend) ({cards_with_new}))" if side == "base" else f"({own})"
+    return f"({series} {INSTALLED} {_under(side)} and on (card, backend) ({cards_with_new}))"
 
 
 ON_ONE_CARD = Comparison("runtime", "op, case, host, card, device, driver, backend", _select)
