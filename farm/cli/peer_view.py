@@ -21,7 +21,7 @@ def show_peers(run: Run, ours: Sequence[Result], theirs: Sequence[PeerResult], a
         return
     names = tuple(dict.fromkeys(result.peer for result in theirs))
     cells = {(r.op, r.case, r.peer): format_time(r.median_us) or r.status for r in theirs}
-    cases = Table("case", "roof", "farm", *names, numeric=("roof", "farm", *names), stack=True)
+    cases = Table("case", "roof", "farm", *names, numeric=("roof", "farm", *names))
     for own in headlines(ours):
         times = [format_time(own.roof_us), format_time(own.median_us) or own.status]
         cases.add(f"{own.op} {own.case}", *times, *(cells[own.op, own.case, n] for n in names))
