@@ -87,6 +87,8 @@ def _check_runtime(runtime: str, icds: Sequence[Path]) -> tuple[list[Offer], lis
         return [], [Trouble(problem=error.what, remedy=error.remedy)]
     except FarmError as error:
         remedy = "a driver is broken: reinstall it, or name the others' ICD files in VK_DRIVER_FILES"
+        if runtime != "wgpu":
+            remedy = f"see that {runtime} starts for this user. If it does, {remedy}"
         return [], [Trouble(problem=f"looking for adapters failed: {error}", remedy=remedy)]
     if not offers:
         return [], [Trouble(problem=f"{runtime} finds no driver that it can use", remedy=_INSTALL_A_DRIVER)]

@@ -15,7 +15,7 @@ from farm.runtimes.web.dawn import DawnRuntime
 from farm.workers.discovery import discover
 from tests.support.bench import offer
 from tests.support.case_files import select
-from tests.support.command import farm_json
+from tests.support.command import farm, farm_json
 from tests.support.drivers import ROOT, mesa22, mesa26, swiftshader
 from tests.support.effort import thorough
 from tests.support.farms import is_running, wait_for
@@ -118,3 +118,13 @@ def test_other_commands_take_a_runtime(command):
     farm_json(*command, *flags, env=MESA_26)
     results = farm_json("show", "latest")["results"]
     assert {(each["status"], each["adapter"]["runtime"]) for each in results} == {("ok", "dawn")}
+
+
+def test_doctor_says_why_chromium_cannot_start(tmp_path):
+    browser = tmp_path / "chromium"
+    browser.write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && echo Chromium 150.0.0.0 && exit\necho No usable sandbox >&2\nexit 1\n'
+    )
+    browser.chmod(0o700)
+    said = farm("doctor", "--runtime", "chromium", env={"FARM_CHROMIUM": str(browser)}, expect=3).stdout
+    assert "No usable sandbox" in said and "finds no driver" not in said

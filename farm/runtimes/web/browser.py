@@ -38,7 +38,15 @@ class BrowserRuntime:
         offers = self._through([each for each in natives if each not in software])
         if self._icd and not any("swiftshader" in each.adapter.device.lower() for each in software):
             return [*offers, *(under_runtime(each, self._name, _NO_OTHER_SOFTWARE) for each in software)]
-        return offers + (self._own_swiftshader(host, labels) if all(offer.unusable for offer in offers) else [])
+        if any(not offer.unusable for offer in offers):
+            return offers
+        described = self._describe(Drivers(own_swiftshader=True))
+        if not isinstance(described, str):
+            return offers + self._own_swiftshader(described, host, labels)
+        if not offers:
+            # There is no adapter to carry the reason, which may be that the browser cannot start.
+            raise FarmError(described)
+        return offers
 
     def open(self, offer: Offer) -> Device:
         return WebDevice(self._browser(_drivers(offer)), offer, {self._name: self._version})
@@ -71,10 +79,9 @@ class BrowserRuntime:
             return str(error)
         return described or f"{self._name.title()} {self._version} finds no WebGPU adapter on this driver; {_REMEDY}"
 
-    def _own_swiftshader(self, host: str, labels: Mapping[str, str]) -> list[Offer]:
+    def _own_swiftshader(self, described: Description, host: str, labels: Mapping[str, str]) -> list[Offer]:
         """The software driver that comes with Chromium."""
-        described = self._describe(Drivers(own_swiftshader=True))
-        if isinstance(described, str) or described.architecture != "swiftshader":
+        if described.architecture != "swiftshader":
             return []
         driver = f"{_OWN_SWIFTSHADER} {self._version}"
         adapter = Adapter(
