@@ -2,15 +2,13 @@
 
 python -m benchmarks.large_report [--adapters 20] [--cases 1000] [--output report.html]
 
-A time in the browser is a median, and lasts until the page is drawn. Its CPU time is that of the page's main thread.
+A time in the browser is the median of five, and lasts until the page is drawn.
 """
 
 import random
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,16 +53,15 @@ _SHOW = """async (view) => {
 
 def main(adapters: int = 20, cases: int = 1000, output: Path | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "farm.sqlite") as store:
-        results = made_up_results(adapters, cases)
-        run = store_run(store, "made-up", results, title="Made-up results")
-        report = output or Path(folder) / "report.html"
-        start, cpu_start = time.perf_counter(), time.process_time()
+        run = store_run(store, "made-up", made_up_results(adapters, cases), title="Made-up results")
+        report, start = output or Path(folder) / "report.html", time.perf_counter()
         report.write_text(render_report(store, [run]), encoding="utf-8")
-        wall, cpu = time.perf_counter() - start, time.process_time() - cpu_start
-        print(f"{adapters} adapters × {cases} cases, {len(results):,} results: {report.stat().st_size / 1e6:.1f} MB")
-        print(f"{wall:6.2f} s ({cpu:.2f} s of CPU)  write it")
+        print(f"{adapters} adapters × {cases} cases: {report.stat().st_size / 1e6:.1f} MB")
+        print(f"{time.perf_counter() - start:6.2f} s  write it")
         with opened(report, 1280, 800) as page:
-            _print_steps(page)
+            _print_times("open it", [_time_to_open(page) for _ in range(REPEATS)])
+            for words, before, after in STEPS:
+                _print_times(words, [_time_to_change(page, before, after) for _ in range(REPEATS)])
 
 
 def made_up_results(adapters: int, cases: int) -> list[Result]:
@@ -130,37 +127,22 @@ def _result(adapter: Adapter, gbps: float, case: int, workgroup_size: int, chanc
     )
 
 
-def _print_steps(page: Page) -> None:
-    session = page.context.new_cdp_session(page)
-
-    def timed(step: Callable[[], object]) -> tuple[float, float]:
-        session.send("Performance.enable", {"timeDomain": "threadTicks"})
-        start = time.perf_counter()
-        step()
-        wall = time.perf_counter() - start
-        metrics = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
-        session.send("Performance.disable")
-        return wall, metrics["TaskDuration"]
-
-    def show(view: str) -> None:
-        page.evaluate(_SHOW, view)
-
-    def open_again() -> None:
-        page.reload()
-        show("")
-
-    _print_times("open it", [timed(open_again) for _ in range(REPEATS)])
-    for words, before, after in STEPS:
-        times = []
-        for _ in range(REPEATS):
-            show(before)
-            times.append(timed(partial(show, after)))
-        _print_times(words, times)
+def _time_to_open(page: Page) -> float:
+    start = time.perf_counter()
+    page.reload()
+    page.evaluate(_SHOW, "")
+    return time.perf_counter() - start
 
 
-def _print_times(words: str, times: list[tuple[float, float]]) -> None:
-    wall, cpu = map(statistics.median, zip(*times, strict=True))
-    print(f"{wall:6.2f} s ({cpu:.2f} s of CPU; {times[0][1]:.2f} s the first time)  {words}")
+def _time_to_change(page: Page, before: str, after: str) -> float:
+    page.evaluate(_SHOW, before)
+    start = time.perf_counter()
+    page.evaluate(_SHOW, after)
+    return time.perf_counter() - start
+
+
+def _print_times(words: str, seconds: list[float]) -> None:
+    print(f"{statistics.median(seconds):6.2f} s  {words} ({seconds[0]:.2f} s the first time)")
 
 
 if __name__ == "__main__":

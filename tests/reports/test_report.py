@@ -52,7 +52,7 @@ def reports(tmp_path_factory):
         for run, (us, kernel) in enumerate([(10, "old"), (10, "old"), (5, "new")]):
             store_run(store, f"run{run}", sweep(us, kernel), title=HOSTILE)
     farm("report", "latest", "-o", home / "few.html", env={"FARM_HOME": str(home)})
-    with Store() as store:
+    with Store(home / "many.sqlite") as store:
         (home / "many.html").write_text(render_report(store, [store_run(store, "run", crowd())]), encoding="utf-8")
     return home
 
