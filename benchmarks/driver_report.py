@@ -45,7 +45,7 @@ def main(icds: list[Path], output: Path = Path("report.html"), picture: Path | N
         farm("compare", *runs, "--by", "driver")
         farm("report", *runs, "-o", str(output))
     if picture:
-        with opened(output, 1280, 900) as page:
+        with opened(output, 1280, 1020) as page:
             page.screenshot(path=picture)
 
 

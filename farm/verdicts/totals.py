@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from farm.measure.medians import median_interval
 from farm.model.adapter import Adapter
@@ -78,32 +79,40 @@ def _total(result: Result, best: Mapping[tuple[str, str, str, Side | None], Resu
     )
 
 
+class _Entrant(NamedTuple):
+    """A side, with the part of a model that it covers."""
+
+    name: str
+    share_of_nodes: float
+    selection: str
+    extent: str
+    whole: bool
+
+
 def rank_models(timed: Sequence[Result], side_of: Mapping[str, str]) -> list[ModelRank]:
     """For each model, the sides that cover most of it come first, and the fastest of those first of all."""
-    groups: dict[tuple[str, str], dict[tuple[float, str, str, bool, str], list[float]]] = {}
+    models: dict[tuple[str, str], dict[_Entrant, list[float]]] = {}
     for each in timed:
-        if each.model and each.median_us:
-            side = (
-                -each.model.covered.nodes,
-                each.model.selection,
-                each.model.extent,
-                each.model.whole,
-                side_of[each.adapter.id],
+        if (parts := each.model) and each.median_us:
+            entrant = _Entrant(
+                side_of[each.adapter.id], parts.covered.nodes, parts.selection, parts.extent, parts.whole
             )
-            groups.setdefault((each.case, each.case_hash), {}).setdefault(side, []).append(each.median_us)
-    ranks = []
-    for (model, _), sides in sorted(groups.items()):
-        rows = sorted((side[0], statistics.geometric_mean(times), *side[1:]) for side, times in sides.items())
-        _, fastest, most, *_ = rows[0]
-        ranks += [
-            ModelRank(
-                model=model,
-                name=name,
-                total_us=us,
-                relative_time=us / fastest if selection == most else None,
-                whole=whole,
-                covered=extent,
-            )
-            for _, us, selection, extent, whole, name in rows
-        ]
-    return ranks
+            models.setdefault((each.case, each.case_hash), {}).setdefault(entrant, []).append(each.median_us)
+    return [rank for (model, _), times in sorted(models.items()) for rank in _rank_model(model, times)]
+
+
+def _rank_model(model: str, times: Mapping[_Entrant, Sequence[float]]) -> list[ModelRank]:
+    means = {entrant: statistics.geometric_mean(own) for entrant, own in times.items()}
+    ordered = sorted(means, key=lambda entrant: (-entrant.share_of_nodes, means[entrant], entrant.name))
+    first = ordered[0]
+    return [
+        ModelRank(
+            model=model,
+            name=entrant.name,
+            total_us=means[entrant],
+            relative_time=means[entrant] / means[first] if entrant.selection == first.selection else None,
+            whole=entrant.whole,
+            covered=entrant.extent,
+        )
+        for entrant in ordered
+    ]

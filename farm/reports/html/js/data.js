@@ -51,7 +51,8 @@ let unpacked;
 
 export function details() {
   if (!unpacked) {
-    const bytes = Uint8Array.from(atob(embedded("details")), (character) => character.charCodeAt(0));
+    const text = atob(embedded("details"));
+    const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
     unpacked = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
   }
   return unpacked;

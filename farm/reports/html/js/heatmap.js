@@ -11,7 +11,7 @@ import { view } from "./view.js";
 /** @typedef {{op: string, case: string, cells: Result[]}} HeatRow */
 
 // With more adapters, a cell's share goes under its time.
-const ROOMY_ADAPTERS = 6;
+const ROOMY_ADAPTERS = 4;
 const CLIFFS_BY_CASE = groups(data.cliffs, caseName);
 
 /** @param {Filter} filter */
