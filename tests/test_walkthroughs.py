@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import Error
 
+from farm.verdicts.comparison import VERDICTS
 from tests.support.drivers import mesa22, mesa26
 from tests.support.farms import wait_for
 from tests.support.guests import phone
@@ -18,8 +19,8 @@ PAGES = {page.stem: page for page in WALKTHROUGHS}
 
 
 def words(text):
-    """Numbers, units and ids differ from run to run."""
-    return set(re.findall(r"\b[A-Za-z]{3,}\b", text))
+    """Numbers, units, ids and verdicts differ from run to run."""
+    return set(re.findall(r"\b[A-Za-z]{3,}\b", text)) - set(VERDICTS)
 
 
 def steps(name):

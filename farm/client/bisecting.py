@@ -15,14 +15,23 @@ from farm.engine.git import Repository, short
 from farm.engine.revisions import Revision
 from farm.model.errors import FarmError, InputError
 from farm.model.request import Prepared
-from farm.verdicts.bisection import Bisection, Culprit, Mark, Reading, Skip, Subject, is_settled, mark
+from farm.verdicts.bisection import (
+    Bisection,
+    CaseOnAdapter,
+    Culprit,
+    Mark,
+    Observation,
+    SkippedCommit,
+    is_settled,
+    mark,
+)
 from farm.verdicts.comparison import VERDICTS
 from farm.workers.child import Child
 
 # Multiples of the budget, tried in turn while a comparison is not settled.
 _BUDGETS = (1, 3, 9)
 
-Readings = Mapping[Subject, Reading]
+Observations = Mapping[CaseOnAdapter, Observation]
 
 
 class _Bracket(NamedTuple):
@@ -32,7 +41,7 @@ class _Bracket(NamedTuple):
     bad: int
     skipped: frozenset[int]
     # The cases that it holds for, as they are at `bad`.
-    readings: Readings
+    observations: Observations
 
     def next_place(self) -> int | None:
         """The middle of the longest untried stretch, which also gets away from a run of commits that do not load."""
@@ -58,11 +67,11 @@ def bisect(farm: Farm, good: Revision, bad: Revision, ends: Prepared, listener: 
     fork = fork_point(good, bad)
     comparer = CommitComparer(farm, good, ends, listener, child)
     search = _Search(good.repository, comparer, ends.submission.jobs[0].settings.min_effect, listener)
-    readings = search.survey(good.commit, bad.commit)
-    warnings = _left_out(ends, readings)
-    if all(reading.verdict == "missing" for reading in readings.values()):
+    observations = search.survey(good.commit, bad.commit)
+    warnings = _left_out(ends, observations)
+    if all(observation.verdict == "missing" for observation in observations.values()):
         raise FarmError("\n  ".join(["no case has a usable result at both commits:", *warnings]))
-    symptoms = {subject: reading for subject, reading in readings.items() if reading.is_worse}
+    symptoms = {subject: observation for subject, observation in observations.items() if observation.is_worse}
     if fork != good.commit:
         since_fork = search.marked(fork, bad.commit, symptoms)["bad"]
         warnings += [
@@ -76,9 +85,9 @@ def bisect(farm: Farm, good: Revision, bad: Revision, ends: Prepared, listener: 
     places = {commit: place for place, commit in enumerate(good.repository.between(fork, bad.commit))}
     found.sort(key=lambda each: (places.get(each.suspects[0], 0), each.first_bad is None, VERDICTS.index(each.verdict)))
     lone = ["missing" for job in ends.submission.jobs if job.only]
-    worst = min([*(reading.verdict for reading in readings.values()), *lone], key=VERDICTS.index)
+    worst = min([*(observation.verdict for observation in observations.values()), *lone], key=VERDICTS.index)
     earliest = found[0].model_dump(include={"verdict", "first_bad", "suspects"}) if found else {"verdict": worst}
-    skipped = [Skip(commit=commit, reason=reason) for commit, reason in search.skipped.items()]
+    skipped = [SkippedCommit(commit=commit, reason=reason) for commit, reason in search.skipped.items()]
     return Bisection(
         good=good.commit,
         bad=bad.commit,
@@ -98,69 +107,75 @@ class _Search:
         self._min_effect = min_effect
         self._listener = listener
 
-    def survey(self, good: str, bad: str) -> Readings:
+    def survey(self, good: str, bad: str) -> Observations:
         first = self._comparer.survey(good, bad, Effort(_BUDGETS[0], self._min_effect))
         return first | self._settled(good, bad, [each for each in first if first[each].ratio], {}, self._min_effect)
 
-    def culprits(self, good: str, bad: str, symptoms: Readings) -> Iterator[Culprit]:
+    def culprits(self, good: str, bad: str, symptoms: Observations) -> Iterator[Culprit]:
         """`symptoms` are the cases that are worse at `bad` than at its ancestor `good`."""
         line = self._repository.line(good, bad)
         for bracket in self._narrowed(line, symptoms):
             before, after = line[bracket.good], line[bracket.bad]
-            yield from self._blamed(good, before, after, bracket.readings, adjacent=bracket.bad - bracket.good == 1)
+            yield from self._blamed(good, before, after, bracket.observations, adjacent=bracket.bad - bracket.good == 1)
             # A slowdown may come in several steps.
-            slowed = {each: symptoms[each] for each in bracket.readings if symptoms[each].verdict == "slower"}
+            slowed = {each: symptoms[each] for each in bracket.observations if symptoms[each].verdict == "slower"}
             if further := self.marked(after, bad, slowed)["bad"]:
                 yield from self.culprits(after, bad, further)
 
-    def marked(self, base: str, commit: str, symptoms: Readings) -> Mapping[Mark, Readings]:
-        readings = self._settled(base, commit, symptoms, symptoms, self._min_effect)
-        marks: dict[Mark, dict[Subject, Reading]] = {"good": {}, "bad": {}, "skip": {}}
-        for subject, reading in readings.items():
-            marks[mark(reading, symptoms[subject])][subject] = reading
+    def marked(self, base: str, commit: str, symptoms: Observations) -> Mapping[Mark, Observations]:
+        observations = self._settled(base, commit, symptoms, symptoms, self._min_effect)
+        marks: dict[Mark, dict[CaseOnAdapter, Observation]] = {"good": {}, "bad": {}, "skip": {}}
+        for subject, observation in observations.items():
+            marks[mark(observation, symptoms[subject])][subject] = observation
         return marks
 
-    def _narrowed(self, line: list[str], symptoms: Readings) -> Iterator[_Bracket]:
+    def _narrowed(self, line: list[str], symptoms: Observations) -> Iterator[_Bracket]:
         """Cases share their runs until they part ways."""
         waiting = [_Bracket(0, len(line) - 1, frozenset(), symptoms)]
         while waiting:
-            if not (bracket := waiting.pop()).readings:
+            if not (bracket := waiting.pop()).observations:
                 continue
             if (place := bracket.next_place()) is None:
                 yield bracket
                 continue
-            marks = self.marked(line[0], line[place], {each: symptoms[each] for each in bracket.readings})
+            marks = self.marked(line[0], line[place], {each: symptoms[each] for each in bracket.observations})
             if why := next((each.reason or each.verdict for each in marks["skip"].values()), None):
                 self.skipped.setdefault(line[place], why)
                 self._listener.tell(f"Passing over {short(line[place])}: {why.splitlines()[0]}")
-            good, skipped = ({each: bracket.readings[each] for each in marks[name]} for name in ("good", "skip"))
+            good, skipped = ({each: bracket.observations[each] for each in marks[name]} for name in ("good", "skip"))
             waiting += [
-                bracket._replace(good=place, readings=good),
-                bracket._replace(skipped=bracket.skipped | {place}, readings=skipped),
-                bracket._replace(bad=place, readings=marks["bad"]),
+                bracket._replace(good=place, observations=good),
+                bracket._replace(skipped=bracket.skipped | {place}, observations=skipped),
+                bracket._replace(bad=place, observations=marks["bad"]),
             ]
 
-    def _blamed(self, good: str, before: str, after: str, readings: Readings, *, adjacent: bool) -> Iterator[Culprit]:
+    def _blamed(
+        self, good: str, before: str, after: str, observations: Observations, *, adjacent: bool
+    ) -> Iterator[Culprit]:
         """A slowdown against `good` has to show again between `before` and `after` themselves."""
-        slowed = {subject: reading for subject, reading in readings.items() if reading.verdict == "slower"}
-        confirmed = dict(readings)
+        slowed = {
+            subject: observation for subject, observation in observations.items() if observation.verdict == "slower"
+        }
+        confirmed = dict(observations)
         # At half the minimum effect, or a change of just that size would be confirmed only half of the time.
         for subject, own in self._settled(before, after, slowed, slowed, self._min_effect / 2).items():
             if own.verdict == "slower" and own.interval and own.interval[1] >= 1 + self._min_effect:
                 confirmed[subject] = own
             else:
                 why = f"{short(after)} is not clearly slower than {short(before)}, so the slowdown may be gradual"
-                reading = confirmed.pop(subject)._replace(reason=f"{why}; lower --min-effect or raise --budget")
-                yield _culprit(subject, reading, self._repository.between(good, after), certain=False)
+                observation = confirmed.pop(subject)._replace(reason=f"{why}; lower --min-effect or raise --budget")
+                yield _culprit(subject, observation, self._repository.between(good, after), certain=False)
         if adjacent:
             yield from self._in_merged_branches(before, after, confirmed)
         else:
             suspects = self._repository.between(before, after)
-            yield from (_culprit(subject, reading, suspects, certain=False) for subject, reading in confirmed.items())
+            yield from (
+                _culprit(subject, observation, suspects, certain=False) for subject, observation in confirmed.items()
+            )
 
-    def _in_merged_branches(self, before: str, commit: str, symptoms: Readings) -> Iterator[Culprit]:
+    def _in_merged_branches(self, before: str, commit: str, symptoms: Observations) -> Iterator[Culprit]:
         """The commit itself is to blame only if no branch that it merges brought the symptom along."""
-        left, doubtful = dict(symptoms), set[Subject]()
+        left, doubtful = dict(symptoms), set[CaseOnAdapter]()
         for tip in self._repository.parents(commit):
             if tip == before:
                 continue
@@ -169,43 +184,43 @@ class _Search:
                 continue
             marks = self.marked(fork, tip, left)
             doubtful.update(marks["skip"])
-            left = {subject: reading for subject, reading in left.items() if subject not in marks["bad"]}
+            left = {subject: observation for subject, observation in left.items() if subject not in marks["bad"]}
             yield from self.culprits(fork, tip, marks["bad"])
-        for subject, reading in left.items():
+        for subject, observation in left.items():
             suspects = self._repository.between(before, commit) if subject in doubtful else [commit]
-            yield _culprit(subject, reading, suspects, certain=subject not in doubtful)
+            yield _culprit(subject, observation, suspects, certain=subject not in doubtful)
 
     def _settled(
-        self, base: str, commit: str, subjects: Collection[Subject], symptoms: Readings, min_effect: float
-    ) -> dict[Subject, Reading]:
-        readings: dict[Subject, Reading] = {}
+        self, base: str, commit: str, subjects: Collection[CaseOnAdapter], symptoms: Observations, min_effect: float
+    ) -> dict[CaseOnAdapter, Observation]:
+        observations: dict[CaseOnAdapter, Observation] = {}
         for budget in _BUDGETS:
             latest = self._comparer.read(base, commit, subjects, Effort(budget, min_effect))
             subjects = [
                 subject
-                for subject, reading in latest.items()
-                if not is_settled(reading, readings.get(subject), symptoms.get(subject), min_effect)
+                for subject, observation in latest.items()
+                if not is_settled(observation, observations.get(subject), symptoms.get(subject), min_effect)
             ]
-            readings |= latest
-        return readings
+            observations |= latest
+        return observations
 
 
-def _culprit(subject: Subject, reading: Reading, suspects: list[str], *, certain: bool) -> Culprit:
-    evidence = {name: value for name, value in reading._asdict().items() if name != "status"}
+def _culprit(subject: CaseOnAdapter, observation: Observation, suspects: list[str], *, certain: bool) -> Culprit:
+    evidence = {name: value for name, value in observation._asdict().items() if name != "status"}
     return Culprit(**subject._asdict(), **evidence, first_bad=suspects[0] if certain else None, suspects=suspects)
 
 
-def _left_out(ends: Prepared, readings: Readings) -> list[str]:
+def _left_out(ends: Prepared, observations: Observations) -> list[str]:
     lone = {(job.op, job.case): "GOOD" if job.only == "a" else "BAD" for job in ends.submission.jobs if job.only}
     return [
         *(f"{op} {case} is left out: only {side} has it" for (op, case), side in lone.items()),
         *(
-            f"{_named(subject)} is left out as {reading.verdict}: {reading.reason}"
-            for subject, reading in readings.items()
-            if reading.verdict in ("missing", "unclear")
+            f"{_named(subject)} is left out as {observation.verdict}: {observation.reason}"
+            for subject, observation in observations.items()
+            if observation.verdict in ("missing", "unclear")
         ),
     ]
 
 
-def _named(subject: Subject) -> str:
+def _named(subject: CaseOnAdapter) -> str:
     return f"{subject.op} {subject.case} on {subject.adapter}"

@@ -11,13 +11,13 @@ from farm.verdicts.comparison import Verdict
 Mark = Literal["good", "bad", "skip"]
 
 
-class Subject(NamedTuple):
+class CaseOnAdapter(NamedTuple):
     adapter: str
     op: str
     case: str
 
 
-class Reading(NamedTuple):
+class Observation(NamedTuple):
     """One case on one adapter at a commit, against an earlier commit."""
 
     verdict: Verdict
@@ -34,7 +34,7 @@ class Reading(NamedTuple):
         return self.verdict in ("slower", "broken")
 
 
-class Step(Model):
+class BisectionStep(Model):
     """One `ab` run."""
 
     base: str
@@ -43,7 +43,7 @@ class Step(Model):
     budget_s: float
 
 
-class Skip(Model):
+class SkippedCommit(Model):
     commit: str
     reason: str
 
@@ -74,36 +74,40 @@ class Bisection(Model):
     first_bad: str | None = None
     suspects: list[str] = []
     culprits: list[Culprit] = []
-    skipped: list[Skip] = []
-    steps: list[Step] = []
+    skipped: list[SkippedCommit] = []
+    steps: list[BisectionStep] = []
     warnings: list[str] = []
 
 
-def mark(reading: Reading, symptom: Reading) -> Mark:
+def mark(observation: Observation, symptom: Observation) -> Mark:
     """Whether a commit has the symptom that is sought. One that fails in another way says nothing about it."""
     if symptom.verdict == "broken":
-        if reading.verdict == "broken":
-            return "bad" if reading.status == symptom.status else "skip"
-        return "good" if reading.status == "ok" or reading.ratio else "skip"
-    if reading.verdict == "slower":
+        if observation.verdict == "broken":
+            return "bad" if observation.status == symptom.status else "skip"
+        return "good" if observation.status == "ok" or observation.ratio else "skip"
+    if observation.verdict == "slower":
         return "bad"
-    if reading.verdict in ("same", "faster") or (reading.interval and reading.interval[1] < _halfway(symptom)):
+    if observation.verdict in ("same", "faster") or (
+        observation.interval and observation.interval[1] < _halfway(symptom)
+    ):
         return "good"
     return "skip"
 
 
-def is_settled(reading: Reading, earlier: Reading | None, symptom: Reading | None, min_effect: float) -> bool:
+def is_settled(
+    observation: Observation, earlier: Observation | None, symptom: Observation | None, min_effect: float
+) -> bool:
     """Whether more rounds would be wasted. `earlier` is the same comparison with fewer of them."""
-    if not (reading.ratio and reading.interval) or (symptom and symptom.verdict == "broken"):
+    if not (observation.ratio and observation.interval) or (symptom and symptom.verdict == "broken"):
         return True
-    low, high = reading.interval
-    if reading.verdict == "slower":
+    low, high = observation.interval
+    if observation.verdict == "slower":
         # One false alarm would send the search the wrong way, so a slowdown of another size has to show twice.
         return bool((symptom and low > _halfway(symptom)) or (earlier and earlier.verdict == "slower"))
-    if reading.verdict == "unclear":
-        return bool(symptom and high < _halfway(symptom) and reading.ratio < 1 + min_effect)
+    if observation.verdict == "unclear":
+        return bool(symptom and high < _halfway(symptom) and observation.ratio < 1 + min_effect)
     return True
 
 
-def _halfway(symptom: Reading) -> float:
+def _halfway(symptom: Observation) -> float:
     return math.sqrt(symptom.ratio or 1)

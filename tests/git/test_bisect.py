@@ -12,7 +12,7 @@ from farm.engine.revisions import Revision
 from farm.model.errors import InputError
 from farm.model.job import Settings
 from farm.model.request import Request
-from farm.verdicts.bisection import Reading, is_settled, mark
+from farm.verdicts.bisection import Observation, is_settled, mark
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
 from tests.support.effort import thorough
@@ -145,9 +145,9 @@ def test_ends_that_cannot_be_bisected_are_bad_input(repo):
 
 
 def test_an_unclear_step_gets_more_rounds_and_is_never_guessed():
-    symptom = Reading("slower", "ok", 4.0, (3.8, 4.2))
-    wide, narrow = Reading("unclear", "ok", 1.6, (0.9, 2.9)), Reading("unclear", "ok", 1.01, (0.9, 1.13))
-    small = Reading("slower", "ok", 1.2, (1.1, 1.3))
+    symptom = Observation("slower", "ok", 4.0, (3.8, 4.2))
+    wide, narrow = Observation("unclear", "ok", 1.6, (0.9, 2.9)), Observation("unclear", "ok", 1.01, (0.9, 1.13))
+    small = Observation("slower", "ok", 1.2, (1.1, 1.3))
     assert [is_settled(each, None, symptom, 0.05) for each in (wide, narrow, small, symptom)] == [0, 1, 0, 1]
     assert is_settled(small, small, symptom, 0.05) and not is_settled(narrow, None, None, 0.05)
     assert [mark(each, symptom) for each in (wide, narrow, small)] == ["skip", "good", "bad"]
