@@ -54,4 +54,5 @@ def deploy(
     write_deployment(folder, force)
     say(f"Wrote {folder / 'deploy'}, {folder / 'grafana'} and a copy of the package to build images from.")
     say(f"To start a farm, run this in {folder / 'deploy'}:")
-    say_unbroken("  GRAFANA_PASSWORD=... docker compose up --build --wait")
+    say_unbroken("  GRAFANA_PASSWORD=... docker compose --profile nvidia up --build --wait")
+    say("For AMD or Intel cards, the profile is mesa.")
