@@ -171,6 +171,14 @@ def test_a_click_or_enter_opens_a_case(show):
     expect(link).to_be_focused()
 
 
+def test_a_steady_history_is_not_magnified(show):
+    page = show("tab=results")
+    page.locator("#results").get_by_role("link", name=HOSTILE).first.click()
+    assert set(traces(page, "history", "y")[0]) == {7}
+    low, high = page.evaluate("document.getElementById('history').layout.yaxis.range")
+    assert (10**low, 10**high) == pytest.approx((7 / 1.1, 7 * 1.1))
+
+
 def test_names_stay_text(show):
     page = show("tab=results")
     page.locator("#results").get_by_role("link", name=HOSTILE).first.click()

@@ -71,10 +71,13 @@ export function draw(id, traces, layout, whenEmpty) {
  */
 export function logAxis(title, traces, axis) {
   const values = traces.flatMap((trace) => trace[axis] ?? []).map(Number).filter(Boolean);
-  const span = values.reduce((a, b) => Math.max(a, b), 0) / values.reduce((a, b) => Math.min(a, b), Infinity);
+  const least = values.reduce((a, b) => Math.min(a, b), Infinity);
+  const span = values.reduce((a, b) => Math.max(a, b), 0) / least;
+  // An axis that fitted nearly equal values would make their noise look like a trend.
+  const range = values.length && span < 1.1 ? [least / 1.1, least * span * 1.1].map(Math.log10) : undefined;
   // Plotly's own choice labels every digit of a decade, and the labels collide.
   const dtick = span > (axis === "x" && isNarrow() ? 30 : 300) ? 1 : span > 4 ? "D2" : undefined;
-  return { type: "log", title: { text: title }, automargin: true, minorloglabels: "complete", exponentformat: "none", dtick };
+  return { type: "log", title: { text: title }, automargin: true, minorloglabels: "complete", exponentformat: "none", dtick, range };
 }
 
 /**
