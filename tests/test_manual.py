@@ -7,7 +7,8 @@ import pytest
 import typer.main
 
 from farm.cli.app import app
-from tests.support.manual import REFERENCE, ROOT, WALKTHROUGHS, blocks, run_in
+from tests.support.drivers import ROOT
+from tests.support.manual import REFERENCE, WALKTHROUGHS, blocks, run_in
 
 PAGES = [*REFERENCE, *WALKTHROUGHS]
 # Python blocks elsewhere are excerpts.

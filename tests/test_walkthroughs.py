@@ -4,13 +4,10 @@ import re
 import subprocess
 from contextlib import ExitStack
 
-import pytest
-from playwright.sync_api import Error
-
 from farm.verdicts.comparison import VERDICTS
 from tests.support.drivers import mesa22, mesa26
 from tests.support.farms import wait_for
-from tests.support.guests import phone
+from tests.support.guests import accept_invitation, phone
 from tests.support.manual import WALKTHROUGHS, environment, fences, run_in
 from tests.support.models import write_model
 from tests.support.namespaces import network
@@ -82,12 +79,7 @@ def test_invite_a_phone(tmp_path):
 
         link = re.search(r"https://\S+#\S+", follow([invite], tmp_path, here.prefix))[0]
         page = stack.enter_context(phone(tmp_path / "phone", away)).pages[0]
-        with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
-            page.goto(link)
-        page.click("#details-button")
-        page.click("#proceed-link")
-        page.get_by_label("A name for this device").fill("My phone")
-        page.get_by_role("button", name="Start").click()
+        accept_invitation(page, link, "My phone")
         wait_for(lambda: "guest-my-phone" in follow([("farm adapters", "")], tmp_path, here.prefix))
 
         follow(measure, tmp_path, here.prefix)

@@ -17,7 +17,7 @@ from farm.store.runs import find_run
 from tests.support.drivers import mesa26
 from tests.support.effort import when_thorough
 from tests.support.farms import Head, running, wait_for
-from tests.support.guests import phone
+from tests.support.guests import accept_invitation, phone
 from tests.support.namespaces import network
 
 expect.set_options(timeout=120_000)
@@ -61,14 +61,8 @@ class Lab:
         self.browser = stack.enter_context(phone(folder / "phone", away))
         self.browser.add_init_script(f"if (navigator.gpu) {{{SPY}}}")
         self.invitation = self.ask("invite")
-        page = self.browser.pages[0]
-        with pytest.raises(Exception, match="ERR_CERT_AUTHORITY_INVALID"):
-            page.goto(self.invitation["link"])
-        page.click("#details-button")
-        page.click("#proceed-link")
-        page.get_by_label("A name for this device").fill("It's a <phone>")
-        page.get_by_role("button", name="Start").click()
-        self.page = page
+        self.page = self.browser.pages[0]
+        accept_invitation(self.page, self.invitation["link"], "It's a <phone>")
         self.wait_until("up")
 
     def ask(self, *arguments):

@@ -5,7 +5,8 @@ import shlex
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+import pytest
+from playwright.sync_api import Error, sync_playwright
 
 from farm.model.guest import NewInvitation
 from farm.runtimes.web.description import Description
@@ -59,3 +60,13 @@ def phone(folder, host):
         browser.set_default_timeout(120_000)
         yield browser
         browser.close()
+
+
+def accept_invitation(page, link, name):
+    """As a person does, past the warning about the head's own certificate."""
+    with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
+        page.goto(link)
+    page.click("#details-button")
+    page.click("#proceed-link")
+    page.get_by_label("A name for this device").fill(name)
+    page.get_by_role("button", name="Start").click()

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-ROOT = Path(__file__).resolve().parents[2]
+from tests.support.drivers import ROOT
+
 REFERENCE = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WALKTHROUGHS = sorted((ROOT / "docs/walkthroughs").glob("*.md"))
 

@@ -19,6 +19,7 @@ from farm.verdicts.gate import fails
 from tests.support.command import farm, farm_json
 from tests.support.copy_kernels import write_copy
 from tests.support.effort import thorough
+from tests.support.repositories import append
 from tests.support.results import adapter, result, store_run
 
 GATED = {"slower", "broken"}
@@ -33,10 +34,6 @@ def sides(tmp_path):
 def change(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
-
-
-def append(path, text):
-    path.write_text(path.read_text() + text)
 
 
 def ab(store, sides, cases=(), **options):
