@@ -150,9 +150,10 @@ def test_the_ranking_is_that_of_farm_compare(story, grafana, by):
     names = [re.sub(r" [\d.]+\+\w+$", "", each["name"]) for each in standings]
     assert [row["side"] for row in page.records("Ranking")] == names
     for each, numbers in zip(standings, page.panels["Ranking"]["numbers"], strict=True):
-        assert numbers == pytest.approx([each["time_us"] / 1e6, each["roof_share"], each["timed"] / ranking["cases"]])
+        expected = [each["time_us"] / 1e6, each["roof_share"], each["timed"] / ranking["cases"]]
+        assert numbers == pytest.approx(expected, rel=1e-9)
     relative = [number for [number] in page.panels["Time against the fastest"]["numbers"]]
-    assert relative == pytest.approx([each["relative_time"] for each in standings])
+    assert relative == pytest.approx([each["relative_time"] for each in standings], rel=1e-9)
 
 
 def test_drivers_opens_on_the_newer_mesa_and_divides_its_time_by_the_older_ones(story, grafana):
